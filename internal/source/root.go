@@ -1,0 +1,116 @@
+// Package source reads the user's files: only inside a root folder, within
+// size limits, and however an editor saved them.
+package source
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Size limits, in bytes.
+const (
+	MaxConfig = 16 << 20
+	MaxOutput = 256 << 20
+)
+
+// Root is a folder outside which nothing is read as source.
+type Root struct {
+	dir string
+}
+
+// OpenRoot resolves links in dir, which must be a folder.
+func OpenRoot(dir string) (Root, error) {
+	resolved, err := realPath(dir)
+	if err != nil {
+		return Root{}, fmt.Errorf("cannot open the root folder %s: %w; check --root", dir, err)
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		return Root{}, fmt.Errorf("the root %s is not a folder; check --root", dir)
+	}
+	return Root{dir: resolved}, nil
+}
+
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
+
+// Dir is the root's absolute path, free of links.
+func (r Root) Dir() string { return r.dir }
+
+// OutsideError refuses a path that leads out of the root.
+type OutsideError struct{ Path, Root string }
+
+func (e *OutsideError) Error() string {
+	return fmt.Sprintf("%s leads outside the root %s; move it inside, or name a wider folder with --root", e.Path, e.Root)
+}
+
+// Resolve follows the links in path. It gives an fs.ErrNotExist for a missing
+// file, and an *OutsideError for one outside the root.
+func (r Root) Resolve(path string) (string, error) {
+	resolved, err := realPath(path)
+	if err != nil {
+		return "", err
+	}
+	if !r.Contains(resolved) {
+		return "", &OutsideError{Path: r.Rel(path), Root: r.dir}
+	}
+	return resolved, nil
+}
+
+// Contains reports whether an absolute path is the root or lies below it. It
+// follows no links.
+func (r Root) Contains(path string) bool {
+	relative, err := filepath.Rel(r.dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Rel gives an absolute path as locks and messages show it: from the root,
+// with forward slashes.
+func (r Root) Rel(path string) string {
+	relative, err := filepath.Rel(r.dir, path)
+	if err != nil {
+		return filepath.ToSlash(path)
+	}
+	return filepath.ToSlash(relative)
+}
+
+// ReadFile reads a regular file inside the root that has at most limit bytes.
+func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
+	resolved, err := r.Resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	// Stat comes first because opening a named pipe would block.
+	info, err := os.Stat(resolved)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", r.Rel(path))
+	}
+	if info.Size() > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; split it or make it smaller", r.Rel(path), limit>>20)
+	}
+	file, err := os.Open(resolved)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
+	return data, err
+}
+
+// Digest is the form in which locks record content.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,148 @@
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Limits on one YAML document once its aliases are expanded.
+const (
+	maxDepth      = 200
+	maxAliasNodes = 1_000_000
+)
+
+// Document is one document of a YAML stream.
+type Document struct {
+	Text []byte
+	// Line is where it starts in its file, counted from 1.
+	Line int
+}
+
+// Documents splits text from Text at its "---" lines.
+func Documents(text []byte) []Document {
+	var documents []Document
+	start, startLine, offset, number := 0, 1, 0, 0
+	for line := range bytes.Lines(text) {
+		number++
+		if rest, isMarker := bytes.CutPrefix(line, []byte("---")); isMarker && (len(rest) == 0 || isBlank(rest[0])) {
+			if before := text[start:offset]; len(before) > 0 && !bytes.HasPrefix(before, []byte("%")) {
+				documents = append(documents, Document{Text: before, Line: startLine})
+			}
+			start, startLine = offset+len(line), number+1
+			if content := bytes.TrimSpace(rest); len(content) > 0 && content[0] != '#' {
+				start, startLine = offset+len("--- "), number
+			}
+		}
+		offset += len(line)
+	}
+	if start < len(text) {
+		documents = append(documents, Document{Text: text[start:], Line: startLine})
+	}
+	return documents
+}
+
+func isBlank(b byte) bool { return b == ' ' || b == '\t' || b == '\n' }
+
+// ParseYAML gives the root node of each document that is not empty, with line
+// numbers counted from the start of the file. It refuses runaway aliases and
+// nesting, so the nodes are safe to expand.
+func ParseYAML(name string, text []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	for _, document := range Documents(text) {
+		var node yaml.Node
+		if err := yaml.Unmarshal(document.Text, &node); err != nil {
+			return nil, YAMLError(name, document, err)
+		}
+		if len(node.Content) == 0 || node.Content[0].Tag == "!!null" {
+			continue
+		}
+		shiftLines(&node, document.Line-1)
+		if err := CheckExpansion(name, node.Content[0]); err != nil {
+			return nil, err
+		}
+		roots = append(roots, node.Content[0])
+	}
+	return roots, nil
+}
+
+func shiftLines(node *yaml.Node, by int) {
+	if by == 0 {
+		return
+	}
+	node.Line += by
+	for _, child := range node.Content {
+		shiftLines(child, by)
+	}
+}
+
+// CheckExpansion refuses a node that is too deep or too large once its aliases
+// are expanded.
+func CheckExpansion(name string, root *yaml.Node) error {
+	budget := maxAliasNodes
+	var visit func(node *yaml.Node, depth int, aliased bool) error
+	visit = func(node *yaml.Node, depth int, aliased bool) error {
+		if depth > maxDepth {
+			return fmt.Errorf("%s:%d: nested more than %d levels deep, or an alias holds itself; flatten it", name, node.Line, maxDepth)
+		}
+		if aliased {
+			// Long text counts for more, or few aliases could still fill memory.
+			if budget -= 1 + len(node.Value)/64; budget < 0 {
+				return fmt.Errorf("%s:%d: aliases expand to more than %d values; use fewer nested aliases", name, node.Line, maxAliasNodes)
+			}
+		}
+		if node.Kind == yaml.AliasNode {
+			return visit(node.Alias, depth+1, true)
+		}
+		for _, child := range node.Content {
+			if err := visit(child, depth+1, aliased); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return visit(root, 0, false)
+}
+
+var (
+	lineInError  = regexp.MustCompile(`(?s)line (\d+): (.*)`)
+	quotedInputs = regexp.MustCompile("(?s)`[^`]*`|'[^']{2,}'|, key: .*|: (map|\\[\\])\\[?.*")
+)
+
+// YAMLError rewords a parser's error to name the file and line. It drops what
+// the parser quoted from the input, which may be secret.
+func YAMLError(name string, document Document, err error) error {
+	problem, line := err.Error(), 1
+	if match := lineInError.FindStringSubmatch(problem); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		problem = match[2]
+	}
+	problem = strings.TrimPrefix(problem, "error converting YAML to JSON: ")
+	problem = strings.TrimSpace(quotedInputs.ReplaceAllString(strings.TrimPrefix(problem, "yaml: "), ""))
+	fix := "correct the YAML there"
+	if number, what := misindented(document.Text, line); number > 0 {
+		line, problem, fix = number, "indented with "+what, "YAML takes only spaces"
+	}
+	return fmt.Errorf("%s:%d: invalid YAML: %s; %s", name, document.Line-1+line, problem, fix)
+}
+
+// misindented looks around the line that a parser blamed, which can be off by one.
+func misindented(text []byte, near int) (int, string) {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; number < near-1 || number > near+1 {
+			continue
+		}
+		switch rest := bytes.TrimLeft(line, " "); {
+		case bytes.HasPrefix(rest, []byte("\t")):
+			return number, "a tab"
+		case bytes.HasPrefix(rest, []byte("\u00a0")):
+			return number, "a no-break space"
+		}
+	}
+	return 0, ""
+}

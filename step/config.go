@@ -1,0 +1,105 @@
+// Package step holds rendergate's use cases: Render, Promote, Verify, Diff,
+// Drift and Stages. Each takes a Config and gives a Result.
+package step
+
+import (
+	"io"
+	"time"
+)
+
+// Config holds the options of every use case. A field means what the flag of
+// the same name means, and its zero value is that flag's default. Relative
+// paths start at the current folder.
+type Config struct {
+	// Stages are folders with a kustomization. For the Stages use case, it is
+	// the one folder to search.
+	Stages []string
+	Root   string
+
+	// Out has one path, or several for Drift.
+	Out     []string
+	Branch  string
+	Repo    string
+	Layout  string
+	Push    bool
+	Message string
+	Author  string
+
+	Kubeconfig string
+	Context    string
+	InCluster  bool
+	Snapshot   string
+	Offline    bool
+	Namespace  string
+	QPS        float64
+
+	ChartVersion   []string
+	Image          []string
+	Set            []string
+	SetString      []string
+	Carried        string
+	RecordedSource bool
+
+	Adopt      bool
+	NewCluster bool
+	Regenerate []string
+
+	Secrets      string
+	AgeRecipient []string
+
+	CacheDir  string
+	PlainHTTP bool
+
+	IfChanged    bool
+	Drift        bool
+	Wait         time.Duration
+	Patch        bool
+	Base         string
+	ChangedSince string
+
+	Timeout time.Duration
+	Jobs    int
+	Shard   string
+
+	// The fields below have no flag.
+
+	// KubeconfigData is a kubeconfig's content, used instead of Kubeconfig.
+	KubeconfigData []byte
+	// Getenv supplies credentials and the places of config files. Nil means os.Getenv.
+	Getenv func(name string) string
+	// Manifests receives what Render prints without Out, and what Drift prints
+	// with Patch. Nil discards it.
+	Manifests io.Writer
+	// Progress hears of finished stages and of downloads, from any goroutine. It may be nil.
+	Progress func(Progress)
+	// Service is set when the run is made for someone else.
+	Service *Service
+}
+
+// Progress is how far a task has come.
+type Progress struct {
+	// Download names the chart being fetched; Done and Total are then bytes, and
+	// Total is -1 if unknown. Otherwise they count stages.
+	Download    string
+	Done, Total int64
+}
+
+// Service holds the limits and context of a run that a server makes for a caller.
+type Service struct {
+	// Request identifies the request. Promote writes it as a commit trailer, and
+	// reports the commit that already carries it instead of making another.
+	Request string
+	// SourceRepo and SourceCommit are where Root was fetched from.
+	SourceRepo   string
+	SourceCommit string
+	// AllowGit is asked before each request to a source or destination
+	// repository, redirects included.
+	AllowGit func(url string) error
+	// AllowFetch is asked likewise for charts and remote bases.
+	AllowFetch func(url string) error
+	// AllowBranch is asked for each destination branch, once placeholders are expanded.
+	AllowBranch func(branch string) error
+	// WeakestSecrets is the weakest policy that flags or rendergate.yaml may
+	// choose, in the order plain, sops, refuse.
+	WeakestSecrets string
+}
