@@ -1,0 +1,52 @@
+# docs/development.md describes these targets.
+
+TOOLS := .tools/bin
+PACKAGES ?= ./...
+# The packages that start goroutines, or that are shared between them.
+RACE_PACKAGES ?= ./step/... ./kustomize/... ./render/... ./internal/cluster/... ./internal/chartstore/... \
+	./internal/remotebase/... ./internal/drift/... ./internal/server/... ./internal/cli/...
+
+.PHONY: build demo test test-race quick lint generate tools image bench clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/rendergate ./cmd/rendergate
+
+demo: build
+	@scripts/demo.sh bin/rendergate
+
+# Tools, tests and lint use Go's default build flags, so that Helm and client-go
+# are compiled once for all three. Vetting is left to `make lint`.
+test: tools
+	go test -vet=off -timeout 20m $(PACKAGES)
+	@if [ "$$(go env CGO_ENABLED)" = 1 ]; then $(MAKE) --no-print-directory test-race; \
+	else echo 'The race detector needs cgo. Install a C compiler, then run `make test-race`.'; fi
+
+test-race: tools
+	go test -vet=off -race -timeout 20m $(RACE_PACKAGES)
+
+# Tests the packages in which a file has uncommitted changes.
+quick: tools
+	@packages=$$(scripts/changed-packages.sh); \
+	if [ -n "$$packages" ]; then go test -failfast $$packages; else echo 'No package has uncommitted changes.'; fi
+
+lint:
+	@scripts/install-tools.sh golangci-lint
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}' $(PACKAGES))) || exit; \
+	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; fi
+	go vet $(PACKAGES)
+	$(TOOLS)/golangci-lint run --allow-serial-runners $(PACKAGES)
+
+generate:
+	go test ./test/platform -run TestGeneratedFilesAreCurrent -update
+
+tools:
+	@scripts/install-tools.sh
+
+image:
+	@scripts/build-image.sh
+
+bench: tools
+	go run ./test/bench $(BENCH_ARGS)
+
+clean:
+	rm -rf bin .tools
