@@ -30,10 +30,17 @@ type Query struct {
 type Capabilities struct {
 	// KubeVersion is empty where Helm's default applies.
 	KubeVersion string
+	// KubeMajor and KubeMinor are a live server's own words, which Helm passes
+	// on as they are: managed clusters say "30+". They are empty in other modes.
+	KubeMajor, KubeMinor string
 	// APIVersions holds "group/version" and "group/version/Kind", sorted.
 	APIVersions []string
 	// WithDefaults adds APIVersions to Helm's built-in list instead of replacing it.
 	WithDefaults bool
+	// Unhealthy holds the sorted group versions that the server has but cannot
+	// describe. Their kinds are absent from APIVersions, so a chart that tests
+	// for one renders differently until it recovers.
+	Unhealthy []string
 }
 
 // Scope says whether a kind's objects live in namespaces.
