@@ -1,0 +1,80 @@
+package apiserver
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	authorization "k8s.io/api/authorization/v1"
+	rbac "k8s.io/api/rbac/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// Rule is one RBAC rule.
+type Rule = rbac.PolicyRule
+
+// ReadOnly may get and list everything.
+func ReadOnly() Rule {
+	return Rule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}}
+}
+
+// User gives the kubeconfig path of a new account that holds these rules in
+// every namespace. With none, it may only use discovery.
+func (s *Server) User(t testing.TB, rules ...Rule) string {
+	t.Helper()
+	name, path, err := s.addUser()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(rules) == 0 {
+		return path
+	}
+	client := kubernetes.NewForConfigOrDie(s.Config)
+	named := meta.ObjectMeta{Name: name}
+	_, roleErr := client.RbacV1().ClusterRoles().Create(t.Context(), &rbac.ClusterRole{ObjectMeta: named, Rules: rules}, meta.CreateOptions{})
+	_, bindingErr := client.RbacV1().ClusterRoleBindings().Create(t.Context(), &rbac.ClusterRoleBinding{
+		ObjectMeta: named,
+		RoleRef:    rbac.RoleRef{APIGroup: rbac.GroupName, Kind: "ClusterRole", Name: name},
+		Subjects:   []rbac.Subject{{APIGroup: rbac.GroupName, Kind: "User", Name: name}},
+	}, meta.CreateOptions{})
+	if err := errors.Join(roleErr, bindingErr); err != nil {
+		t.Fatal(err)
+	}
+
+	// The authorizer learns of the binding through a watch, a moment later.
+	wanted := &authorization.ResourceAttributes{Group: rules[0].APIGroups[0], Resource: rules[0].Resources[0], Verb: rules[0].Verbs[0]}
+	if len(rules[0].ResourceNames) > 0 {
+		wanted.Name = rules[0].ResourceNames[0]
+	}
+	Eventually(t, func() error {
+		review, err := client.AuthorizationV1().SubjectAccessReviews().Create(t.Context(), &authorization.SubjectAccessReview{
+			Spec: authorization.SubjectAccessReviewSpec{User: name, ResourceAttributes: wanted},
+		}, meta.CreateOptions{})
+		if err == nil && !review.Status.Allowed {
+			return fmt.Errorf("%s does not hold its rules", name)
+		}
+		return err
+	})
+	return path
+}
+
+func (s *Server) addUser() (name, path string, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.users++
+	name = fmt.Sprintf("user-%d", s.users)
+	user, err := s.environment.AddUser(envtest.User{Name: name}, nil)
+	if err != nil {
+		return "", "", err
+	}
+	kubeconfig, err := user.KubeConfig()
+	if err != nil {
+		return "", "", err
+	}
+	path = filepath.Join(s.dir, name+".kubeconfig")
+	return name, path, os.WriteFile(path, kubeconfig, 0o600)
+}
