@@ -1,0 +1,2 @@
+settings:
+  LOG_LEVEL: debug

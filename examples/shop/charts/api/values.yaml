@@ -1,0 +1,5 @@
+image: registry.example.com/shop/api
+replicas: 1
+settings:
+  LOG_LEVEL: info
+  PAYMENTS: sandbox

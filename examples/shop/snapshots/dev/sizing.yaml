@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: sizing
+  namespace: platform
+data:
+  webReplicas: "1"

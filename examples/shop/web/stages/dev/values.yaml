@@ -1,0 +1,1 @@
+host: dev.shop.example.com

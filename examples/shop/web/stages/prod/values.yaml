@@ -1,0 +1,1 @@
+host: www.shop.example.com
