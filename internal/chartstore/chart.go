@@ -70,6 +70,9 @@ type Chart struct {
 	// Digest is that of the archive, or for a folder one over the names and
 	// contents of its files and of the dependencies that were added to it.
 	Digest string
+	// ExactDigest covers every byte that Helm gets. It differs from Digest for a
+	// folder with CRLF line ends, which a template can copy into its output.
+	ExactDigest string
 	// Files maps the absolute path of each file read from disk to its digest. The
 	// digest of text is taken with CRLF folded to LF.
 	Files map[string]string
@@ -80,4 +83,6 @@ type Chart struct {
 	// DefaultValues is the chart's values.yaml, unparsed.
 	DefaultValues []byte
 	Warnings      []string
+
+	weight int64
 }

@@ -1,0 +1,232 @@
+package chartstore
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/repo"
+	"sigs.k8s.io/yaml"
+)
+
+// An index is a repository's index.yaml. Parsing all of a large one takes
+// seconds, so the usual layout is cut into entries by indentation, and only the
+// entry that is picked is parsed. Any other layout is parsed whole.
+type index struct {
+	text []byte
+	// sliced is nil if the layout is not the usual one.
+	sliced map[string][]indexEntry
+	whole  func() (map[string][]json.RawMessage, error)
+}
+
+type indexEntry struct {
+	// version is empty if only a parser can tell.
+	version string
+	decode  func(into *repo.ChartVersion) error
+}
+
+var errNotSliceable = errors.New("an index entry cannot be parsed by itself")
+
+func newIndex(text []byte) *index {
+	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
+	return &index{text: text, sliced: sliceIndex(text), whole: sync.OnceValues(func() (map[string][]json.RawMessage, error) {
+		var parsed struct {
+			APIVersion string
+			Entries    map[string][]json.RawMessage
+		}
+		var err error
+		asJSON := text
+		if !json.Valid(text) {
+			asJSON, err = yaml.YAMLToJSON(text)
+		}
+		if err != nil || json.Unmarshal(asJSON, &parsed) != nil || parsed.APIVersion == "" {
+			return nil, errors.New("its index.yaml is not a chart repository's index; check the URL, and that it needs no login page")
+		}
+		return parsed.Entries, nil
+	})}
+}
+
+// find picks the entry that Helm would.
+func (i *index) find(name, constraint string) (*repo.ChartVersion, error) {
+	if i.sliced != nil {
+		entries, isListed := i.sliced[name]
+		if !isListed {
+			return nil, unknownChart(name, slices.Collect(maps.Keys(i.sliced)))
+		}
+		if found, err := pick(entries, constraint); !errors.Is(err, errNotSliceable) {
+			return found, err
+		}
+	}
+	charts, err := i.whole()
+	if err != nil {
+		return nil, err
+	}
+	if _, isListed := charts[name]; !isListed {
+		return nil, unknownChart(name, slices.Collect(maps.Keys(charts)))
+	}
+	var entries []indexEntry
+	for _, encoded := range charts[name] {
+		entries = append(entries, indexEntry{decode: func(into *repo.ChartVersion) error {
+			if json.Unmarshal(encoded, into) != nil {
+				// One bad entry need not spoil the others.
+				*into = repo.ChartVersion{}
+			}
+			return nil
+		}})
+	}
+	return pick(entries, constraint)
+}
+
+func pick(entries []indexEntry, constraint string) (*repo.ChartVersion, error) {
+	var candidates repo.ChartVersions
+	behind := make(map[*repo.ChartVersion]indexEntry, len(entries))
+	for _, entry := range entries {
+		candidate := &repo.ChartVersion{Metadata: &chart.Metadata{Version: entry.version}}
+		if entry.version == "" {
+			if err := entry.decode(candidate); err != nil {
+				return nil, err
+			}
+		}
+		if candidate.Metadata != nil {
+			candidates, behind[candidate] = append(candidates, candidate), entry
+		}
+	}
+	listing := repo.IndexFile{Entries: map[string]repo.ChartVersions{"": candidates}}
+	listing.SortEntries()
+	for {
+		picked, err := listing.Get("", constraint)
+		if err != nil {
+			var versions []string
+			for _, candidate := range listing.Entries[""] {
+				versions = append(versions, candidate.Version)
+			}
+			return nil, unknownVersion(constraint, versions)
+		}
+		full := new(repo.ChartVersion)
+		if err := behind[picked].decode(full); err != nil {
+			return nil, err
+		}
+		if isValidEntry(full) {
+			return full, nil
+		}
+		listing.Entries[""] = slices.DeleteFunc(listing.Entries[""], func(other *repo.ChartVersion) bool { return other == picked })
+	}
+}
+
+// isValidEntry is false for the entries that Helm skips.
+func isValidEntry(entry *repo.ChartVersion) bool {
+	if entry.Metadata == nil {
+		return false
+	}
+	if entry.APIVersion == "" {
+		entry.APIVersion = chart.APIVersionV1
+	}
+	err := entry.Validate()
+	// Some servers drop aliases from the index, and Helm lets that pass.
+	return err == nil || strings.Contains(err.Error(), "more than one dependency with name or alias")
+}
+
+var (
+	nameLine    = regexp.MustCompile(`^(?:([a-zA-Z][\w.-]*|\d+[a-zA-Z][\w.-]*)|"([\w.-]+)"|'([\w.-]+)'):( \[\])?$`)
+	versionText = regexp.MustCompile(`^(?:(v?\d+\.\d+\.\d[\w.+-]*)|"([\w.+-]+)"|'([\w.+-]+)')$`)
+)
+
+// sliceIndex gives nil unless the text is in block style, as Helm and the common
+// servers write it.
+func sliceIndex(text []byte) map[string][]indexEntry {
+	s := slicer{text: text, charts: map[string][]indexEntry{}, start: -1}
+	inEntries, hasEntries, hasAPIVersion := false, false, false
+	for line := range bytes.Lines(text) {
+		s.offset, s.next = s.next, s.next+len(line)
+		indent := 0
+		for indent < len(line) && line[indent] == ' ' {
+			indent++
+		}
+		rest := bytes.TrimRight(line[indent:], " \r\n")
+		switch {
+		case len(rest) == 0 || rest[0] == '#':
+		case indent > 0:
+			if inEntries && !s.line(indent, rest) {
+				return nil
+			}
+		case string(rest) == "---" && s.offset == 0:
+		case rest[0] == '-' && (inEntries || bytes.HasPrefix(rest, []byte("---"))):
+			return nil
+		default:
+			s.endEntry(s.offset)
+			inEntries = string(rest) == "entries:"
+			hasEntries = hasEntries || inEntries
+			hasAPIVersion = hasAPIVersion || bytes.HasPrefix(rest, []byte("apiVersion: "))
+		}
+	}
+	s.endEntry(len(text))
+	if !hasEntries || !hasAPIVersion {
+		return nil
+	}
+	return s.charts
+}
+
+type slicer struct {
+	text   []byte
+	charts map[string][]indexEntry
+	// offset and next are where this line and the next one start.
+	offset, next int
+	// nameIndent and dashIndent are 0 until seen.
+	nameIndent, dashIndent int
+	name, version          string
+	// start is where the open entry starts, or -1.
+	start int
+}
+
+// line takes a line below "entries:", and reports whether it fits the layout.
+func (s *slicer) line(indent int, rest []byte) bool {
+	rest, hasDash := bytes.CutPrefix(rest, []byte("- "))
+	switch {
+	case s.start >= 0 && indent > s.dashIndent:
+		if indent != s.dashIndent+2 || hasDash {
+			return true
+		}
+	case hasDash && s.name != "" && indent >= s.nameIndent && (s.dashIndent == 0 || indent == s.dashIndent):
+		s.endEntry(s.offset)
+		s.start, s.dashIndent = s.offset, indent
+	default:
+		match := nameLine.FindSubmatch(rest)
+		if match == nil || hasDash || s.nameIndent != 0 && indent != s.nameIndent {
+			return false
+		}
+		s.endEntry(s.offset)
+		s.name, s.nameIndent, s.dashIndent = string(bytes.Join(match[1:4], nil)), indent, 0
+		s.charts[s.name] = nil
+		return true
+	}
+	if value, isVersion := bytes.CutPrefix(rest, []byte("version: ")); isVersion {
+		if match := versionText.FindSubmatch(value); match != nil {
+			s.version = string(bytes.Join(match[1:], nil))
+		}
+	}
+	return true
+}
+
+func (s *slicer) endEntry(end int) {
+	if s.start < 0 {
+		return
+	}
+	text, version := s.text[s.start:end], s.version
+	s.charts[s.name] = append(s.charts[s.name], indexEntry{version, func(into *repo.ChartVersion) error {
+		var list []*repo.ChartVersion
+		asJSON, err := yaml.YAMLToJSON(text)
+		if err != nil || json.Unmarshal(asJSON, &list) != nil || len(list) != 1 || list[0] == nil || list[0].Metadata == nil ||
+			version != "" && list[0].Version != version {
+			return errNotSliceable
+		}
+		*into = *list[0]
+		return nil
+	}})
+	s.start, s.version = -1, ""
+}

@@ -1,0 +1,149 @@
+package chartstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"helm.sh/helm/v3/pkg/registry"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/rendergate/rendergate/internal/chartstore/memo"
+	"github.com/rendergate/rendergate/internal/chartstore/transfer"
+)
+
+var errNotInRegistry = errors.New("the registry has no such chart, or hides it from this login; check the name and the path")
+
+// An ociRepository is a path in a registry, reached through Helm's client.
+type ociRepository struct {
+	*server
+	tokens auth.Cache
+	login  memo.Table[struct{}, login]
+}
+
+func newRegistry(p *puller, home helmHome, address *url.URL) *ociRepository {
+	return &ociRepository{server: newServer(p, home, address), tokens: auth.NewCache()}
+}
+
+// isExact follows Helm, which takes even 1.2 as a tag.
+func (*ociRepository) isExact(version string) bool {
+	_, err := semver.NewVersion(version)
+	return err == nil
+}
+
+func (r *ociRepository) reference(name string) string {
+	return r.address.Host + r.address.Path + "/" + name
+}
+
+func (r *ociRepository) newest(ctx context.Context, name, constraint string) (string, error) {
+	tags, err := r.tags(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	version, err := registry.GetTagMatchingVersionOrConstraint(tags, constraint)
+	if err != nil {
+		return "", unknownVersion(constraint, tags)
+	}
+	return version, nil
+}
+
+func (r *ociRepository) tags(ctx context.Context, name string) (tags []string, err error) {
+	err = r.call(ctx, name, func(client *registry.Client) (err error) {
+		tags, err = client.Tags(r.reference(name))
+		return err
+	})
+	return tags, err
+}
+
+func (r *ociRepository) locate(ctx context.Context, name, version string) (offer, error) {
+	result := offer{version: version}
+	err := r.call(ctx, name, func(client *registry.Client) error {
+		// A tag cannot hold a plus sign, so Helm writes an underscore.
+		manifest, err := client.Resolve(r.reference(name) + ":" + strings.ReplaceAll(version, "+", "_"))
+		result.manifest = manifest.Digest.String()
+		return err
+	})
+	if errors.Is(err, errNotInRegistry) {
+		if tags, listErr := r.tags(ctx, name); listErr == nil {
+			err = unknownVersion(version, tags)
+		}
+	}
+	result.download = func() (archive []byte, err error) {
+		err = r.call(ctx, name+" "+version, func(client *registry.Client) error {
+			pulled, err := client.Pull(r.reference(name) + "@" + result.manifest)
+			if err == nil {
+				archive = pulled.Chart.Data
+			}
+			return err
+		})
+		return archive, err
+	}
+	return result, err
+}
+
+// call makes a client for each use, because Helm's takes no context.
+func (r *ociRepository) call(ctx context.Context, label string, use func(*registry.Client) error) error {
+	transport, known, err := r.transport(ctx, label, maxArchive)
+	if err != nil {
+		return err
+	}
+	transport.ArchivesOnly = true
+	web := transport.Client()
+	web.Transport = withContext{ctx, transport}
+	findLogin := func() (login, error) {
+		return r.login.Do(ctx, struct{}{}, func() (login, error) { return known.forRegistry(ctx, r.address), ctx.Err() })
+	}
+	options := []registry.ClientOption{
+		registry.ClientOptCredentialsFile(os.DevNull),
+		registry.ClientOptHTTPClient(web),
+		registry.ClientOptAuthorizer(auth.Client{Client: web, Cache: r.tokens, Credential: func(_ context.Context, host string) (auth.Credential, error) {
+			if registryName(host) != registryName(r.address.Host) {
+				return auth.EmptyCredential, nil
+			}
+			found, err := findLogin()
+			return found.Credential, err
+		}}),
+	}
+	if r.puller.PlainHTTP {
+		options = append(options, registry.ClientOptPlainHTTP())
+	}
+	client, err := registry.NewClient(options...)
+	if err == nil {
+		err = use(client)
+	}
+	answer, isAnswer := errors.AsType[*errcode.ErrorResponse](err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, auth.ErrBasicCredentialNotFound), isAnswer && isRefusal(answer.StatusCode):
+		status := &transfer.StatusError{URL: r.address.Host, Code: http.StatusUnauthorized}
+		if isAnswer {
+			status.Code = answer.StatusCode
+		}
+		sent, _ := findLogin()
+		return fmt.Errorf("%w; %s", status, known.explainRefusal(sent, known.registryFiles))
+	case errors.Is(err, errdef.ErrNotFound), isAnswer && answer.StatusCode == http.StatusNotFound:
+		return errNotInRegistry
+	case isAnswer:
+		return &transfer.StatusError{URL: transfer.Public(answer.URL), Code: answer.StatusCode}
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return errors.New("the registry does not speak TLS; if that is meant, pass --plain-http")
+	}
+	return transfer.Explain(err)
+}
+
+type withContext struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (w withContext) RoundTrip(request *http.Request) (*http.Response, error) {
+	return w.next.RoundTrip(request.WithContext(w.ctx))
+}

@@ -1,0 +1,97 @@
+package transfer
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// StatusError is an answer that is not a success.
+type StatusError struct {
+	URL  string
+	Code int
+}
+
+func (e *StatusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("%s answered %d %s", e.URL, e.Code, http.StatusText(e.Code)))
+}
+
+// Get gives the body at a URL. With asStored, the server is asked not to
+// compress it: some label an archive as compressed in transit, and Go would
+// then unzip it.
+func (t *Transport) Get(ctx context.Context, address string, asStored bool) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a valid URL", Scrub(address))
+	}
+	if asStored {
+		request.Header.Set("Accept-Encoding", "identity")
+	}
+	response, err := t.Client().Do(request)
+	if err != nil {
+		return nil, Explain(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 != 2 {
+		return nil, &StatusError{URL: Public(response.Request.URL), Code: response.StatusCode}
+	}
+	if whole, isWhole := response.Body.(body); isWhole {
+		return whole.data, nil
+	}
+	return io.ReadAll(response.Body)
+}
+
+// Public gives a URL without the parts that may be secret: user and query.
+func Public(address *url.URL) string {
+	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path, RawPath: address.RawPath}).String()
+}
+
+// SameOrigin reports whether two URLs agree in scheme, host and port.
+func SameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && Host(a) == Host(b)
+}
+
+// Host gives a URL's host in lower case, with its port unless that is the
+// scheme's own.
+func Host(address *url.URL) string {
+	usualPort := ":443"
+	if address.Scheme == "http" {
+		usualPort = ":80"
+	}
+	return strings.TrimSuffix(strings.ToLower(address.Host), usualPort)
+}
+
+var (
+	userInURL  = regexp.MustCompile(`://[^\s"]*@`)
+	queryInURL = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
+)
+
+// Scrub removes users, passwords and queries from the URLs in a text, valid or
+// not.
+func Scrub(text string) string {
+	return queryInURL.ReplaceAllString(userInURL.ReplaceAllString(text, "://"), "$1")
+}
+
+type explained struct {
+	message string
+	cause   error
+}
+
+func (e *explained) Error() string { return e.message }
+func (e *explained) Unwrap() error { return e.cause }
+
+// Explain makes an HTTP client's error fit to show: scrubbed, and with the way
+// out where there is one.
+func Explain(err error) error {
+	message := Scrub(err.Error())
+	if _, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err); isUntrusted {
+		message += "; if a private CA signed it, put that CA's certificate in " + caVariable
+	}
+	return &explained{message, err}
+}
