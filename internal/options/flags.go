@@ -20,12 +20,16 @@ func AddFlags(flags *pflag.FlagSet, run *Run) {
 			flags.BoolVar(option.field(run).(*bool), option.Name(), false, option.Help)
 			continue
 		}
-		help := option.Describe()
-		if option.Kind() == List && option.Key != "out" {
-			help += " Repeats."
-		}
-		flags.Var(&flagValue{option, run}, option.Name(), help)
+		flags.Var(&flagValue{option, run}, option.Name(), option.FlagHelp())
 	}
+}
+
+// FlagHelp is Describe, and says whether the flag repeats.
+func (o Option) FlagHelp() string {
+	if o.Kind() == List && o.Key != "out" {
+		return o.Describe() + " Repeats."
+	}
+	return o.Describe()
 }
 
 // Describe gives the help, with the choices if there are any.

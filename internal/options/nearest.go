@@ -23,13 +23,14 @@ func nearest(wrong string, names []string) string {
 	if len(wrong) > maxNameLength {
 		return ""
 	}
-	best, bestDistance := "", 2+len(wrong)/4
+	best, bestDistance := "", 2*(2+len(wrong)/4)
 	for _, name := range names {
 		folded := fold(name)
-		distance := editDistance(wrong, folded)
-		// "outPath" is nearer to "out", and "version" to "chartVersion", than edits tell.
+		distance := 2 * editDistance(wrong, folded)
+		// "outPath" is nearer to "out", and "version" to "chartVersion", than edits tell:
+		// count such a name between one edit and two.
 		if len(wrong) > 2 && (strings.Contains(wrong, folded) || strings.Contains(folded, wrong)) {
-			distance = min(distance, 2)
+			distance = min(distance, 3)
 		}
 		if distance < bestDistance {
 			best, bestDistance = name, distance

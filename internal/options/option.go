@@ -32,6 +32,8 @@ type Run struct {
 	// Output is "text", "json", "markdown", or empty for text.
 	Output  string
 	Verbose bool
+	// ReportFile, if set, also gets the result as JSON.
+	ReportFile string
 	// Files are the reports to merge.
 	Files []string
 

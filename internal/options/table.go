@@ -18,14 +18,16 @@ func general() []Option {
 	return []Option{
 		{Key: "command", Help: "What to run. Default: promote.",
 			Choices: Commands(), Commands: Commands(), NoFlag: true, field: func(r *Run) any { return &r.Command }},
-		{Key: "stages", Help: "Folders with a kustomization. For the stages command, the one folder to search.",
+		{Key: "stages", Help: "Folders with a kustomization, or patterns such as */stages/prod. For the stages command, the one folder to search.",
 			Commands: append(working(), Stages), HTTP: true, NoFlag: true, field: func(r *Run) any { return &r.Config.Stages }},
-		{Key: "files", Help: "The JSON reports to merge.",
+		{Key: "files", Help: "The JSON reports to merge, or patterns such as reports/*.json.",
 			Commands: []string{Report}, NoFlag: true, field: func(r *Run) any { return &r.Files }},
 		{Key: "root", Value: "DIR", Help: "Read no source outside this folder. Default: the enclosing checkout, else the current folder.",
 			Commands: append(working(), Stages), field: func(r *Run) any { return &r.Config.Root }},
 		{Key: "output", Value: "FORMAT", Help: "The report's format. Default: text.",
 			Choices: []string{"text", "json", "markdown"}, Commands: Commands(), field: func(r *Run) any { return &r.Output }},
+		{Key: "reportFile", Value: "FILE", Help: "Also write the JSON report to this file.",
+			Commands: append(working(), Report), field: func(r *Run) any { return &r.ReportFile }},
 		{Key: "verbose", Help: "Also list what the report would only count, such as ignored fields.",
 			Commands: append(working(), Report), HTTP: true, field: func(r *Run) any { return &r.Verbose }},
 	}
@@ -150,8 +152,8 @@ func credentials() []Option {
 		{Key: "chartHost", Help: "The chart repository or registry that gets the chart user name and password."},
 		{Key: "chartUsername", Help: "The user name for the chart host."},
 		{Key: "chartPassword", Help: "The password or token for the chart host."},
-		{Key: "chartCredentials", Help: "Credentials for several chart hosts, as one document.", marks: []string{"\"auths\"", "username", "password"}},
-		{Key: "caCert", Help: "More CA certificates to trust, in PEM.", marks: []string{"-----BEGIN "}},
+		{Key: "chartCredentials", Help: "Logins for several chart hosts, as a Docker config.json.", marks: []string{`"auths"`}},
+		{Key: "caCert", Help: "More CA certificates to trust: PEM, or the path of a PEM file.", marks: []string{"-----BEGIN "}},
 	}
 	for i := range list {
 		option := &list[i]
