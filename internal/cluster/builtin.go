@@ -8,6 +8,9 @@ import (
 
 var builtinVersion = regexp.MustCompile(`(^|/)v[12]((alpha|beta)[1-3])?$`)
 
+// IsBuiltin reports whether a kind is Kubernetes' own, and not a CRD's.
+func IsBuiltin(apiVersion, kind string) bool { return builtinScope(apiVersion, kind) != ScopeUnknown }
+
 // builtinScope knows Kubernetes' own kinds, removed ones included, since old
 // charts still print them.
 func builtinScope(apiVersion, kind string) Scope {
