@@ -7,14 +7,15 @@ import (
 
 // ListKey gives the key that tells a list's items apart: the first of
 // Kubernetes' usual merge keys that every item has, with no value twice. It
-// gives "" when there is none.
+// gives "" when there is none. The value goes into paths, so "key" and "path",
+// which can hold a credential, are not among them.
 func ListKey(items []any) string {
 	if len(items) == 0 {
 		return ""
 	}
 	for _, key := range []string{
 		"name", "mountPath", "devicePath", "containerPort", "port", "ip", "host",
-		"path", "key", "topologyKey", "type", "alert", "record",
+		"topologyKey", "type", "alert", "record",
 	} {
 		if positions(items, key) != nil {
 			return key
