@@ -50,7 +50,7 @@ func Merge(names []string, files [][]byte) (*step.Result, error) {
 			failures = append(failures, r.name+": "+r.Error)
 		}
 		// A run can fail without any of its stages failing.
-		if merged.Verdict == "" && len(r.Stages) > 0 || r.ExitStatus() > merged.ExitStatus() {
+		if r.ExitStatus() > merged.ExitStatus() {
 			merged.Verdict = r.Verdict
 		}
 		merged.Requests += r.Requests

@@ -119,7 +119,7 @@ func (w *textWriter) object(s section, c *step.ObjectChange) []string {
 	var lines []string
 	if c.Change != "changed" || c.Note != "" || len(c.Fields) == 0 {
 		style := map[string]string{"added": green, "removed": red, "missing": red}[c.Change]
-		lines = append(lines, name+": "+w.paint(style, s.changeOf(c, clean))+after(": ", clean(c.Note)))
+		lines = append(lines, name+": "+w.paint(style, s.changeOf(c, clean))+after("; ", clean(c.Note)))
 	}
 	fields, more := s.shownFields(c)
 	for i := range fields {
