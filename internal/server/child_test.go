@@ -1,0 +1,111 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rendergate/rendergate/step"
+)
+
+const fakeJob = "fake-job"
+
+// TestMain lets the test binary stand in for a job, which does what its first stage says.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || os.Args[1] != fakeJob {
+		os.Exit(m.Run())
+	}
+	var assigned task
+	if err := json.NewDecoder(os.Stdin).Decode(&assigned); err != nil {
+		panic(err)
+	}
+	if fmt.Sprint(assigned.Options["stages"]) == "[crash]" {
+		panic(assigned.Options["gitToken"])
+	}
+	seen, _ := json.Marshal(fields{"env": os.Environ(), "task": assigned})
+	_ = json.NewEncoder(os.Stdout).Encode(outcome{Answer: seen, Verdicts: &step.Result{}})
+}
+
+func shopRequest(t *testing.T, file *config, command string, changes fields) *request {
+	t.Helper()
+	r, err := parseRequest(file.Callers[0], command, []byte(body(changes)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func runFakeJob(t *testing.T, stage string) (answer []byte, log string) {
+	t.Helper()
+	program, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var logged bytes.Buffer
+	c := &children{testConfig(t, ""), []string{program, fakeJob}, testEnv, t.TempDir(), slog.New(slog.NewJSONHandler(&logged, nil))}
+	finished := c.run(t.Context(), shopRequest(t, c.config, "promote", fields{"stages": []string{stage}}))
+	if left, _ := os.ReadDir(c.workDir); len(left) > 0 {
+		t.Errorf("the job left %v behind", left)
+	}
+	return finished.Answer, logged.String()
+}
+
+func TestAJobGetsOnlyWhatIsItsOwn(t *testing.T) {
+	answer, _ := runFakeJob(t, "tell")
+	var seen struct {
+		Env  []string
+		Task task
+	}
+	if err := json.Unmarshal(answer, &seen); err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, variable := range seen.Env {
+		name, _, _ := strings.Cut(variable, "=")
+		names = append(names, name)
+	}
+	if want := []string{"HOME", "TMPDIR", "GOMEMLIMIT", "HTTPS_PROXY", "PLUGIN_REGION"}; !slices.Equal(names, want) {
+		t.Errorf("want the variables %v, got %v", want, names)
+	}
+	if seen.Task.Options["gitToken"] != "shop-git-word" || filepath.Base(seen.Task.CacheDir) != "shop" {
+		t.Errorf("the job lacks its own credentials or cache: %+v", seen.Task)
+	}
+	for _, foreign := range []string{"bank", "vault", shopToken} {
+		if bytes.Contains(answer, []byte(foreign)) {
+			t.Errorf("the job was told of %s: %s", foreign, answer)
+		}
+	}
+}
+
+func TestACrashIsLoggedWithoutItsText(t *testing.T) {
+	answer, log := runFakeJob(t, "crash")
+	if !bytes.Contains(answer, []byte("ended without a result")) || !strings.Contains(log, "child_test.go:") {
+		t.Errorf("answer: %s\nlog: %s", answer, log)
+	}
+	if strings.Contains(string(answer)+log, "shop-git-word") {
+		t.Errorf("the panic's value got out: %s\n%s", answer, log)
+	}
+}
+
+func TestARedirectCannotTurnASourceIntoADestination(t *testing.T) {
+	c := &children{config: testConfig(t, ""), getenv: testEnv}
+	assigned, err := c.task(shopRequest(t, c.config, "promote", nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, err := assigned.stepConfig("root", testEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for url, want := range map[string]bool{"https://git.example.com/shop/renamed": true, "https://git.example.com/shared/web": false} {
+		if err := run.Service.AllowGit(url); (err == nil) != want {
+			t.Errorf("%s: allowed should be %v, got %v", url, want, err)
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+
+	"github.com/rendergate/rendergate/internal/platform"
+	"github.com/rendergate/rendergate/internal/report"
+	"github.com/rendergate/rendergate/step"
+)
+
+const (
+	// maxAnswerBytes is a quarter of what Kargo reads.
+	maxAnswerBytes = 512 << 10
+	// maxMessageBytes suits a Promotion's status, where Kargo shows it.
+	maxMessageBytes = 4 << 10
+)
+
+// outcome is what a job hands back. The child builds it, so that a huge result
+// weighs on the job's memory and not on the server's.
+type outcome struct {
+	Answer  json.RawMessage
+	Summary string
+	// Verdicts is the result without its details, for the metrics and the log.
+	Verdicts *step.Result
+}
+
+// answer is the body of a 200.
+type answer struct {
+	Result        step.Verdict    `json:"result"`
+	Changed       bool            `json:"changed"`
+	Commit        string          `json:"commit"`
+	Branch        string          `json:"branch"`
+	ChartVersions json.RawMessage `json:"chartVersions"`
+	Summary       string          `json:"summary"`
+	Message       string          `json:"message"`
+	Request       string          `json:"request"`
+	// Truncated is true if Report lost its details, or is missing, for its size.
+	Truncated bool            `json:"truncated,omitempty"`
+	Report    json.RawMessage `json:"report,omitempty"`
+}
+
+func newOutcome(digest string, result *step.Result) *outcome {
+	result.Add()
+	body := answer{
+		Result: result.Verdict, Changed: result.Changed, Commit: result.Commit, Branch: result.Branch,
+		Summary: report.Summary(result), Message: report.Message(result, maxMessageBytes), Request: digest,
+	}
+	for _, output := range platform.Outputs(result, body.Summary) {
+		if output.Name == "chartVersions" {
+			body.ChartVersions = json.RawMessage(cmp.Or(output.Value, "{}"))
+		}
+	}
+	finished := &outcome{Summary: body.Summary, Verdicts: verdictsOf(result)}
+	for _, view := range []*step.Result{result, finished.Verdicts, nil} {
+		body.Report = reportOf(view)
+		body.Truncated = view != result || body.Report == nil
+		var err error
+		if finished.Answer, err = json.Marshal(body); err == nil && len(finished.Answer) <= maxAnswerBytes {
+			break
+		}
+	}
+	return finished
+}
+
+// reportOf goes through package report, which keeps a Secret's data out.
+func reportOf(result *step.Result) json.RawMessage {
+	var text bytes.Buffer
+	if result == nil || report.Write(&text, result, report.Options{Format: "json"}) != nil {
+		return nil
+	}
+	return text.Bytes()
+}
+
+func verdictsOf(result *step.Result) *step.Result {
+	short := *result
+	short.Stages = make([]step.StageResult, len(result.Stages))
+	for i, stage := range result.Stages {
+		short.Stages[i] = step.StageResult{
+			Stage: stage.Stage, Verdict: stage.Verdict, Changed: stage.Changed, Out: stage.Out, Branch: stage.Branch,
+			Commit: stage.Commit, Pushed: stage.Pushed, Cluster: stage.Cluster, UsesCluster: stage.UsesCluster, Objects: stage.Objects,
+		}
+	}
+	return &short
+}
