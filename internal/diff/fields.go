@@ -71,7 +71,7 @@ func (c *comparison) maps(path Path, old, new map[string]any) {
 	for _, key := range keys {
 		before, wasThere := old[key]
 		after, isThere := new[key]
-		at := append(path, Step{Key: key})
+		at := path.then(Step{Key: key})
 		switch {
 		case !wasThere:
 			c.add(at, Added, nil, after)
@@ -98,12 +98,12 @@ func leaves(path Path, value any, visit func(Path, any)) {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			leaves(append(path, Step{Key: key}), value[key], visit)
+			leaves(path.then(Step{Key: key}), value[key], visit)
 		}
 	case []any:
 		key := ListKey(value)
 		for i, item := range value {
-			leaves(append(path, itemStep(key, value, i)), item, visit)
+			leaves(path.then(itemStep(key, value, i)), item, visit)
 		}
 	default:
 		visit(slices.Clone(path), value)

@@ -84,13 +84,13 @@ func (c *comparison) lists(path Path, old, new []any) {
 	i, j := 0, 0
 	for _, next := range append(commonItems(old, new), pair{len(old), len(new)}) {
 		for ; i < next.old && j < next.new; i, j = i+1, j+1 {
-			c.values(append(path, itemStep(newKey, new, j)), old[i], new[j])
+			c.values(path.then(itemStep(newKey, new, j)), old[i], new[j])
 		}
 		for ; i < next.old; i++ {
-			c.add(append(path, itemStep(oldKey, old, i)), Removed, old[i], nil)
+			c.add(path.then(itemStep(oldKey, old, i)), Removed, old[i], nil)
 		}
 		for ; j < next.new; j++ {
-			c.add(append(path, itemStep(newKey, new, j)), Added, nil, new[j])
+			c.add(path.then(itemStep(newKey, new, j)), Added, nil, new[j])
 		}
 		i, j = i+1, j+1
 	}
@@ -104,12 +104,12 @@ func (c *comparison) keyed(path Path, key string, old, new []any) {
 		if _, kept := inNew[id]; kept {
 			oldOrder = append(oldOrder, keyOf(item, key))
 		} else {
-			c.add(append(path, itemStep(key, old, i)), Removed, item, nil)
+			c.add(path.then(itemStep(key, old, i)), Removed, item, nil)
 		}
 	}
 	for j, item := range new {
 		id, _ := identity(keyOf(item, key))
-		at := append(path, itemStep(key, new, j))
+		at := path.then(itemStep(key, new, j))
 		if i, kept := inOld[id]; kept {
 			newOrder = append(newOrder, keyOf(item, key))
 			c.values(at, old[i], item)

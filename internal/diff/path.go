@@ -67,6 +67,9 @@ func (p Path) HasPrefix(keys ...string) bool {
 	return true
 }
 
+// then may reuse the path's array, so clone the result to keep it.
+func (p Path) then(step Step) Path { return append(p, step) }
+
 // matchText quotes a string of digits, to keep it apart from the number.
 func matchText(value any) string {
 	text, isString := value.(string)
