@@ -1,0 +1,224 @@
+package chartstore
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/repo"
+	"sigs.k8s.io/yaml"
+
+	"github.com/rendergate/rendergate/test/chartserver"
+)
+
+const usualIndex = `apiVersion: v1
+entries:
+  db: []
+  web:
+  - annotations:
+      changes: |
+        - version: 9.0.0
+        version: 9.0.0
+    dependencies:
+    - name: db
+      version: 8.0.0
+    name: web
+    urls:
+    - a.tgz
+    version: 1.2.0
+  # A comment.
+
+  - version: "1.10"
+    name: web
+    urls: [b.tgz]
+  - {name: web, version: 1.3.0, urls: [c.tgz]}
+  - name: web
+    type: invalid
+    version: 1.4.0
+  - name: web
+    urls: [d.tgz]
+    version: v2.0.0-rc.1 # Not final.
+generated: "2024-01-01T00:00:00Z"
+`
+
+func indexLayouts() map[string]string {
+	deeper := strings.NewReplacer("\n  -", "\n    -", "\n    ", "\n      ").Replace(usualIndex)
+	return map[string]string{
+		"usual":   usualIndex,
+		"windows": byteOrderMark + "---\r\n" + strings.ReplaceAll(usualIndex, "\n", "\r\n"),
+		"deeper":  deeper,
+		"anchors": strings.NewReplacer("urls: [b.tgz]", "urls: &b [b.tgz]", "urls: [d.tgz]", "urls: *b").Replace(usualIndex),
+		"json":    string(must(yaml.YAMLToJSON([]byte(usualIndex)))),
+	}
+}
+
+func TestIndexPicksWhatHelmPicks(t *testing.T) {
+	for name, text := range indexLayouts() {
+		reference := must(repo.LoadIndexFile(filepath.Join(write(t, t.TempDir(), files{"index.yaml": text}), "index.yaml")))
+		ours := newIndex([]byte(text))
+		equal(t, name+" is sliced", ours.sliced != nil, name != "json")
+		for _, constraint := range []string{"", "1.2.0", "v1.2.0", "1.10", "<1.10", "1.4.0", "8.0.0", "9.0.0", "2.0.0-rc.1", anyVersion} {
+			want, _ := reference.Get("web", constraint)
+			got, _ := ours.find("web", constraint)
+			equal(t, name+" "+constraint, got, want)
+		}
+	}
+	_, err := newIndex([]byte("<html>Sign in</html>")).find("web", "")
+	wantError(t, err, "not a chart repository's index")
+}
+
+// FuzzIndex holds the shortcut to the whole parser, on what that parser would
+// write back: any index, in the layout that servers use.
+func FuzzIndex(f *testing.F) {
+	for _, text := range indexLayouts() {
+		f.Add(text, "^1")
+	}
+	f.Fuzz(func(t *testing.T, text, constraint string) {
+		_, _ = newIndex([]byte(text)).find("web", constraint)
+		var parsed repo.IndexFile
+		if yaml.Unmarshal([]byte(text), &parsed) != nil {
+			return
+		}
+		written, err := yaml.Marshal(parsed)
+		if err != nil {
+			return
+		}
+		quick, slow := newIndex(written), newIndex(written)
+		slow.sliced = nil
+		got, _ := quick.find("web", constraint)
+		want, _ := slow.find("web", constraint)
+		equal(t, "entry", got, want)
+	})
+}
+
+func FuzzValues(f *testing.F) {
+	for _, text := range []string{
+		"", "null", "a: 1\nb: [1.0, 1e3, 0x10, 010, 9007199254740993, -0.0, yes, ~, '', <é>]", "a: .inf", "1: a\ntrue: b", "a: !!binary /w==",
+		"a: &a {b: []}\nc: {<<: *a, d: {}}\nc: 2", "a: 2001-01-01\nb: !!timestamp 2001-01-01", "a: 18446744073709551615", "- a", "a: 1\n---\nb: 2",
+	} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		from := file{valuesFile, &content{stored: text}}
+		got, err := parseValues("web", from)
+		// Keys such as 1 and "1" collide in JSON, where either may win.
+		for range 100 {
+			want := map[string]any{}
+			helmErr := yaml.Unmarshal(from.data(), &want)
+			if (err == nil) == (helmErr == nil) && (err != nil || fmt.Sprintf("%#v", got) == fmt.Sprintf("%#v", want)) {
+				return
+			}
+		}
+		t.Fatalf("got %#v, %v, which Helm does not", got, err)
+	})
+}
+
+// FuzzArchive varies the tar stream, since gzip's checksum would stop most inputs.
+func FuzzArchive(f *testing.F) {
+	for _, name := range []string{"a/b", "../x", "/x", `a\b`, "c:/x", "./a//b", strings.Repeat("long/", 40) + "x"} {
+		f.Add(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(chartserver.Archive(f, web(files{name: byteOrderMark + "x"}))))))))
+	}
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		var archive bytes.Buffer
+		zipped := must(gzip.NewWriterLevel(&archive, gzip.NoCompression))
+		must(zipped.Write(stream))
+		check(t, zipped.Close())
+		got, _, err := unpack("web.tgz", archive.Bytes(), "")
+		want, helmErr := loader.LoadArchiveFiles(&archive)
+		equal(t, fmt.Sprint("refused: ", err, helmErr), err != nil, helmErr != nil)
+		equal(t, "files", len(got), len(want))
+		for i, file := range want {
+			equal(t, "file", []string{got[i].name, string(got[i].data())}, []string{file.Name, string(file.Data)})
+		}
+		_, _ = new(parser).parse("web.tgz", got, 0)
+		_, _ = asFolder("web.tgz", got)
+	})
+}
+
+func TestArchiveWithAWrongChecksumIsRefused(t *testing.T) {
+	archive := chartserver.Archive(t, web())
+	_, _, err := unpack("web.tgz", append(bytes.Clone(archive), make([]byte, 512)...), "")
+	check(t, err)
+	archive[len(archive)-6]++
+	_, _, err = unpack("web.tgz", archive, "")
+	wantError(t, err, "checksum")
+}
+
+func FuzzDockerConfig(f *testing.F) {
+	f.Add(dockerJSON("charts.example.com"))
+	f.Fuzz(func(t *testing.T, text string) {
+		logins, err := environmentLogins(environment(files{credentialsVariable: text}))
+		if err == nil && strings.TrimSpace(text) != "" && len(logins) == 0 {
+			t.Fatal("the setting was ignored in silence")
+		}
+	})
+}
+
+// BenchmarkLoad measures a generated chart, or the one in RENDERGATE_BENCH_CHART.
+func BenchmarkLoad(b *testing.B) {
+	all := web()
+	for i := range 300 {
+		all[fmt.Sprintf("templates/t%d.yaml", i)] = strings.Repeat(all["templates/configmap.yaml"], 40)
+		all["values.yaml"] += fmt.Sprintf("# About part %d.\npart%[1]d: {enabled: true, replicas: 2, image: {tag: v1}}\n", i)
+	}
+	request := onDisk(b, all)
+	if dir := os.Getenv("RENDERGATE_BENCH_CHART"); dir != "" {
+		check(b, os.RemoveAll(request.Dir))
+		check(b, os.CopyFS(request.Dir, os.DirFS(dir)))
+	}
+	server := chartserver.NewRepository(b, chartserver.Options{})
+	options := optionsFor(b, server)
+	store := New(options)
+	local := must(store.Load(b.Context(), request))
+	sameChart(b, local.Helm, must(loader.LoadDir(request.Dir)))
+	packaged := files{}
+	for _, file := range local.Helm.Raw {
+		packaged[file.Name] = string(file.Data)
+	}
+	server.Publish(b, packaged)
+	remote := Request{Repo: server.URL, Name: local.Name, Version: local.Version}
+	load(b, options, remote)
+	server.Close()
+
+	measure := func(name string, work func()) {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				work()
+			}
+		})
+	}
+	measure("helm", func() { must(loader.LoadDir(request.Dir)) })
+	measure("folder", func() { must(New(options).Load(b.Context(), request)) })
+	measure("cached", func() { must(New(options).Load(b.Context(), remote)) })
+	measure("fresh", func() { must(store.Fresh().Load(b.Context(), request)) })
+	measure("fingerprint-folder", func() { must(New(options).Fingerprint(b.Context(), request)) })
+	measure("fingerprint-cached", func() { must(New(options).Fingerprint(b.Context(), remote)) })
+}
+
+// BenchmarkIndex picks one version from an index of 30 MB.
+func BenchmarkIndex(b *testing.B) {
+	text := []byte("apiVersion: v1\nentries:\n")
+	for chart := range 100 {
+		text = fmt.Appendf(text, "  chart%d:\n", chart)
+		for version := range 300 {
+			text = fmt.Appendf(text, "  - keywords:\n%s    name: chart%d\n    urls: [a.tgz]\n    version: 1.%d.0\n", strings.Repeat("    - a keyword of usual length\n", 30), chart, version)
+		}
+	}
+	path := filepath.Join(write(b, b.TempDir(), files{"index.yaml": string(text)}), "index.yaml")
+	b.Run("helm", func(b *testing.B) {
+		for b.Loop() {
+			must(must(repo.LoadIndexFile(path)).Get("chart50", "^1"))
+		}
+	})
+	b.Run("sliced", func(b *testing.B) {
+		for b.Loop() {
+			must(newIndex(text).find("chart50", "^1"))
+		}
+	})
+}
