@@ -3,17 +3,33 @@
 package remotebase
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
+
+	"github.com/rendergate/rendergate/internal/chartstore/memo"
+	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/source"
 )
 
 // Options hold for a whole run. The zero value is usable.
 type Options struct {
 	// Getenv reads the environment. Nil stands for an empty one.
 	Getenv func(string) string
-	// Allow, if set, may refuse a URL, which holds no credentials.
+	// Allow, if set, may refuse a URL, which holds no credentials. It is asked about
+	// redirects, submodules and file:// URLs too.
 	Allow func(url string) error
+	// Checkout and Trusted say which git hosts get the environment's token, as in
+	// gitrepo.Options.
+	Checkout *gitrepo.Checkout
+	Trusted  []string
 }
 
 // Base is a fetched entry.
@@ -23,29 +39,168 @@ type Base struct {
 	Root string
 	// Path is the absolute path of the entry's folder or file, inside Root.
 	Path string
-	// URL is the entry with no credentials.
+	// URL is the entry as Public gives it.
 	URL string
-	// Repo, Ref and Subpath are spelt as in Kustomize's origin annotations. They
-	// are empty for a file.
+	// Repo, Ref and Subpath are spelt as in Kustomize's origin annotations, where
+	// the Subpath of a repository's root is "notCloned". They are empty for a file.
 	Repo, Ref, Subpath string
 	// Revision is the commit, or the "sha256:..." digest of a file.
 	Revision string
 }
 
 // Fetcher fetches each entry once. It is safe for concurrent use.
-type Fetcher struct{ options Options }
+type Fetcher struct {
+	options Options
+	bases   memo.Table[[2]string, Base]
+	clones  memo.Table[gitEntry, Base]
+	pool    memo.Table[struct{}, *http.Transport]
 
-// New does no I/O.
-func New(options Options) *Fetcher { return &Fetcher{options: options} }
-
-// IsRemote reports whether Kustomize would fetch an entry that is not on disk.
-func IsRemote(entry string) bool { return strings.Contains(entry, "://") }
-
-// Fetch brings an entry to disk. A pinnedRevision that is a commit is used in
-// place of the entry's ref.
-func (f *Fetcher) Fetch(_ context.Context, entry, pinnedRevision string) (Base, error) {
-	return Base{}, errors.New("remote bases are not built yet")
+	mutex    sync.Mutex
+	scratch  string
+	isClosed bool
 }
 
-// Close removes the scratch folders.
-func (f *Fetcher) Close() error { return nil }
+// New does no I/O.
+func New(options Options) *Fetcher {
+	if options.Getenv == nil {
+		options.Getenv = func(string) string { return "" }
+	}
+	return &Fetcher{options: options}
+}
+
+// Fetch brings an entry to disk. A pinnedRevision that is a commit is used in
+// place of the entry's ref. A file cannot be pinned: compare its Revision.
+func (f *Fetcher) Fetch(ctx context.Context, entry, pinnedRevision string) (Base, error) {
+	if strings.HasPrefix(pinnedRevision, "sha256:") {
+		pinnedRevision = ""
+	}
+	return f.bases.Do(ctx, [2]string{entry, pinnedRevision}, func() (Base, error) {
+		base, err := f.fetch(ctx, entry, pinnedRevision)
+		if err != nil {
+			return Base{}, fmt.Errorf("cannot fetch %s: %w", Public(entry), err)
+		}
+		base.URL = Public(entry)
+		return base, nil
+	})
+}
+
+// fetch keeps Kustomize's order: a file of resources first, then a repository.
+func (f *Fetcher) fetch(ctx context.Context, entry, commit string) (Base, error) {
+	repository, isGit := parseGit(entry)
+	switch {
+	case strings.HasSuffix(Public(entry), "://..."):
+		return Base{}, errors.New("not a valid URL; percent-encode any special characters in its password")
+	case isGit && (commit != "" || !isWeb(entry)):
+		return f.checkOut(ctx, repository, commit)
+	case !isWeb(entry):
+		return Base{}, errors.New("it is neither an http(s) URL nor a git repository with a path inside it")
+	}
+	data, fileErr := f.download(ctx, entry)
+	if fileErr == nil && (!isGit || isPlainlyAFile(entry, data)) {
+		return f.save(entry, data)
+	}
+	if !isGit || ctx.Err() != nil {
+		return Base{}, cmp.Or(fileErr, ctx.Err())
+	}
+	base, gitErr := f.checkOut(ctx, repository, "")
+	switch {
+	case gitErr == nil:
+		return base, nil
+	case base.Root != "":
+		return Base{}, gitErr
+	case fileErr == nil && ctx.Err() == nil && !isPlainlyARepository(entry):
+		return f.save(entry, data)
+	case fileErr == nil || isPlainlyARepository(entry):
+		return Base{}, gitErr
+	}
+	return Base{}, fmt.Errorf("as a file: %w; as a git repository: %w", fileErr, gitErr)
+}
+
+// checkOut gives a Root with its error if the repository was reached.
+func (f *Fetcher) checkOut(ctx context.Context, entry gitEntry, commit string) (Base, error) {
+	wanted := entry
+	wanted.subpath, wanted.ref = "", cmp.Or(commit, entry.ref)
+	base, err := f.clones.Do(ctx, wanted, func() (Base, error) { return f.clone(ctx, wanted) })
+	if err != nil {
+		return Base{}, err
+	}
+	base.Repo, base.Ref, base.Subpath = Public(entry.repo), entry.ref, entry.originPath()
+	root, err := source.OpenRoot(base.Root)
+	if err != nil {
+		return base, err
+	}
+	base.Path, err = root.Resolve(filepath.Join(base.Root, filepath.FromSlash(entry.subpath)))
+	if _, isOutside := errors.AsType[*source.OutsideError](err); isOutside {
+		return base, fmt.Errorf("%s is a link that leads out of the repository; name a folder inside it", entry.subpath)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return base, fmt.Errorf("commit %s has no folder %s; check the path and the ref", base.Revision, entry.subpath)
+	}
+	if info, err := os.Stat(base.Path); err != nil || !info.IsDir() {
+		return base, fmt.Errorf("%s is not a folder; name one with a kustomization, or give the file's own https URL", entry.subpath)
+	}
+	return base, nil
+}
+
+func (f *Fetcher) clone(ctx context.Context, entry gitEntry) (Base, error) {
+	if f.options.Allow != nil {
+		if err := f.options.Allow(Public(entry.repo)); err != nil {
+			return Base{}, err
+		}
+	}
+	dir, err := f.newFolder()
+	if err != nil {
+		return Base{}, err
+	}
+	packs, err := f.newFolder()
+	if err != nil {
+		return Base{}, err
+	}
+	defer func() { _ = os.RemoveAll(packs) }()
+	limited := ctx
+	if entry.timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, entry.timeout)
+		defer cancel()
+	}
+	commit, err := gitrepo.Fetch(limited, gitrepo.Options{
+		Getenv: f.options.Getenv, Allow: f.options.Allow, Checkout: f.options.Checkout, Trusted: f.options.Trusted,
+		Scratch: packs, Submodules: entry.submodules,
+	}, entry.repo, entry.ref, dir)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the repository did not arrive within the URL's timeout of %s; raise it", entry.timeout)
+	}
+	return Base{Root: dir, Revision: commit}, err
+}
+
+func (f *Fetcher) newFolder() (string, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.isClosed {
+		return "", fs.ErrClosed
+	}
+	if f.scratch == "" {
+		made, err := os.MkdirTemp(f.options.Getenv("TMPDIR"), "rendergate-bases-")
+		if err != nil {
+			return "", fmt.Errorf("cannot make a scratch folder: %w; point TMPDIR at a writable one", err)
+		}
+		f.scratch = made
+	}
+	made, err := os.MkdirTemp(f.scratch, "")
+	if err != nil {
+		return "", err
+	}
+	root, err := source.OpenRoot(made)
+	return root.Dir(), err
+}
+
+// Close removes the scratch folders, and with them every Base.
+func (f *Fetcher) Close() error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.isClosed = true
+	if pool := f.pool.Peek(struct{}{}); pool != nil {
+		pool.CloseIdleConnections()
+	}
+	return os.RemoveAll(f.scratch)
+}

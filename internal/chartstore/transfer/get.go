@@ -28,7 +28,7 @@ func (e *StatusError) Error() string {
 func (t *Transport) Get(ctx context.Context, address string, asStored bool) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a valid URL", Scrub(address))
+		return nil, errors.New("not a valid URL; percent-encode any special characters")
 	}
 	if asStored {
 		request.Header.Set("Accept-Encoding", "identity")
@@ -67,15 +67,25 @@ func Host(address *url.URL) string {
 	return strings.TrimSuffix(strings.ToLower(address.Host), usualPort)
 }
 
-var (
-	userInURL  = regexp.MustCompile(`://[^\s"]*@`)
-	queryInURL = regexp.MustCompile(`(://[^\s"?]*)\?[^\s"]*`)
-)
+var urlInText = regexp.MustCompile(`\w*://[^\s"]*`)
 
 // Scrub removes users, passwords and queries from the URLs in a text, valid or
 // not.
 func Scrub(text string) string {
-	return queryInURL.ReplaceAllString(userInURL.ReplaceAllString(text, "://"), "$1")
+	return urlInText.ReplaceAllStringFunc(text, func(found string) string {
+		if address, err := url.Parse(found); err == nil {
+			return Public(address)
+		}
+		scheme, rest, _ := strings.Cut(found, "://")
+		if query := strings.Index(rest, "?"); query >= 0 {
+			// An @ after the ? could end a password or lie within a token.
+			if strings.Contains(rest[query:], "@") {
+				return scheme + "://..."
+			}
+			rest = rest[:query]
+		}
+		return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+	})
 }
 
 type explained struct {
