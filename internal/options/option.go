@@ -132,6 +132,8 @@ func (r *Run) Check() error {
 		return fmt.Errorf("%s needs one or more stages: folders with a kustomization, which `rendergate stages` lists", r.Command)
 	case len(config.Out) > 1 && r.Command != Drift:
 		return fmt.Errorf("%s takes one out path; for several stages, put {path} or {app}/{stage} in it", r.Command)
+	case len(config.Stages) > 1 && r.Command == Stages:
+		return errors.New("stages searches one folder; name the one that holds them all")
 	case r.Command == Diff && config.Base == "":
 		return errors.New("diff needs a base to compare with, such as --base origin/main")
 	case r.Command == Report && len(r.Files) == 0:

@@ -1,0 +1,23 @@
+# Shows in the job's summary how a pull request changes the rendered manifests.
+# It uses no secret, so it also runs for forks.
+name: Rendered diff
+
+on: pull_request
+
+permissions:
+  contents: read
+
+jobs:
+  diff:
+    runs-on: ubuntu-latest
+    steps:
+    - uses: actions/checkout@v5
+      with:
+        # HEAD is the pull request's merge commit, and its first parent is the base.
+        fetch-depth: 2
+    - uses: rendergate/rendergate@main
+      with:
+        command: diff
+        stages: "**"
+        base: HEAD~1
+        offline: true
