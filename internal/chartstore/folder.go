@@ -46,7 +46,11 @@ func readFolder(root source.Root, dir string, earlier *bundle) (*bundle, error) 
 	ignoreFile := filepath.Join(dir, ignore.HelmIgnore)
 	ignoreText, err := root.ReadFile(ignoreFile, loader.MaxDecompressedFileSize)
 	if err == nil {
-		result.onDisk[ignoreFile] = keep(earlier.onDisk[ignoreFile], ignoreText)
+		known := earlier.onDisk[ignoreFile]
+		if known == nil || !bytes.Equal(known.stored, ignoreText) {
+			known = &content{stored: ignoreText}
+		}
+		result.onDisk[ignoreFile] = known
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -60,31 +64,26 @@ func readFolder(root source.Root, dir string, earlier *bundle) (*bundle, error) 
 	result.files = make([]file, len(w.found))
 	errs := make([]error, len(w.found))
 	inParallel(len(w.found), func(i int) {
-		var data []byte
-		data, errs[i] = w.read(w.found[i])
-		result.files[i] = file{w.found[i].name, keep(earlier.onDisk[w.found[i].real], data)}
+		result.files[i].name = w.found[i].name
+		result.files[i].content, errs[i] = w.read(w.found[i], earlier.onDisk[w.found[i].real])
 	})
 	if err := firstError(errs); err != nil {
 		return nil, err
 	}
 	for i, found := range w.found {
-		// A change to a link is a change to the chart as much as one to its target.
-		result.onDisk[w.path(found.name)] = result.files[i].content
 		result.onDisk[found.real] = result.files[i].content
 	}
+	for i, found := range w.found {
+		// A file that was reached twice is held once. A link is listed as well as its
+		// target, since a change to either changes the chart.
+		result.files[i].content = result.onDisk[found.real]
+		result.onDisk[w.path(found.name)] = result.files[i].content
+	}
 	result.dirs, result.size = w.dirs, w.tally.bytes
-	sameName := func(a, b file) bool { return a.name == b.name }
-	if maps.Equal(result.onDisk, earlier.onDisk) && slices.EqualFunc(result.files, earlier.files, sameName) && slices.Equal(result.dirs, earlier.dirs) {
+	if maps.Equal(result.onDisk, earlier.onDisk) && slices.Equal(result.files, earlier.files) && slices.Equal(result.dirs, earlier.dirs) {
 		return earlier, nil
 	}
 	return result, nil
-}
-
-func keep(earlier *content, data []byte) *content {
-	if earlier != nil && bytes.Equal(earlier.stored, data) {
-		return earlier
-	}
-	return &content{stored: data}
 }
 
 func (w *walk) path(name string) string { return filepath.Join(w.dir, filepath.FromSlash(name)) }
@@ -146,22 +145,37 @@ func (w *walk) add(found located, mode fs.FileMode, trail []string) error {
 	return nil
 }
 
-func (w *walk) read(found located) ([]byte, error) {
+func (w *walk) read(found located, earlier *content) (*content, error) {
 	opened, err := os.Open(found.real)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", w.shown(found.name), cause(err))
 	}
 	defer func() { _ = opened.Close() }()
+	if earlier != nil && int64(len(earlier.stored)) == found.size && holds(opened, earlier.stored) {
+		return earlier, nil
+	}
 	// The spare byte shows a file that grew.
 	data := make([]byte, found.size+1)
-	count, err := io.ReadAtLeast(opened, data, max(int(found.size), 1))
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	count, err := opened.ReadAt(data, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("cannot read %s: %w", w.shown(found.name), cause(err))
 	}
 	if int64(count) != found.size {
 		return nil, fmt.Errorf("%s changed while it was read; run again", w.shown(found.name))
 	}
-	return data[:count:count], nil
+	return &content{stored: data[:count:count]}, nil
+}
+
+// holds compares a file with data, and allocates nothing.
+func holds(opened *os.File, data []byte) bool {
+	var buffer [32 << 10]byte
+	for {
+		count, err := opened.Read(buffer[:])
+		if err != nil || !bytes.HasPrefix(data, buffer[:count]) {
+			return errors.Is(err, io.EOF) && len(data) == 0
+		}
+		data = data[count:]
+	}
 }
 
 // cause drops the absolute path from a file error.

@@ -168,7 +168,7 @@ func TestFilesListsAllThatWasRead(t *testing.T) {
 }
 
 func TestStagesShareAChartUntilAFreshStoreSeesAChange(t *testing.T) {
-	request, store := onDisk(t, web(files{"a": "x\n"})), New(Options{})
+	request, store := onDisk(t, web(files{"a": "x\n", ".helmignore": "*.bak", "same": "-> values.yaml", "large": strings.Repeat("x", 1<<17)})), New(Options{})
 	results := make([]*Chart, 12)
 	var stages sync.WaitGroup
 	for i := range results {
@@ -184,6 +184,7 @@ func TestStagesShareAChartUntilAFreshStoreSeesAChange(t *testing.T) {
 		func() { write(t, request.Dir, files{"a": "y\n"}) },
 		func() { write(t, request.Dir, files{"a": "y\r\n"}) },
 		func() { write(t, request.Dir, files{"b": ""}) },
+		func() { write(t, request.Dir, files{"large": strings.Repeat("x", 1<<17-1) + "y"}) },
 		func() { check(t, os.Remove(filepath.Join(request.Dir, "a"))) },
 	} {
 		change()

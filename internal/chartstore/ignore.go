@@ -11,6 +11,9 @@ import (
 	"helm.sh/helm/v3/pkg/ignore"
 )
 
+// maxPath is Linux's limit on a path.
+const maxPath = 4096
+
 // ignoreRules are a .helmignore file, for one goroutine.
 type ignoreRules struct{ helm *ignore.Rules }
 
@@ -76,6 +79,9 @@ func asFolder(where string, files []file) ([]file, error) {
 	byKey := map[string]file{}
 	var keys []string
 	for _, file := range files {
+		if len(file.name) > maxPath {
+			return nil, fmt.Errorf("%s holds a path of more than %d bytes, too long to unpack; shorten it", where, maxPath)
+		}
 		if !ignoresFolder(path.Dir(file.name)) && !rules.ignores(file.name, false) {
 			keys = append(keys, strings.ReplaceAll(file.name, "/", "\x00"))
 			byKey[keys[len(keys)-1]] = file

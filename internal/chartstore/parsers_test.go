@@ -150,6 +150,11 @@ func TestArchiveWithAWrongChecksumIsRefused(t *testing.T) {
 	wantError(t, err, "checksum")
 }
 
+func TestOverlongPathIsRefused(t *testing.T) {
+	_, err := asFolder("web.tgz", []file{{strings.Repeat("a/", maxPath), new(content)}})
+	wantError(t, err, "too long to unpack")
+}
+
 func FuzzDockerConfig(f *testing.F) {
 	f.Add(dockerJSON("charts.example.com"))
 	f.Fuzz(func(t *testing.T, text string) {

@@ -167,8 +167,10 @@ func finish(top *part, isFull bool) (*Chart, error) {
 	}
 	var hashing sync.WaitGroup
 	hashing.Go(func() { describe(result, top) })
-	whole, err := top.parse(new(parser))
+	var with parser
+	whole, err := top.parse(&with)
 	hashing.Wait()
+	result.weight += with.unpacked.Load()
 	if err != nil {
 		return nil, err
 	}

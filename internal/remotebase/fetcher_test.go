@@ -1,0 +1,232 @@
+package remotebase
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+type files = map[string]string
+
+const resource = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\n"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t *testing.T, dir string, all files) string {
+	t.Helper()
+	for name, text := range all {
+		path := filepath.Join(dir, name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		check(t, os.WriteFile(path, []byte(text), 0o700))
+	}
+	return dir
+}
+
+func gitEnvironment() []string {
+	return []string{
+		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH"),
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+	}
+}
+
+func git(t *testing.T, dir string, arguments ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "git", arguments...)
+	command.Dir, command.Env = dir, gitEnvironment()
+	output, err := command.CombinedOutput()
+	if err != nil {
+		t.Fatalf("git %v: %v\n%s", arguments, err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+func commit(t *testing.T, dir string, all files) string {
+	t.Helper()
+	git(t, write(t, dir, all), "init", "-q", "-b", "main")
+	git(t, dir, "add", "-A")
+	git(t, dir, "commit", "-qm", "Change")
+	return git(t, dir, "rev-parse", "HEAD")
+}
+
+// A forge serves the repositories in dir over git's protocol, some plain files,
+// and a web page for any other path below /org/.
+type forge struct {
+	*httptest.Server
+	dir     string
+	fetches atomic.Int64
+}
+
+func newForge(t *testing.T) *forge {
+	program, err := exec.LookPath("git")
+	check(t, err)
+	f := &forge{dir: t.TempDir()}
+	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: append(gitEnvironment(), "GIT_PROJECT_ROOT="+f.dir, "GIT_HTTP_EXPORT_ALL=1")}
+	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, _, _ := r.BasicAuth()
+		switch name := filepath.Base(r.URL.Path); {
+		case strings.Contains(r.URL.Path, "/slow/") && name == "refs":
+			<-r.Context().Done()
+		case name == "refs" || name == "git-upload-pack":
+			if name == "refs" {
+				f.fetches.Add(1)
+			}
+			backend.ServeHTTP(w, r)
+		case name == "private.yaml" && user != "hidden":
+			w.WriteHeader(http.StatusUnauthorized)
+		case name == "moved.yaml":
+			http.Redirect(w, r, "/files/v1/install.yaml", http.StatusFound)
+		case name == "install.yaml" || name == "install" || name == "private.yaml":
+			_, _ = w.Write([]byte(resource))
+		case name == "settings.env":
+			_, _ = w.Write([]byte("A=1\n"))
+		case strings.HasPrefix(r.URL.Path, "/org/"):
+			_, _ = w.Write([]byte("\n<!DOCTYPE html>\n<html>kind: page</html>"))
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	t.Cleanup(f.Close)
+	return f
+}
+
+func newFetcher(t *testing.T, options Options) *Fetcher {
+	fetcher := New(options)
+	t.Cleanup(func() { check(t, fetcher.Close()) })
+	return fetcher
+}
+
+func holds(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); err != nil || string(got) != want {
+		t.Fatalf("%s holds %q, want %q: %v", path, got, want, err)
+	}
+}
+
+func TestRepositoryByRefOrPinnedCommit(t *testing.T) {
+	server, fetcher := newForge(t), newFetcher(t, Options{})
+	dir := filepath.Join(server.dir, "org", "repo")
+	first := commit(t, dir, files{"base/x": "1"})
+	git(t, dir, "tag", "-a", "-m", "Release", "v1")
+	second := commit(t, dir, files{"base/x": "2"})
+	contents := map[string]string{first: "1", second: "2"}
+	for _, repo := range []string{server.URL + "/org/repo", "file://" + dir} {
+		for _, each := range []struct{ ref, pinned, want string }{{"", "", second}, {"v1", "", first}, {first, "", first}, {"main", "", second}, {"main", first, first}} {
+			entry := repo + "//base?ref=" + each.ref
+			got, err := fetcher.Fetch(t.Context(), strings.Replace(entry, "http://", "http://me:hidden@", 1), each.pinned)
+			check(t, err)
+			if want := (Base{got.Root, filepath.Join(got.Root, "base"), entry, repo, each.ref, "base", each.want}); got != want {
+				t.Fatalf("got %+v, want %+v", got, want)
+			}
+			holds(t, filepath.Join(got.Path, "x"), contents[each.want])
+		}
+	}
+}
+
+func TestFoldersOfOneRepositoryShareAFetchUntilClose(t *testing.T) {
+	server, fetcher := newForge(t), newFetcher(t, Options{})
+	commit(t, filepath.Join(server.dir, "org", "repo"), files{"a/x": "", "b/x": ""})
+	bases := make([]Base, 9)
+	var stages sync.WaitGroup
+	for i := range bases {
+		stages.Go(func() {
+			var err error
+			if bases[i], err = fetcher.Fetch(t.Context(), server.URL+"/org/repo"+[]string{"", "/a", "//b"}[i%3], ""); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	stages.Wait()
+	if count := server.fetches.Load(); count != 1 || bases[0].Path != bases[8].Root {
+		t.Fatalf("%d fetches gave %+v", count, bases)
+	}
+	check(t, fetcher.Close())
+	if _, err := os.Stat(filepath.Dir(bases[0].Root)); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("the scratch folder is left: %v", err)
+	}
+}
+
+func TestSubmodulesComeUnlessTurnedOff(t *testing.T) {
+	server, fetcher := newForge(t), newFetcher(t, Options{})
+	commit(t, filepath.Join(server.dir, "org", "shared"), files{"x": "shared"})
+	dir := filepath.Join(server.dir, "org", "repo")
+	commit(t, dir, files{"x": ""})
+	git(t, dir, "-c", "protocol.file.allow=always", "submodule", "add", "-q", "../shared", "vendor")
+	commit(t, dir, nil)
+	with, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo//vendor", "")
+	check(t, err)
+	holds(t, filepath.Join(with.Path, "x"), "shared")
+	without, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo?submodules=false", "")
+	check(t, err)
+	if _, err := os.Stat(filepath.Join(without.Path, "vendor", "x")); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("the submodule came: %v", err)
+	}
+}
+
+func TestFiles(t *testing.T) {
+	server, fetcher := newForge(t), newFetcher(t, Options{})
+	for path, want := range map[string]string{
+		"/install.yaml": resource, "/org/repo/releases/install": resource, "/files/moved.yaml": resource, "/files/private.yaml": resource, "/files/v1/settings.env": "A=1\n",
+	} {
+		got, err := fetcher.Fetch(t.Context(), strings.Replace(server.URL, "://", "://hidden@", 1)+path+"?token=hidden", source.Digest(nil))
+		check(t, err)
+		if want := (Base{Root: filepath.Dir(got.Path), Path: got.Path, URL: server.URL + path, Revision: source.Digest([]byte(want))}); got != want {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+		holds(t, got.Path, want)
+	}
+}
+
+func TestBadEntries(t *testing.T) {
+	server, fetcher := newForge(t), newFetcher(t, Options{})
+	dir := write(t, filepath.Join(server.dir, "org", "repo"), files{"x": ""})
+	check(t, os.Symlink(t.TempDir(), filepath.Join(dir, "out")))
+	commit(t, dir, nil)
+	for path, want := range map[string]string{
+		"/org/repo//gone":            "has no folder gone",
+		"/org/repo//x":               "x is not a folder",
+		"/org/repo//out":             "leads out of the repository",
+		"/org/repo//a?ref=v9":        "v9",
+		"/org/page/blob/main/a.yaml": "use the URL of the raw file",
+		"/gone.yaml?token=hidden":    "404 Not Found",
+		"/slow/r.git?timeout=50ms":   "timeout of 50ms",
+	} {
+		_, err := fetcher.Fetch(t.Context(), strings.Replace(server.URL, "://", "://me:hidden@", 1)+path, "")
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), server.URL) || strings.Contains(err.Error(), "hidden") {
+			t.Errorf("%s: got %v, want %q", path, err, want)
+		}
+	}
+}
+
+func TestEveryKindOfURLMustBeAllowed(t *testing.T) {
+	server, refused := newForge(t), errors.New("not on the list")
+	dir := filepath.Join(server.dir, "org", "repo")
+	commit(t, dir, files{"x": ""})
+	fetcher := newFetcher(t, Options{Allow: func(url string) error {
+		if url == server.URL+"/moved.yaml" {
+			return nil
+		}
+		return refused
+	}})
+	for _, entry := range []string{"file://" + dir, server.URL + "/org/repo", server.URL + "/install.yaml", server.URL + "/moved.yaml", "ssh://git@" + server.Listener.Addr().String() + "/org/repo"} {
+		if _, err := fetcher.Fetch(t.Context(), entry, ""); !errors.Is(err, refused) {
+			t.Errorf("%s: got %v", entry, err)
+		}
+	}
+}
