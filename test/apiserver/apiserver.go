@@ -21,6 +21,7 @@ import (
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/rendergate/rendergate/test/tool"
 )
@@ -51,6 +52,8 @@ func Start() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Left unset, it prints a stack trace once the process is 30 seconds old.
+	log.SetLogger(log.Log.WithSink(log.NullLogSink{}))
 	environment := &envtest.Environment{
 		UseExistingCluster:       new(false),
 		BinaryAssetsDirectory:    filepath.Dir(apiServer),

@@ -24,17 +24,17 @@ func (s *Server) StartControllers() error {
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(s.dir, "controllers.log"))
+	logFile, err := os.Create(filepath.Join(s.dir, "controllers.log"))
 	if err != nil {
 		return err
 	}
-	defer func() { _ = log.Close() }()
+	defer func() { _ = logFile.Close() }()
 
 	command := exec.Command(path, "--kubeconfig="+s.Kubeconfig, "--secure-port=0", "--leader-elect=false",
 		"--kube-api-qps=200", "--kube-api-burst=400", "--flex-volume-plugin-dir="+filepath.Join(s.dir, "plugins"),
 		"--service-account-private-key-file="+filepath.Join(s.environment.ControlPlane.APIServer.CertDir, "sa-signer.key"))
 	command.Env = []string{"HOME=" + s.dir}
-	command.Stdout, command.Stderr = log, log
+	command.Stdout, command.Stderr = logFile, logFile
 	if err := command.Start(); err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *Server) StartControllers() error {
 	return poll(func() error {
 		view, err := roles.Get(context.Background(), "view", meta.GetOptions{})
 		if err == nil && len(view.Rules) == 0 {
-			output, _ := os.ReadFile(log.Name())
+			output, _ := os.ReadFile(logFile.Name())
 			return fmt.Errorf("kube-controller-manager has aggregated no role:\n%s", output)
 		}
 		return err
