@@ -119,9 +119,9 @@ func (e gitEntry) originPath() string { return cmp.Or(e.subpath, "notCloned") }
 
 var userInfo = regexp.MustCompile(`^((?i:git::)?)(?:((?i:https?)://)[^/]*@|((?i:ssh)://[^/:@]*):[^/]*(@))`)
 
-// Public gives an entry as Base.URL has it: with no password, no user name for
+// Redact gives an entry as Base.URL has it: with no password, no user name for
 // HTTP, and only those query parameters that are known not to be tokens.
-func Public(entry string) string {
+func Redact(entry string) string {
 	address, query, _ := strings.Cut(userInfo.ReplaceAllString(entry, "$1$2$3$4"), "?")
 	if _, rest, hasScheme := strings.Cut(address, "://"); hasScheme && strings.Contains(entry, "@") {
 		// A password with an unescaped slash or question mark reads as a host and port.

@@ -59,7 +59,7 @@ func TestEntriesAreReadAsByKustomize(t *testing.T) {
 		var want struct{ Repo, Ref, Path string }
 		check(t, yaml.Unmarshal(output, &object))
 		check(t, yaml.Unmarshal([]byte(object.Metadata.Annotations["config.kubernetes.io/origin"]), &want))
-		if Public(got.repo) != want.Repo || got.ref != want.Ref || path.Join(got.originPath(), "x.yaml") != want.Path {
+		if Redact(got.repo) != want.Repo || got.ref != want.Ref || path.Join(got.originPath(), "x.yaml") != want.Path {
 			t.Errorf("%s: got %+v, want %+v", entry, got, want)
 		}
 	}
@@ -76,7 +76,7 @@ func TestTimeoutAndSubmodules(t *testing.T) {
 	}
 }
 
-func TestPublic(t *testing.T) {
+func TestRedact(t *testing.T) {
 	for entry, want := range map[string]string{
 		"https://me:p@ss@host/org/repo//a?ref=v1&private_token=x": "https://host/org/repo//a?ref=v1",
 		"git::https://token@host/org/repo?token=x":                "git::https://host/org/repo",
@@ -85,7 +85,7 @@ func TestPublic(t *testing.T) {
 		"https://host/pkg@1/a.yaml":                               "https://host/pkg@1/a.yaml",
 		"https://me:pa/ss@host/org/repo":                          "https://...",
 	} {
-		if got := Public(entry); got != want {
+		if got := Redact(entry); got != want {
 			t.Errorf("%s: got %s", entry, got)
 		}
 	}
@@ -102,9 +102,9 @@ func FuzzEntry(f *testing.F) {
 		if !filepath.IsLocal(nameOf(entry)) {
 			t.Fatalf("%q is saved as %q", entry, nameOf(entry))
 		}
-		_ = Public(entry)
+		_ = Redact(entry)
 		withLogin := "https://" + url.UserPassword("me", entry).String() + "@host/org/repo?token=" + url.QueryEscape(entry)
-		if got := Public(withLogin); got != "https://host/org/repo" || strings.Contains(got, "@") {
+		if got := Redact(withLogin); got != "https://host/org/repo" || strings.Contains(got, "@") {
 			t.Fatalf("%s shows as %s", withLogin, got)
 		}
 	})

@@ -39,7 +39,7 @@ type Base struct {
 	Root string
 	// Path is the absolute path of the entry's folder or file, inside Root.
 	Path string
-	// URL is the entry as Public gives it.
+	// URL is the entry as Redact gives it.
 	URL string
 	// Repo, Ref and Subpath are spelt as in Kustomize's origin annotations, where
 	// the Subpath of a repository's root is "notCloned". They are empty for a file.
@@ -77,9 +77,9 @@ func (f *Fetcher) Fetch(ctx context.Context, entry, pinnedRevision string) (Base
 	return f.bases.Do(ctx, [2]string{entry, pinnedRevision}, func() (Base, error) {
 		base, err := f.fetch(ctx, entry, pinnedRevision)
 		if err != nil {
-			return Base{}, fmt.Errorf("cannot fetch %s: %w", Public(entry), err)
+			return Base{}, fmt.Errorf("cannot fetch %s: %w", Redact(entry), err)
 		}
-		base.URL = Public(entry)
+		base.URL = Redact(entry)
 		return base, nil
 	})
 }
@@ -88,7 +88,7 @@ func (f *Fetcher) Fetch(ctx context.Context, entry, pinnedRevision string) (Base
 func (f *Fetcher) fetch(ctx context.Context, entry, commit string) (Base, error) {
 	repository, isGit := parseGit(entry)
 	switch {
-	case strings.HasSuffix(Public(entry), "://..."):
+	case strings.HasSuffix(Redact(entry), "://..."):
 		return Base{}, errors.New("not a valid URL; percent-encode any special characters in its password")
 	case isGit && (commit != "" || !isWeb(entry)):
 		return f.checkOut(ctx, repository, commit)
@@ -124,7 +124,7 @@ func (f *Fetcher) checkOut(ctx context.Context, entry gitEntry, commit string) (
 	if err != nil {
 		return Base{}, err
 	}
-	base.Repo, base.Ref, base.Subpath = Public(entry.repo), entry.ref, entry.originPath()
+	base.Repo, base.Ref, base.Subpath = Redact(entry.repo), entry.ref, entry.originPath()
 	root, err := source.OpenRoot(base.Root)
 	if err != nil {
 		return base, err
@@ -144,7 +144,7 @@ func (f *Fetcher) checkOut(ctx context.Context, entry gitEntry, commit string) (
 
 func (f *Fetcher) clone(ctx context.Context, entry gitEntry) (Base, error) {
 	if f.options.Allow != nil {
-		if err := f.options.Allow(Public(entry.repo)); err != nil {
+		if err := f.options.Allow(Redact(entry.repo)); err != nil {
 			return Base{}, err
 		}
 	}

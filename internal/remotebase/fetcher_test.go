@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/test/gitserver"
 )
 
 type files = map[string]string
@@ -39,30 +40,10 @@ func write(t *testing.T, dir string, all files) string {
 	return dir
 }
 
-func gitEnvironment() []string {
-	return []string{
-		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "PATH=" + os.Getenv("PATH"),
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
-	}
-}
-
-func git(t *testing.T, dir string, arguments ...string) string {
-	t.Helper()
-	command := exec.CommandContext(t.Context(), "git", arguments...)
-	command.Dir, command.Env = dir, gitEnvironment()
-	output, err := command.CombinedOutput()
-	if err != nil {
-		t.Fatalf("git %v: %v\n%s", arguments, err, output)
-	}
-	return strings.TrimSpace(string(output))
-}
-
 func commit(t *testing.T, dir string, all files) string {
 	t.Helper()
-	git(t, write(t, dir, all), "init", "-q", "-b", "main")
-	git(t, dir, "add", "-A")
-	git(t, dir, "commit", "-qm", "Change")
-	return git(t, dir, "rev-parse", "HEAD")
+	gitserver.Git(t, write(t, dir, all), "init", "-q", "-b", "main")
+	return gitserver.Commit(t, dir, "Change", nil)
 }
 
 // A forge serves the repositories in dir over git's protocol, some plain files,
@@ -77,7 +58,7 @@ func newForge(t *testing.T) *forge {
 	program, err := exec.LookPath("git")
 	check(t, err)
 	f := &forge{dir: t.TempDir()}
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: append(gitEnvironment(), "GIT_PROJECT_ROOT="+f.dir, "GIT_HTTP_EXPORT_ALL=1")}
+	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: append(gitserver.Env(), "GIT_PROJECT_ROOT="+f.dir, "GIT_HTTP_EXPORT_ALL=1")}
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		user, _, _ := r.BasicAuth()
 		switch name := filepath.Base(r.URL.Path); {
@@ -123,7 +104,7 @@ func TestRepositoryByRefOrPinnedCommit(t *testing.T) {
 	server, fetcher := newForge(t), newFetcher(t, Options{})
 	dir := filepath.Join(server.dir, "org", "repo")
 	first := commit(t, dir, files{"base/x": "1"})
-	git(t, dir, "tag", "-a", "-m", "Release", "v1")
+	gitserver.Git(t, dir, "tag", "-a", "-m", "Release", "v1")
 	second := commit(t, dir, files{"base/x": "2"})
 	contents := map[string]string{first: "1", second: "2"}
 	for _, repo := range []string{server.URL + "/org/repo", "file://" + dir} {
@@ -139,9 +120,23 @@ func TestRepositoryByRefOrPinnedCommit(t *testing.T) {
 	}
 }
 
+func TestPrivateRepositoryOverHTTPSAndSSH(t *testing.T) {
+	server := gitserver.Start(t, gitserver.Options{TLS: true})
+	repo := server.Repo(t, "org/repo", files{"base/x": "1"})
+	fetcher := newFetcher(t, Options{Getenv: gitserver.Getenv(server.Env()), Trusted: []string{repo.URL}})
+	for _, address := range []string{repo.URL, repo.SSHURL} {
+		got, err := fetcher.Fetch(t.Context(), address+"/base?ref=main", "")
+		check(t, err)
+		holds(t, filepath.Join(got.Path, "x"), "1")
+	}
+}
+
 func TestFoldersOfOneRepositoryShareAFetchUntilClose(t *testing.T) {
 	server, fetcher := newForge(t), newFetcher(t, Options{})
 	commit(t, filepath.Join(server.dir, "org", "repo"), files{"a/x": "", "b/x": ""})
+	_, err := newFetcher(t, Options{}).Fetch(t.Context(), server.URL+"/org/repo", "")
+	check(t, err)
+	forOne := server.fetches.Swap(0)
 	bases := make([]Base, 9)
 	var stages sync.WaitGroup
 	for i := range bases {
@@ -153,8 +148,8 @@ func TestFoldersOfOneRepositoryShareAFetchUntilClose(t *testing.T) {
 		})
 	}
 	stages.Wait()
-	if count := server.fetches.Load(); count != 1 || bases[0].Path != bases[8].Root {
-		t.Fatalf("%d fetches gave %+v", count, bases)
+	if count := server.fetches.Load(); count != forOne || bases[0].Path != bases[8].Root {
+		t.Fatalf("%d requests gave %+v", count, bases)
 	}
 	check(t, fetcher.Close())
 	if _, err := os.Stat(filepath.Dir(bases[0].Root)); !errors.Is(err, fs.ErrNotExist) {
@@ -167,7 +162,7 @@ func TestSubmodulesComeUnlessTurnedOff(t *testing.T) {
 	commit(t, filepath.Join(server.dir, "org", "shared"), files{"x": "shared"})
 	dir := filepath.Join(server.dir, "org", "repo")
 	commit(t, dir, files{"x": ""})
-	git(t, dir, "-c", "protocol.file.allow=always", "submodule", "add", "-q", "../shared", "vendor")
+	gitserver.Git(t, dir, "-c", "protocol.file.allow=always", "submodule", "add", "-q", "../shared", "vendor")
 	commit(t, dir, nil)
 	with, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo//vendor", "")
 	check(t, err)
