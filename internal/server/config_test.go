@@ -155,3 +155,16 @@ func TestOnlyAnAbandonedWorkFolderIsRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestTheExampleFileLoads(t *testing.T) {
+	text, err := os.ReadFile("../../examples/server/base/server.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	writeFile(t, dir, "shop-token", shopToken)
+	writeFile(t, dir, "shop-git-token", "word")
+	if _, err := loadConfig(writeFile(t, dir, "server.yaml", strings.ReplaceAll(string(text), "/etc/rendergate/secrets/", "")), testEnv); err != nil {
+		t.Error(err)
+	}
+}
