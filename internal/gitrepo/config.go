@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/go-git/gcfg"
 )
 
 // setting is one line of git's configuration. Section and key are in lower case.
@@ -105,19 +102,9 @@ func (c *config) read(file string, depth int) error {
 	if depth > 10 {
 		return fmt.Errorf("git's configuration %s includes itself; remove that include", file)
 	}
-	var settings []setting
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
-	err = gcfg.ReadWithCallback(bytes.NewReader(data), func(section, subsection, key, value string, bare bool) error {
-		if bare {
-			value = "true"
-		}
-		if key != "" {
-			settings = append(settings, setting{strings.ToLower(section), subsection, strings.ToLower(key), value})
-		}
-		return nil
-	})
+	settings, err := parseConfig(data)
 	if err != nil {
-		return fmt.Errorf("cannot read git's configuration %s: %w; correct that line", file, err)
+		return fmt.Errorf("cannot read git's configuration %s: %w; correct it", file, err)
 	}
 	for _, s := range settings {
 		c.settings = append(c.settings, s)

@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-git/gcfg"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
@@ -97,18 +95,21 @@ func fetchInto(ctx context.Context, opts Options, config *config, url, ref, dir 
 // submoduleURL gives "" for a submodule that .gitmodules does not describe.
 func submoduleURL(modules []byte, dir, outer string) (string, error) {
 	names, urls := map[string]string{}, map[string]string{}
-	err := gcfg.ReadWithCallback(bytes.NewReader(modules), func(_, name, key, value string, _ bool) error {
-		switch key {
+	settings, err := parseConfig(modules)
+	if err != nil {
+		return "", fmt.Errorf(".gitmodules: %w", err)
+	}
+	for _, s := range settings {
+		switch s.key {
 		case "path":
-			names[value] = name
+			names[s.value] = s.subsection
 		case "url":
-			urls[name] = value
+			urls[s.subsection] = s.value
 		}
-		return nil
-	})
+	}
 	address := urls[names[dir]]
-	if err != nil || address == "" {
-		return "", err
+	if address == "" {
+		return "", nil
 	}
 	if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
 		parsed, err := parseAddress(outer, "")

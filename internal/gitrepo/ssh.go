@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,10 +82,13 @@ func explainSSH(err error, host string) error {
 	return err
 }
 
+// matchBlock finds what the parser refuses, so that it can become a block for no host.
+var matchBlock = regexp.MustCompile(`(?im)^[ \t]*Match[ \t=].*$`)
+
 // setting reads ~/.ssh/config. A file that the parser cannot follow says nothing.
 func (d *sshDialer) setting(key string) string {
 	data, _ := os.ReadFile(under(d.config.home, ".ssh/config"))
-	parsed, err := ssh_config.DecodeBytes(data)
+	parsed, err := ssh_config.DecodeBytes(matchBlock.ReplaceAll(data, []byte("Host !*")))
 	if err != nil {
 		return ""
 	}

@@ -25,12 +25,10 @@ func StripCredentials(address string) string {
 	}
 	authority := rest
 	// A password with an unescaped "/", "?" or "#" seems to end the host early.
-	if end := strings.IndexAny(rest, "/?#"); end >= 0 && !strings.Contains(rest[:end], "@") {
-		if _, err := url.Parse(address); err == nil && !strings.HasSuffix(rest[:end], ":") {
+	if end := strings.IndexAny(rest, "/?#"); end >= 0 && !strings.HasSuffix(rest[:end], ":") {
+		if _, err := url.Parse(address); err == nil {
 			authority = rest[:end]
 		}
-	} else if end >= 0 && !strings.Contains(rest[:end], ":") {
-		authority = rest[:end]
 	}
 	user := ""
 	if at := strings.LastIndex(authority, "@"); at >= 0 {
