@@ -176,7 +176,8 @@ func TestStagesShareAChartUntilAFreshStoreSeesAChange(t *testing.T) {
 	}
 	stages.Wait()
 	last := results[0]
-	for _, each := range append(results, must(store.Fresh().Load(t.Context(), request))) {
+	equal(t, "unchanged", must(store.Fresh().Load(t.Context(), request)) == last, true)
+	for _, each := range results {
 		equal(t, "same pointer", each == last, true)
 	}
 	equal(t, "defaults", string(last.DefaultValues), "greeting: hello\n")

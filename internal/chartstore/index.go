@@ -74,8 +74,8 @@ func (i *index) find(name, constraint string) (*repo.ChartVersion, error) {
 	for _, encoded := range charts[name] {
 		entries = append(entries, indexEntry{decode: func(into *repo.ChartVersion) error {
 			if json.Unmarshal(encoded, into) != nil {
-				// One bad entry need not spoil the others.
-				*into = repo.ChartVersion{}
+				// To skip it could pick an older version in silence.
+				return errors.New("its index has a malformed entry for this chart; have the index rebuilt, or keep the chart in chartHome")
 			}
 			return nil
 		}})
@@ -162,7 +162,7 @@ func sliceIndex(text []byte) map[string][]indexEntry {
 			s.endEntry(s.offset)
 			inEntries = string(rest) == "entries:"
 			hasEntries = hasEntries || inEntries
-			hasAPIVersion = hasAPIVersion || bytes.HasPrefix(rest, []byte("apiVersion: "))
+			hasAPIVersion = hasAPIVersion || string(rest) == "apiVersion: v1" || string(rest) == `apiVersion: "v1"`
 		}
 	}
 	s.endEntry(len(text))

@@ -71,6 +71,8 @@ func TestIndexPicksWhatHelmPicks(t *testing.T) {
 	}
 	_, err := newIndex([]byte("<html>Sign in</html>")).find("web", "")
 	wantError(t, err, "not a chart repository's index")
+	_, err = newIndex([]byte(strings.Replace(usualIndex, "[b.tgz]", "b.tgz", 1))).find("web", "")
+	wantError(t, err, "malformed entry")
 }
 
 // FuzzIndex holds the shortcut to the whole parser, on what that parser would
@@ -79,6 +81,7 @@ func FuzzIndex(f *testing.F) {
 	for _, text := range indexLayouts() {
 		f.Add(text, "^1")
 	}
+	f.Add("entries: {web: [{name: web, version: 1.0.0}]}", "1")
 	f.Fuzz(func(t *testing.T, text, constraint string) {
 		_, _ = newIndex([]byte(text)).find("web", constraint)
 		var parsed repo.IndexFile
