@@ -18,6 +18,13 @@ if [ -z "${ENGINE:-}" ]; then
 	exit 1
 fi
 
+# Older buildah and podman leave BUILDPLATFORM unset, and would then emulate the builder.
+host=
+case $ENGINE in
+*buildah* | *podman*) host=linux/$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/') ;;
+esac
+
 version=${VERSION:-$(git describe --tags --always --dirty 2>/dev/null || true)}
 exec $ENGINE build --tag "${IMAGE:-rendergate:dev}" --build-arg "VERSION=$version" \
-	${PLATFORM:+--platform "$PLATFORM"} ${BUILDER:+--build-arg "BUILDER=$BUILDER"} ${IMAGE_ARGS:-} .
+	${PLATFORM:+--platform "$PLATFORM" ${host:+--build-arg "BUILDPLATFORM=$host"}} \
+	${BUILDER:+--build-arg "BUILDER=$BUILDER"} ${IMAGE_ARGS:-} .
