@@ -190,7 +190,7 @@ func (c *httpConversation) accept(response *http.Response, kind string) error {
 
 func (c *httpConversation) send(request []byte) error {
 	c.close()
-	response, err := c.do(http.MethodPost, c.service, request)
+	response, err := c.do(http.MethodPost, c.service, request) //nolint:bodyclose // The conversation closes it.
 	if err != nil {
 		return err
 	}

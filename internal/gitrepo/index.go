@@ -111,8 +111,9 @@ func (x *index) decode(data []byte) error {
 	if x.version < 2 || x.version > 4 || !sum.IsZero() && sum != sha1.Sum(data) { //nolint:gosec // See the import.
 		return errBadIndex
 	}
-	rest, path := data[12:], ""
-	for range binary.BigEndian.Uint32(data[8:]) {
+	rest, path, count := data[12:], "", binary.BigEndian.Uint32(data[8:])
+	x.entries = make(map[string][]indexEntry, min(uint64(count), uint64(len(data)/entryHead)))
+	for range count {
 		var entry indexEntry
 		if entry, path, rest = x.decodeEntry(rest, path); rest == nil {
 			return errBadIndex
@@ -179,7 +180,7 @@ func (x *index) encode() []byte {
 		}
 	}
 	order := binary.BigEndian
-	data := order.AppendUint32(order.AppendUint32([]byte("DIRC"), version), uint32(count))
+	data := order.AppendUint32(order.AppendUint32(append(make([]byte, 0, count*2*entryHead), "DIRC"...), version), uint32(count))
 	previous := ""
 	for _, path := range slices.Sorted(maps.Keys(x.entries)) {
 		for _, e := range x.entries[path] {

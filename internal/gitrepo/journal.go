@@ -19,8 +19,10 @@ type journal struct {
 
 func (g *gitDir) journalPath() string { return filepath.Join(g.own, "rendergate.journal") }
 
-// advance moves the checkout's branch, then its files. The caller holds exclude.
-func (c *Checkout) advance(ctx context.Context, ref string, from, to *Revision, ours []string, note string) error {
+// advance saves the objects, moves the checkout's branch, and then its files.
+// The caller holds exclude.
+func (d *Destination) advance(ctx context.Context, from, to *Revision, prepared *draft) error {
+	c, ref, ours := d.checkout, d.ref, prepared.paths
 	unlock, err := c.git.lock(ctx, c.git.indexPath())
 	if err != nil {
 		return err
@@ -30,6 +32,9 @@ func (c *Checkout) advance(ctx context.Context, ref string, from, to *Revision, 
 	if err != nil {
 		return err
 	}
+	if err := d.save(ctx, prepared); err != nil {
+		return err
+	}
 	record, err := json.Marshal(journal{Ref: ref, From: from.ID(), To: to.ID(), Ours: ours})
 	if err != nil {
 		return err
@@ -37,7 +42,7 @@ func (c *Checkout) advance(ctx context.Context, ref string, from, to *Revision, 
 	if err := c.git.replace(c.git.journalPath(), bytes.NewReader(record)); err != nil {
 		return err
 	}
-	if err := c.git.moveRef(ctx, ref, from.id, to.id, note); err != nil {
+	if err := c.git.moveRef(ctx, ref, from.id, to.id, prepared.note()); err != nil {
 		return errors.Join(err, os.Remove(c.git.journalPath()))
 	}
 	// From here on, finishing is better than stopping.

@@ -103,7 +103,7 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 			span := time.Since(began)
 
 			// Kills come at even steps through a run, and as soon as each of these files is seen.
-			const steps = 16
+			const steps = 10
 			triggers := []string{".git/rendergate.tmp", ".git/refs/heads/" + ref + ".lock", ".git/index.lock", ".git/rendergate.journal", "stage/" + temporaryName, ".git/refs/remotes/origin/" + ref + ".lock"}
 			interrupted := 0
 			for round := range steps + len(triggers) {

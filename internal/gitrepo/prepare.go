@@ -34,6 +34,9 @@ type draft struct {
 	data []byte
 }
 
+// note is the reflog's entry.
+func (d *draft) note() string { return "rendergate: " + d.subject }
+
 var errReadOnly = errors.New("the destination was opened read-only")
 
 // Prepare builds a commit on the tip, in memory, and gives it as a Revision that

@@ -100,16 +100,17 @@ func (d *Destination) publishCurrent(ctx context.Context, commit *Revision, prep
 			}
 			unlock()
 		}
+		if _, err := c.checkedUpdate(ctx, d.ref, from, commit, prepared.paths); err != nil {
+			return err
+		}
+		if err := d.push(ctx, commit, prepared); err != nil {
+			return err
+		}
 	}
-	if _, err := c.checkedUpdate(ctx, d.ref, from, commit, prepared.paths); err != nil {
-		return err
-	}
-	if err := d.push(ctx, commit, prepared); err != nil {
-		return err
-	}
-	err = d.save(ctx, prepared)
-	if err == nil && (from.id != commit.id || len(prepared.paths) > 0) {
-		err = c.advance(ctx, d.ref, from, commit, prepared.paths, "rendergate: "+prepared.subject)
+	if from.id != commit.id || len(prepared.paths) > 0 {
+		err = d.advance(ctx, from, commit, prepared)
+	} else {
+		_, err = c.checkedUpdate(ctx, d.ref, from, commit, nil)
 	}
 	return d.finish(ctx, commit, pushing, err)
 }
@@ -135,7 +136,7 @@ func (d *Destination) publishBranch(ctx context.Context, commit *Revision, prepa
 	}
 	defer release()
 	if err = d.save(ctx, prepared); err == nil {
-		err = git.moveRef(ctx, d.ref, d.local, commit.id, "rendergate: "+prepared.subject)
+		err = git.moveRef(ctx, d.ref, d.local, commit.id, prepared.note())
 	}
 	if pushing && errors.Is(err, ErrMoved) {
 		// The commit has landed, and another process has already fetched or built on it.

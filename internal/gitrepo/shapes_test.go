@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rendergate/rendergate/test/gitserver"
 )
@@ -219,6 +221,7 @@ func BenchmarkCommit(b *testing.B) {
 	}
 	gitserver.Commit(b, dir, "First", content)
 	git(b, dir, "gc", "--quiet")
+	var used time.Duration
 	for round := 0; b.Loop(); round++ {
 		b.StopTimer()
 		changes := make([]Change, 132)
@@ -228,6 +231,7 @@ func BenchmarkCommit(b *testing.B) {
 				changes[i].Data = fmt.Appendf(changes[i].Data, "  field%d: value %d of file %d in round %d\n", line, line*line, i, round)
 			}
 		}
+		began := processorTime(b)
 		b.StartTimer()
 		d := current(b, dir, Commit)
 		check(b, d.Preflight(b.Context(), changes))
@@ -236,8 +240,17 @@ func BenchmarkCommit(b *testing.B) {
 			read(b, commit, change.Path)
 		}
 		check(b, d.Publish(b.Context(), commit))
+		used += processorTime(b) - began
 	}
+	b.ReportMetric(used.Seconds()/float64(b.N), "cpu-s/op")
 	sound(b, dir)
+}
+
+// processorTime still says something on a busy machine.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // BenchmarkReadFleet lists and reads 1,080 stages of 50 files.

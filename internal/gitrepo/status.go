@@ -112,7 +112,6 @@ func (d *Destination) Preflight(ctx context.Context, changes []Change) error {
 		if err != nil {
 			return err
 		}
-		hasher := newHasher()
 		for _, change := range changes {
 			if err := checkName(change.Path); err != nil {
 				return err
@@ -123,7 +122,7 @@ func (d *Destination) Preflight(ctx context.Context, changes []Change) error {
 			}
 			planned := delta{path: change.Path}
 			if planned.from, _ = found.split(); !change.Delete {
-				planned.to = fileNode(planned.from, hasher.id(change.Data))
+				planned.to = fileNode(planned.from, localID(change.Data))
 			}
 			if u.deltas[change.Path] = planned; planned.from.absent() && planned.to.absent() {
 				delete(u.deltas, change.Path)

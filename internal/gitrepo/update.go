@@ -69,7 +69,7 @@ func (u *update) check() error {
 		if stagedOtherwise(x.get(path), d) {
 			lost[path] = true
 		}
-		inTheWay, err := u.inTheWay(d)
+		inTheWay, err := u.inTheWay(x, d)
 		if err != nil {
 			return err
 		}
@@ -97,14 +97,14 @@ func (u *update) check() error {
 }
 
 // inTheWay lists the work tree's files that d would destroy.
-func (u *update) inTheWay(d delta) ([]string, error) {
+func (u *update) inTheWay(x *index, d delta) ([]string, error) {
 	if obstacle := u.obstacle(d.path); obstacle != "" {
 		if d.to.absent() || u.deletes(obstacle) {
 			return nil, nil
 		}
 		return []string{obstacle}, nil
 	}
-	switch found, err := u.compare(d.path, d.from.id, d.to.id); {
+	switch found, err := u.compareQuickly(x, d.path, d.from.id, d.to.id); {
 	case err != nil:
 		return nil, err
 	case found == different:
@@ -199,15 +199,16 @@ func (u *update) place(ctx context.Context, x *index, d delta) error {
 	if u.obstacle(d.path) != "" {
 		return nil
 	}
-	found, err := u.compare(d.path, d.to.id)
+	found, err := u.compareQuickly(x, d.path, d.from.id)
 	if err != nil {
 		return err
 	}
-	current := found == matching && (d.from.absent() || d.from.mode == d.to.mode)
+	current := found == matching && d.from == d.to
 	if found == different {
-		if found, err = u.compare(d.path, d.from.id); err != nil || found == different {
+		if found, err = u.compare(d.path, d.to.id); err != nil || found == different {
 			return err
 		}
+		current = found == matching && (d.from.absent() || d.from.mode == d.to.mode)
 	}
 	switch {
 	case found == missing && (old.skipped() || !u.wants(d.path)):

@@ -3,6 +3,8 @@ package gitrepo
 import (
 	"bytes"
 	"context"
+	"crypto/sha1" //nolint:gosec // Git's formats fix the hash.
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -79,26 +81,27 @@ func (w *workTree) compare(name string, ids ...oid) (presence, error) {
 		return different, nil
 	}
 	var data []byte
-	if info.Mode()&fs.ModeSymlink != 0 {
+	switch info.Mode().Type() {
+	case fs.ModeSymlink:
 		var target string
 		target, err = os.Readlink(w.path(name))
 		data = []byte(filepath.ToSlash(target))
-	} else if info.Mode().IsRegular() {
+	case 0:
 		data, err = os.ReadFile(w.path(name))
-	} else {
+	default:
 		return different, nil
 	}
 	if err != nil {
 		return different, err
 	}
-	if slices.Contains(ids, blobID(data)) {
+	if slices.Contains(ids, localID(data)) {
 		return matching, nil
 	}
 	attributes, err := w.attributes.of(name)
 	if err != nil {
 		return different, err
 	}
-	if attributes.isText(data) && slices.Contains(ids, blobID(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))) {
+	if bytes.Contains(data, []byte("\r\n")) && attributes.isText(data) && slices.Contains(ids, localID(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))) {
 		return matching, nil
 	}
 	if attributes.rewriter() != "" || attributes["ident"] == attributeSet {
@@ -114,13 +117,22 @@ func (w *workTree) compare(name string, ids ...oid) (presence, error) {
 	return different, nil
 }
 
+// localID is blobID for the user's own files. It leaves out the detection of
+// crafted collisions, which takes most of the time.
+func localID(data []byte) oid {
+	hash := sha1.New() //nolint:gosec // See the import.
+	_, _ = fmt.Fprintf(hash, "blob %d\x00", len(data))
+	hash.Write(data)
+	return oid(hash.Sum(nil))
+}
+
 // compareQuickly trusts the index's stamps as git status does.
-func (w *workTree) compareQuickly(x *index, name string, id oid) (presence, error) {
+func (w *workTree) compareQuickly(x *index, name string, ids ...oid) (presence, error) {
 	entry := x.get(name)
-	if entry.id == id && entry.stamp.size > 0 && entry.stamp.mtime < x.written && entry.stamp == stampOf(w.path(name)) {
+	if slices.Contains(ids, entry.id) && entry.stamp.size > 0 && entry.stamp.mtime < x.written && entry.stamp == stampOf(w.path(name)) {
 		return matching, nil
 	}
-	return w.compare(name, id)
+	return w.compare(name, ids...)
 }
 
 // obstacle gives the file or link that stands where a folder of name belongs, or "".
