@@ -105,6 +105,8 @@ func (a additions) wasAdded(path diff.Path, value, last any, at place) bool {
 	case author.isController():
 		a.result.Ignored = append(a.result.Ignored, a.omit(path, "added by the controller "+author.name)...)
 		return false
+	case !author.isEditor() && a.isLeftToServer(path):
+		return false
 	case !author.ownsDefaults() && (!author.applies || !at.inWhole), last != nil:
 		return true
 	case a.isAssigned(path), isEmpty(value):
@@ -115,6 +117,13 @@ func (a additions) wasAdded(path diff.Path, value, last any, at place) bool {
 		a.result.NotCompared = append(a.result.NotCompared, a.omit(path, "it is not in the commit, and may be a default")...)
 	}
 	return false
+}
+
+// isLeftToServer reports whether the commit has a field with no value, as in
+// `nodePort: null`. Whoever applies that comes to own what the server fills in.
+func (a additions) isLeftToServer(path diff.Path) bool {
+	value, isThere := asMap(valueAt(a.source.Fields(), path[:len(path)-1]))[path[len(path)-1].Key]
+	return isThere && isZero(value) && (a.isAssigned(path) || !a.builtin)
 }
 
 func isEmpty(value any) bool {

@@ -159,6 +159,9 @@ func (s *subject) isSideEffect(c change) bool {
 	if parent, key := tail(c.Path); s.builtin && parent == "spec" && key == "serviceAccount" {
 		return true // It mirrors serviceAccountName.
 	}
+	if _, wasList := c.Old.([]any); s.builtin && wasList && isEmpty(c.Old) && c.New == nil {
+		return true // An empty list is stored as none.
+	}
 	if c.Path[len(c.Path)-1].IsItem || valueAt(s.committed, c.Path) != nil {
 		return false
 	}
@@ -190,6 +193,8 @@ func (s *subject) changed(note string) Object {
 			field.Note = "the commit may not be synced yet"
 		case c.author == nil && c.Kind == diff.Removed:
 			field.Note = "it was removed, or the commit is not synced yet"
+		case c.author == nil && isPath(c.Path, "spec", "replicas"):
+			field.Note = "it was scaled, and the cluster did not record by whom"
 		case c.Reordered:
 			field.Note = "the order changed"
 		}

@@ -74,16 +74,13 @@ func (c *check) isAutoscaled(ctx context.Context, s *subject, found change) bool
 	if found.author.isController() && found.author.subresource == "scale" {
 		return true
 	}
-	// A HorizontalPodAutoscaler never scales to zero, and stops working there.
+	// A HorizontalPodAutoscaler never scales to zero, and stops working there. KEDA does.
 	scaledToZero := diff.Equal(found.New, int64(0))
 	for _, o := range c.Objects {
 		isScaler := (o.Kind == "HorizontalPodAutoscaler" && !scaledToZero) || (o.Kind == "ScaledObject" && !found.author.isEditor())
 		if isScaler && cmp.Or(o.Namespace, c.Namespace, "default") == s.id.Namespace && scales(o.Fields(), s.id) {
 			return true
 		}
-	}
-	if scaledToZero {
-		return false
 	}
 	// An account that may not list autoscalers sees the replicas as drift.
 	list, _ := c.autoscalers.get(s.id.Namespace, func() (map[string]any, error) {
@@ -93,7 +90,10 @@ func (c *check) isAutoscaled(ctx context.Context, s *subject, found change) bool
 		}
 		return c.cluster.Get(ctx, resource, s.id.Namespace, "")
 	})
-	return slices.ContainsFunc(object.List(list, "items"), func(item any) bool { return scales(asMap(item), s.id) })
+	return slices.ContainsFunc(object.List(list, "items"), func(item any) bool {
+		byKEDA := object.Get(asMap(item), "metadata", "labels", "scaledobject.keda.sh/name") != nil
+		return scales(asMap(item), s.id) && (byKEDA || !scaledToZero)
+	})
 }
 
 func scales(autoscaler map[string]any, id object.ID) bool {

@@ -23,16 +23,17 @@ func (s *subject) mergeKey(list diff.Path) string {
 		return replacedWhole
 	}
 	parent, key := tail(list)
-	if parent == "initContainers" || parent == "ephemeralContainers" {
+	if parent == "initContainers" {
 		parent = "containers"
 	}
 	switch parent + "." + key {
-	case "spec.containers", "spec.initContainers", "spec.ephemeralContainers", "spec.volumes", "containers.env", ".webhooks":
+	case "spec.containers", "spec.initContainers", "spec.volumes", "containers.env", ".webhooks":
 		return "name"
 	case "containers.volumeMounts":
 		return "mountPath"
 	case "containers.ports", "containers.volumeDevices", "spec.ports", "spec.hostAliases", "spec.imagePullSecrets",
-		"spec.topologySpreadConstraints", ".secrets", "metadata.finalizers", "metadata.ownerReferences":
+		"spec.topologySpreadConstraints", ".secrets", "metadata.finalizers", "metadata.ownerReferences",
+		"spec.ephemeralContainers", "spec.drivers", "spec.podCIDRs":
 		return replacedOnRequest
 	}
 	return replacedWhole
@@ -45,12 +46,15 @@ func kustomizeKnows(apiVersion, kind string) bool {
 		return kind == "MutatingWebhookConfiguration" || kind == "ValidatingWebhookConfiguration"
 	case "storage.k8s.io/v1":
 		return kind != "CSIStorageCapacity" && kind != "VolumeAttributesClass"
+	case "certificates.k8s.io/v1":
+		return kind == "CertificateSigningRequest"
 	case "networking.k8s.io/v1":
 		return kind != "IPAddress" && kind != "ServiceCIDR"
 	}
 	return slices.Contains([]string{
 		"v1", "apps/v1", "batch/v1", "policy/v1", "autoscaling/v1", "rbac.authorization.k8s.io/v1", "scheduling.k8s.io/v1",
 		"node.k8s.io/v1", "discovery.k8s.io/v1", "coordination.k8s.io/v1", "apiextensions.k8s.io/v1", "apiregistration.k8s.io/v1",
+		"events.k8s.io/v1",
 	}, apiVersion)
 }
 

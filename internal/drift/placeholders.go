@@ -106,8 +106,11 @@ func (r *resolver) resolveText(path diff.Path, committed string, live any) any {
 		liveText = decoded(liveText)
 	}
 	isVariable := reason == byVariable
-	// A shell script's ${HOME} reaches the cluster as it is.
-	if isVariable && !slices.ContainsFunc(pattern.FindAllString(text, -1), func(name string) bool { return !strings.Contains(liveText, name) }) {
+	// Flux turns $${name} into ${name}.
+	if isVariable && (liveText == text || liveText == strings.ReplaceAll(text, "$${", "${")) {
+		return live
+	}
+	if isVariable && isScript(text, liveText) {
 		return committed
 	}
 	if live == nil && isData {
@@ -141,11 +144,18 @@ func (r *resolver) placeholderIn(text string) (pattern *regexp.Regexp, reason st
 	return anyPlaceholder, byVariable
 }
 
+// isScript reports whether the variables are plain text, as a shell script's
+// ${HOME} is: had they been filled in, none would be left in the cluster.
+func isScript(committed, live string) bool {
+	return slices.ContainsFunc(anyPlaceholder.FindAllString(committed, -1), func(variable string) bool {
+		return strings.Contains(live, variable) && !strings.Contains(committed, "$"+variable)
+	})
+}
+
 // fits reports whether live is the committed text with its placeholders filled in.
 func fits(placeholder *regexp.Regexp, committed, live string) bool {
 	parts := placeholder.Split(committed, -1)
 	last := len(parts) - 1
-	// Flux turns $${name} into ${name}.
 	for i := range last {
 		parts[i] = strings.TrimSuffix(parts[i], "$")
 	}

@@ -53,7 +53,7 @@ type Field struct {
 	// Diff is a unified line diff of long text.
 	Diff string
 	// Manager and Time, in RFC 3339, say who set the live value. The cluster
-	// records neither for a removal, and no time for a scale.
+	// records neither for a removal or a scale to zero, and no time for any scale.
 	Manager string
 	Time    string
 	Note    string
