@@ -53,6 +53,12 @@ type request struct {
 	dryRun []byte
 }
 
+type answer struct {
+	status     int
+	retryAfter string
+	body       []byte
+}
+
 func newClient(config *rest.Config, options Options) (*client, error) {
 	silenceKlog()
 	config.UserAgent = "rendergate"
@@ -95,15 +101,15 @@ func (c *client) do(ctx context.Context, r request) ([]byte, error) {
 		if err := c.limiter.Wait(ctx); err != nil {
 			return nil, fmt.Errorf("waiting for --qps to allow a request to %s: %w", c.server(), err)
 		}
-		response, body, err := c.send(ctx, r)
-		if err == nil && response.StatusCode/100 == 2 {
-			return body, nil
+		got, err := c.send(ctx, r)
+		if err == nil && got.status/100 == 2 {
+			return got.body, nil
 		}
-		pause, again := retryPause(response, err, attempt)
+		pause, again := retryPause(got, err, attempt)
 		if err != nil {
 			err = c.unreachable(err)
 		} else {
-			err = newStatusError(c.server(), response.StatusCode, body)
+			err = newStatusError(c.server(), got.status, got.body)
 		}
 		if !again {
 			return nil, err
@@ -117,7 +123,7 @@ func (c *client) do(ctx context.Context, r request) ([]byte, error) {
 }
 
 // send follows no redirect, which would carry the credentials elsewhere.
-func (c *client) send(ctx context.Context, r request) (*http.Response, []byte, error) {
+func (c *client) send(ctx context.Context, r request) (answer, error) {
 	address := *c.base
 	address.Path, address.RawPath = "/"+trimSlashes(trimSlashes(c.base.Path)+r.path), ""
 	address.RawQuery = r.query.Encode()
@@ -129,7 +135,7 @@ func (c *client) send(ctx context.Context, r request) (*http.Response, []byte, e
 	ctx = context.WithValue(ctx, timeoutKey{}, cmp.Or(r.timeout, requestTimeout))
 	message, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(r.dryRun))
 	if err != nil {
-		return nil, nil, err
+		return answer{}, err
 	}
 	message.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
 	if r.dryRun != nil {
@@ -137,30 +143,29 @@ func (c *client) send(ctx context.Context, r request) (*http.Response, []byte, e
 	}
 	response, err := c.transport.RoundTrip(message)
 	if err != nil {
-		return nil, nil, err
+		return answer{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
-	return response, body, err
+	return answer{status: response.StatusCode, retryAfter: response.Header.Get("Retry-After"), body: body}, err
 }
 
-func retryPause(response *http.Response, err error, attempt int) (time.Duration, bool) {
+func retryPause(got answer, err error, attempt int) (time.Duration, bool) {
 	backoff := min(100*time.Millisecond<<attempt, 5*time.Second)
 	if err != nil {
 		dropped := utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
 		return backoff, dropped && attempt < maxTransient
 	}
 	limit := 0
-	switch response.StatusCode {
+	switch got.status {
 	case http.StatusTooManyRequests:
 		limit = maxThrottled
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		limit = maxTransient
 	}
-	after := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(after, 10, 31); err == nil {
+	if seconds, err := strconv.ParseUint(got.retryAfter, 10, 31); err == nil {
 		backoff = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(after); err == nil {
+	} else if date, err := http.ParseTime(got.retryAfter); err == nil {
 		backoff = time.Until(date)
 	}
 	return backoff, attempt < limit && backoff <= maxRetryAfter
