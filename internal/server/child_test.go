@@ -2,14 +2,18 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rendergate/rendergate/step"
 )
@@ -25,8 +29,16 @@ func TestMain(m *testing.M) {
 	if err := json.NewDecoder(os.Stdin).Decode(&assigned); err != nil {
 		panic(err)
 	}
-	if fmt.Sprint(assigned.Options["stages"]) == "[crash]" {
+	switch fmt.Sprint(assigned.Options["stages"]) {
+	case "[crash]":
 		panic(assigned.Options["gitToken"])
+	case "[hang]":
+		time.Sleep(time.Minute)
+	case "[hoard]":
+		// One allocation, which neither the collector nor an rlimit would stop in time.
+		hoard := bytes.Repeat([]byte("x"), 256<<20)
+		time.Sleep(time.Minute)
+		runtime.KeepAlive(hoard)
 	}
 	seen, _ := json.Marshal(fields{"env": os.Environ(), "task": assigned})
 	_ = json.NewEncoder(os.Stdout).Encode(outcome{Answer: seen, Verdicts: &step.Result{}})
@@ -41,14 +53,14 @@ func shopRequest(t *testing.T, file *config, command string, changes fields) *re
 	return r
 }
 
-func runFakeJob(t *testing.T, stage string) (answer []byte, log string) {
+func runFakeJob(t *testing.T, stage, limits string) (answer []byte, log string) {
 	t.Helper()
 	program, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
 	var logged bytes.Buffer
-	c := &children{testConfig(t, ""), []string{program, fakeJob}, testEnv, t.TempDir(), slog.New(slog.NewJSONHandler(&logged, nil))}
+	c := &children{testConfig(t, limits), []string{program, fakeJob}, testEnv, t.TempDir(), slog.New(slog.NewJSONHandler(&logged, nil))}
 	finished := c.run(t.Context(), shopRequest(t, c.config, "promote", fields{"stages": []string{stage}}))
 	if left, _ := os.ReadDir(c.workDir); len(left) > 0 {
 		t.Errorf("the job left %v behind", left)
@@ -57,7 +69,7 @@ func runFakeJob(t *testing.T, stage string) (answer []byte, log string) {
 }
 
 func TestAJobGetsOnlyWhatIsItsOwn(t *testing.T) {
-	answer, _ := runFakeJob(t, "tell")
+	answer, _ := runFakeJob(t, "tell", "")
 	var seen struct {
 		Env  []string
 		Task task
@@ -84,7 +96,7 @@ func TestAJobGetsOnlyWhatIsItsOwn(t *testing.T) {
 }
 
 func TestACrashIsLoggedWithoutItsText(t *testing.T) {
-	answer, log := runFakeJob(t, "crash")
+	answer, log := runFakeJob(t, "crash", "")
 	if !bytes.Contains(answer, []byte("ended without a result")) || !strings.Contains(log, "child_test.go:") {
 		t.Errorf("answer: %s\nlog: %s", answer, log)
 	}
@@ -107,5 +119,35 @@ func TestARedirectCannotTurnASourceIntoADestination(t *testing.T) {
 		if err := run.Service.AllowGit(url); (err == nil) != want {
 			t.Errorf("%s: allowed should be %v, got %v", url, want, err)
 		}
+	}
+}
+
+func TestAJobPastALimitIsKilled(t *testing.T) {
+	cases := [][3]string{{"hang", "timeout: 200ms", "time limit of 200ms"}}
+	if canMeasureMemory {
+		cases = append(cases, [3]string{"hoard", "memory: 128Mi", "memory limit of 128Mi"})
+	}
+	for _, c := range cases {
+		if answer, _ := runFakeJob(t, c[0], c[1]); !bytes.Contains(answer, []byte(c[2])) {
+			t.Errorf("%s gave %s", c[0], answer)
+		}
+	}
+}
+
+func TestAJobGivesUpWhenItsServerIsGone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	assigned, err := json.Marshal(task{Command: "drift", Digest: "digest"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	in, server := io.Pipe()
+	go func() { _, _ = server.Write(assigned) }()
+	err = RunJob(in, io.Discard, testEnv, func(context.Context, string, step.Config) (*step.Result, error) {
+		_ = server.Close()
+		<-t.Context().Done()
+		return nil, t.Context().Err()
+	})
+	if err == nil || !strings.Contains(err.Error(), "the server is gone") {
+		t.Errorf("got %v", err)
 	}
 }
