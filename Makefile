@@ -3,8 +3,8 @@
 TOOLS := .tools/bin
 PACKAGES ?= ./...
 # The packages that start goroutines, or that are shared between them.
-RACE_PACKAGES ?= ./step/... ./kustomize/... ./render/... ./internal/cluster/... ./internal/chartstore/... \
-	./internal/remotebase/... ./internal/drift/... ./internal/server/... ./internal/cli/...
+RACE_PACKAGES ?= ./step/... ./kustomize/... ./render/... \
+	$(patsubst %,./internal/%/...,chartstore cli cluster drift generated gitrepo memo remotebase server)
 
 .PHONY: build demo test test-race quick lint generate tools image bench clean
 
