@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"sigs.k8s.io/yaml"
+	yamlv2 "go.yaml.in/yaml/v2"
 )
 
 // ID names an object. It leaves out the API version: one object has several.
@@ -74,7 +74,7 @@ func FromYAML(id ID, apiVersion string, document []byte) *Object {
 
 // FromFields writes fields as Kustomize would, and keeps the map.
 func FromFields(fields map[string]any) (*Object, error) {
-	document, err := yaml.Marshal(fields)
+	document, err := yamlv2.Marshal(fields)
 	if err != nil {
 		return nil, fmt.Errorf("writing %s: %w", IDOf(fields), err)
 	}

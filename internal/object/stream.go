@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
@@ -44,7 +45,7 @@ func appendObjects(objects []*Object, value any, document []byte) ([]*Object, er
 	kind := Text(fields, "kind")
 	if _, hasItems := fields["items"]; hasItems && strings.HasSuffix(kind, "List") {
 		for _, item := range List(fields, "items") {
-			text, err := yaml.Marshal(item)
+			text, err := yamlv2.Marshal(item)
 			if err != nil {
 				return nil, err
 			}

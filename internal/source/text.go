@@ -51,3 +51,16 @@ func firstBadLine(data []byte) int {
 	}
 	return number
 }
+
+// Place gives "name:line" for the first line that holds needle outside a
+// comment, or just name.
+func Place(name string, text []byte, needle string) string {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if bytes.Contains(line, []byte(needle)) && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
+			return fmt.Sprintf("%s:%d", name, number)
+		}
+	}
+	return name
+}

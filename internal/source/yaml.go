@@ -146,3 +146,11 @@ func misindented(text []byte, near int) (int, string) {
 	}
 	return 0, ""
 }
+
+var alias = regexp.MustCompile(`[\s\[{,]\*[\w-]`)
+
+// MayExpand is a quick test for whether text could break the limits that
+// ParseYAML holds, so that a large plain file is not parsed twice.
+func MayExpand(text []byte) bool {
+	return len(text) < 64<<10 || (bytes.IndexByte(text, '&') >= 0 && alias.Match(text))
+}

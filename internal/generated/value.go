@@ -1,0 +1,121 @@
+// Package generated makes, records and replays the values that charts draw at
+// random or from the clock.
+package generated
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"strings"
+	"time"
+)
+
+// Class says how carefully a value must be kept.
+type Class int
+
+// The classes.
+const (
+	// Password is a random value that something outside git may now depend on.
+	Password Class = iota
+	// Certificate is remade when its arguments change.
+	Certificate
+	// Derived is a salted hash or ciphertext of its arguments: any other would do as well.
+	Derived
+	// Time is a reading of the clock.
+	Time
+)
+
+// ID tells one value of a stage from all others.
+type ID struct {
+	Release string
+	// Key is the place in the chart: template, then labels, then the function.
+	Key string
+	// Args is a digest of the arguments, for certificates and derived values.
+	// The arguments can be secret, so it is as secret as the value.
+	Args string
+}
+
+// String is the form that --regenerate takes.
+func (id ID) String() string { return id.Release + ":" + id.Key }
+
+// Compare orders IDs by release, key and arguments.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Release, other.Release), cmp.Compare(id.Key, other.Key), cmp.Compare(id.Args, other.Args))
+}
+
+// Signature is the key's last part, such as "randAlphaNum(16)". Values with one
+// signature and equal Args can stand in for each other.
+func (id ID) Signature() string {
+	last := id.Key[strings.LastIndexByte(id.Key, '/')+1:]
+	signature, _, _ := strings.Cut(last, "~")
+	return signature
+}
+
+// Function is the template function that made the value.
+func (id ID) Function() string {
+	function, _, _ := strings.Cut(id.Signature(), "(")
+	return function
+}
+
+// Class follows from the function.
+func (id ID) Class() Class { return classOf(id.Function()) }
+
+func classOf(function string) Class {
+	switch {
+	case function == "now":
+		return Time
+	case function == "htpasswd", function == "bcrypt", function == "encryptAES":
+		return Derived
+	case strings.HasPrefix(function, "gen") && function != "genPrivateKey":
+		return Certificate
+	default:
+		return Password
+	}
+}
+
+// Value is one generated value and what is known of its use.
+type Value struct {
+	ID
+	// Text is the value. For a certificate it is the public part.
+	Text string
+	// PrivateKey is a certificate's key. It is empty if the lock could not hold it.
+	PrivateKey string
+
+	// Fields are the manifest fields that the value last reached.
+	Fields []string
+	// Idle is true if it reaches none of them now.
+	Idle bool
+	// Secret is true if the value is secret material.
+	Secret bool
+}
+
+// Expiry is when a certificate runs out. It is zero for any other value.
+func (v Value) Expiry() time.Time {
+	if v.Class() != Certificate {
+		return time.Time{}
+	}
+	block, _ := pem.Decode([]byte(v.Text))
+	if block == nil {
+		return time.Time{}
+	}
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	if err != nil {
+		return time.Time{}
+	}
+	return certificate.NotAfter
+}
+
+// Call is a template's request for a value.
+type Call struct {
+	Release  string
+	Key      string
+	Function string
+	// Args are the function's own, except that a CA is a Pair.
+	Args []any
+}
+
+// Pair is a certificate and its private key, in PEM.
+type Pair struct{ Cert, Key string }
+
+// MissingKey stands in, in templates, for a private key that the lock does not hold.
+const MissingKey = "rendergate: the lock does not hold this private key"

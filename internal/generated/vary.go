@@ -1,0 +1,80 @@
+package generated
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Variations gives other values that the call could have given. Rendering with
+// them shows which fields the value reaches. A certificate's key is left as it is.
+func (t *Tape) Variations(value Value) []Value {
+	var texts []string
+	switch value.Function() {
+	case "now":
+		// Every part of the date and the time moves, and so does the weekday.
+		moment, _ := time.Parse(time.RFC3339Nano, value.Text)
+		texts = []string{moment.Add(401*24*time.Hour + time.Hour + time.Minute + 1111111111).Format(time.RFC3339Nano)}
+	case "randInt":
+		// A chart may only compare the number, so try both ends as well.
+		t.mutex.Lock()
+		low, high := bounds(t.calls[value.ID].Args)
+		t.mutex.Unlock()
+		drawn, _ := strconv.Atoi(value.Text)
+		texts = []string{strconv.Itoa(low), strconv.Itoa(high - 1), strconv.Itoa(low + (drawn-low+1)%(high-low))}
+	case "randBytes":
+		raw, _ := base64.StdEncoding.DecodeString(value.Text)
+		for i := range raw {
+			raw[i] ^= 0x55
+		}
+		texts = []string{base64.StdEncoding.EncodeToString(raw)}
+	case "shuffle":
+		// A short input has few orders, and one other seed could give the same.
+		for i := range min(8, 1+32/(1+t.inputLength(value.ID))) {
+			texts = append(texts, value.Text+strconv.Itoa(i))
+		}
+	default:
+		texts = []string{Scramble(value.Text)}
+	}
+	var variations []Value
+	for _, text := range texts {
+		if text != value.Text {
+			variation := value
+			variation.Text = text
+			variations = append(variations, variation)
+		}
+	}
+	return variations
+}
+
+func (t *Tape) inputLength(id ID) int {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	input, _ := t.calls[id].Args[0].(string)
+	return len(input)
+}
+
+// Scramble changes text while keeping what a chart is likely to check: its
+// length, and which characters are digits, hex, letters or punctuation. PEM
+// stays valid, by gaining a line that parsers skip.
+func Scramble(text string) string {
+	if text == "" {
+		return ""
+	}
+	if strings.Contains(text, "-----BEGIN ") {
+		return "probe\n" + text
+	}
+	scrambled := []byte(text)
+	for i, character := range scrambled {
+		for _, ring := range [...]string{"09", "af", "gz", "AF", "GZ"} {
+			if first, last := ring[0], ring[1]; first <= character && character <= last {
+				scrambled[i] = first + (character-first+1)%(last-first+1)
+			}
+		}
+	}
+	if string(scrambled) == text {
+		return "x" + text
+	}
+	return string(scrambled)
+}

@@ -1,0 +1,70 @@
+package settle
+
+import (
+	"context"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/object"
+)
+
+// blindfold hides some of the stage's own objects from one template's lookup,
+// or with no ask, their kinds from one release's capabilities.
+type blindfold struct {
+	ask     build.Ask
+	release string
+	objects []*object.Object
+}
+
+// keep brings back wanted objects that a chart left out because it found them,
+// or their kinds, in the cluster. The GitOps tool would prune them otherwise.
+// They are rendered again with just that finding hidden, never copied.
+func (s *settler) keep(ctx context.Context, current state, wanted []*object.Object) state {
+	missing := missingFrom(current.output, wanted)
+	if len(missing) == 0 {
+		return current
+	}
+	candidates := s.candidates(current, wanted, missing)
+	// Each on its own, and then all together for an object that several of them guard.
+	for _, attempt := range append(slices.Collect(slices.Chunk(candidates, 1)), candidates) {
+		if len(missing) == 0 || len(attempt) == 0 {
+			break
+		}
+		v := *current.view
+		v.hidden = slices.Concat(v.hidden, attempt)
+		// A chart that fails without the object has stopped being the one that makes it.
+		if next, err := s.build(ctx, v); err == nil {
+			still := missingFrom(next.output, wanted)
+			if len(still) < len(missing) && !slices.ContainsFunc(still, func(o *object.Object) bool { return !slices.Contains(missing, o) }) {
+				current, missing = next, still
+			}
+		}
+	}
+	return current
+}
+
+func missingFrom(output *build.Output, wanted []*object.Object) []*object.Object {
+	present := build.ByID(output.Objects)
+	return slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return present[o.ID] != nil })
+}
+
+// candidates puts the lookups of the missing objects themselves first.
+func (s *settler) candidates(current state, wanted, missing []*object.Object) []blindfold {
+	var direct, others []blindfold
+	for _, asked := range s.result.Asked {
+		own := slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return !Matches(asked.Query, o.ID) })
+		switch {
+		case asked.Values || len(own) == 0 || (asked.Answer == nil && current.view.own == nil):
+		case slices.ContainsFunc(own, func(o *object.Object) bool { return slices.Contains(missing, o) }):
+			direct = append(direct, blindfold{ask: asked.Ask, objects: own})
+		default:
+			others = append(others, blindfold{ask: asked.Ask, objects: own})
+		}
+	}
+	if crds := slices.DeleteFunc(slices.Clone(missing), func(o *object.Object) bool { return !o.IsCRD() }); len(crds) > 0 {
+		for _, release := range current.view.releases {
+			direct = append(direct, blindfold{release: release, objects: crds})
+		}
+	}
+	return append(direct, others...)
+}

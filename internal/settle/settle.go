@@ -1,0 +1,223 @@
+// Package settle renders a stage as it will render once it is applied.
+//
+// A chart that finds its own objects in the cluster takes other branches. So the
+// stage is rendered again with its own output laid over the cluster's answers,
+// until nothing changes.
+package settle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/object"
+)
+
+// Stage renders once.
+type Stage interface {
+	Build(ctx context.Context, env build.Environment) (*build.Output, error)
+}
+
+// Inputs are all that a render depends on.
+type Inputs struct {
+	Stage Stage
+	// Cluster is called only if the stage needs one.
+	Cluster func() (cluster.Cluster, error)
+	// Namespace is where objects that name none are applied, if that is known.
+	Namespace string
+	Tape      *generated.Tape
+	Sets      []build.Set
+	// Committed gives the objects of the previous commit, which a chart may no
+	// longer emit because they exist. It gets a render to compare with, and may be nil.
+	Committed func(*build.Output) ([]*object.Object, error)
+
+	// AlterLive and AlterOwn let a probe change each object that the cluster
+	// gives, or that is laid over it. Nil from AlterLive hides the object.
+	AlterLive func(fields map[string]any) map[string]any
+	AlterOwn  func(fields map[string]any) map[string]any
+}
+
+// Asked is a question, and the cluster's own answer to it.
+type Asked struct {
+	build.Ask
+	Answer map[string]any
+	// Hashed marks a search for a hashed name, which Names answers.
+	Hashed bool
+	Names  []cluster.Listed
+}
+
+// Result is a settled render. On an error it holds only what was asked.
+type Result struct {
+	*build.Output
+	// Asked has each distinct question of any pass.
+	Asked []Asked
+	// Read is what any pass learnt of the API versions.
+	Read build.APIVersionsRead
+	// Cluster is nil if the stage needed none.
+	Cluster cluster.Cluster
+	// Environment builds Output again.
+	Environment build.Environment
+	Warnings    []string
+
+	// unsettled is true if some of the own objects could not be laid over.
+	unsettled bool
+}
+
+const mostPasses = 4
+
+// Run renders until the output is what the cluster would give after applying it.
+func Run(ctx context.Context, in Inputs) (*Result, error) {
+	s := &settler{in: in, result: &Result{}}
+	state, err := s.settle(ctx)
+	if err == nil {
+		s.result.Output, s.result.Environment = state.output, state.view
+		s.result.Warnings = slices.Concat(state.output.Warnings, s.result.Warnings, s.renamedLookups(state.output))
+	}
+	return s.result, err
+}
+
+type settler struct {
+	in     Inputs
+	result *Result
+	seen   map[asking]bool
+}
+
+// state is a view of the cluster and what the stage renders to in it.
+type state struct {
+	view   *view
+	output *build.Output
+}
+
+func (s *settler) build(ctx context.Context, v view) (state, error) {
+	v.settler = s
+	output, err := s.in.Stage.Build(ctx, &v)
+	if err == nil {
+		s.result.Read = s.result.Read.With(output.APIVersions)
+	}
+	return state{view: &v, output: output}, err
+}
+
+func (s *settler) settle(ctx context.Context) (state, error) {
+	current, err := s.build(ctx, view{})
+	if err != nil || s.result.Cluster == nil || s.result.Cluster.Mode() == cluster.ModeOffline {
+		return current, err
+	}
+	if s.in.Committed != nil && s.mayHaveSkippedObjects() {
+		committed, err := s.in.Committed(current.output)
+		if err != nil {
+			return current, err
+		}
+		current = s.keep(ctx, current, committed)
+	}
+	var changes []diff.Change
+	for range mostPasses {
+		next, err := s.overlay(ctx, current)
+		if err != nil {
+			return next, err
+		}
+		next = s.keep(ctx, next, current.output.Objects)
+		if changes = diff.Objects(current.output.Objects, next.output.Objects); len(changes) == 0 {
+			return next, context.Cause(ctx)
+		}
+		current = next
+	}
+	return current, neverSettles(changes[0], current.output)
+}
+
+func (s *settler) mayHaveSkippedObjects() bool {
+	return s.result.Read.All || len(s.result.Read.Named) > 0 ||
+		slices.ContainsFunc(s.result.Asked, func(asked Asked) bool { return asked.Answer != nil })
+}
+
+// overlay renders with the current output laid over the cluster. A chart can
+// fail on an object that lacks what the server adds, such as its status. Then
+// only Secrets and ConfigMaps are laid over, which the server keeps as they are.
+func (s *settler) overlay(ctx context.Context, current state) (state, error) {
+	v := *current.view
+	v.own, v.ownKinds = current.output, current.output.Kinds
+	next, err := s.build(ctx, v)
+	if err != nil && !v.dataOnly {
+		v.dataOnly, s.result.unsettled = true, true
+		next, err = s.build(ctx, v)
+	}
+	var fromCluster *clusterError
+	if err == nil || ctx.Err() != nil || errors.As(err, &fromCluster) || errors.Is(err, generated.ErrNoSigningKey) {
+		return next, err
+	}
+	s.result.Warnings = append(s.result.Warnings, "a chart fails when it finds the stage's own objects as they are committed, "+
+		"so what it renders after the first apply cannot be foreseen; run verify after that apply")
+	return current, nil
+}
+
+func neverSettles(change diff.Change, output *build.Output) error {
+	what := change.ID.String()
+	if len(change.Fields) > 0 {
+		what += " " + change.Fields[0].Path.String()
+	}
+	by := "the chart"
+	if origin, known := output.Origins[change.ID]; known {
+		by = origin.Template
+	}
+	return fmt.Errorf("the render never settles: %s changes each time that %s finds the stage's own objects in the cluster; "+
+		"set that field from a value, or overwrite it with a patch", what, by)
+}
+
+// renamedLookups warns where a chart looks for its own object under a name that
+// Kustomize then changes.
+func (s *settler) renamedLookups(output *build.Output) []string {
+	var warnings []string
+	for _, asked := range s.result.Asked {
+		if asked.Values || asked.Name == "" {
+			continue
+		}
+		for _, o := range output.Objects {
+			origin, fromChart := output.Origins[o.ID]
+			if fromChart && Matches(asked.Query, origin.Rendered) && !Matches(asked.Query, o.ID) {
+				warnings = append(warnings, fmt.Sprintf("%s looks up %s, but Kustomize turns that into %s, so the chart never finds the live one; "+
+					"set the name or namespace through the chart's values instead", asked.Template, Subject(asked.Query), o.ID))
+			}
+		}
+	}
+	return warnings
+}
+
+// Matches reports whether a query could be answered with the object. An object
+// with no namespace could be applied to any.
+func Matches(query cluster.Query, id object.ID) bool {
+	wanted := object.NewID(query.APIVersion, query.Kind, query.Namespace, query.Name)
+	return wanted.Group == id.Group && wanted.Kind == id.Kind && (wanted.Name == "" || wanted.Name == id.Name) &&
+		(wanted.Namespace == "" || id.Namespace == "" || wanted.Namespace == id.Namespace)
+}
+
+// Subject names what a query asks for.
+func Subject(query cluster.Query) string {
+	switch {
+	case query.Name != "":
+		return object.NewID(query.APIVersion, query.Kind, query.Namespace, query.Name).String()
+	case query.Namespace != "":
+		return "the " + query.Kind + " list of namespace " + query.Namespace
+	default:
+		return "the " + query.Kind + " list"
+	}
+}
+
+// Objects gives the object of an answer, or the items of a list.
+func (a Asked) Objects() []map[string]any { return objectsIn(a.Query, a.Answer) }
+
+func objectsIn(query cluster.Query, answer map[string]any) []map[string]any {
+	if query.Name != "" && answer != nil {
+		return []map[string]any{answer}
+	}
+	var objects []map[string]any
+	for _, item := range object.List(answer, "items") {
+		if fields, isMap := item.(map[string]any); isMap {
+			objects = append(objects, fields)
+		}
+	}
+	return objects
+}

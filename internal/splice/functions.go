@@ -1,0 +1,227 @@
+package splice
+
+import (
+	"crypto/sha1" //nolint:gosec // Charts ask for it by name.
+	"crypto/sha256"
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"hash/adler32"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/Masterminds/sprig/v3"
+
+	"github.com/rendergate/rendergate/internal/generated"
+)
+
+// replacement names the method of Site that stands in for a template function,
+// and says whether its result depends on where it is called. Each method has
+// its function's parameter types, so the same calls are valid.
+func replacement(function string) (method string, needsPlace bool) {
+	switch function {
+	case "date_in_zone":
+		return "DateInZone", true
+	case "lookup", "randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes", "randInt", "uuidv4", "shuffle",
+		"now", "ago", "date", "dateInZone", "htmlDate", "htmlDateInZone", "durationRound",
+		"htpasswd", "bcrypt", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
+		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey":
+		needsPlace = true
+	case "keys", "values", "toDate", "mustToDate", "sha1sum", "sha256sum", "sha512sum", "adler32sum":
+	default:
+		return "", false
+	}
+	return strings.ToUpper(function[:1]) + function[1:], needsPlace
+}
+
+func (s Site) text(function string, args ...any) (string, error) {
+	value, err := s.draw(function, args...)
+	return value.Text, err
+}
+
+func (s Site) RandAlphaNum(count int) (string, error)    { return s.text("randAlphaNum", count) }
+func (s Site) RandAlpha(count int) (string, error)       { return s.text("randAlpha", count) }
+func (s Site) RandAscii(count int) (string, error)       { return s.text("randAscii", count) } //nolint:revive,staticcheck // Spelled as in Sprig.
+func (s Site) RandNumeric(count int) (string, error)     { return s.text("randNumeric", count) }
+func (s Site) RandBytes(count int) (string, error)       { return s.text("randBytes", count) }
+func (s Site) Uuidv4() (string, error)                   { return s.text("uuidv4") }
+func (s Site) Bcrypt(input string) (string, error)       { return s.text("bcrypt", input) }
+func (s Site) GenPrivateKey(kind string) (string, error) { return s.text("genPrivateKey", kind) }
+
+func (s Site) Htpasswd(user, password string) (string, error) {
+	return s.text("htpasswd", user, password)
+}
+
+func (s Site) EncryptAES(password, plain string) (string, error) {
+	return s.text("encryptAES", password, plain)
+}
+
+func (s Site) RandInt(low, high int) (int, error) {
+	text, err := s.text("randInt", low, high)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(text)
+}
+
+// Shuffle spells out its algorithm, because a recorded seed must give the same
+// order under every later version of Go.
+func (s Site) Shuffle(input string) (string, error) {
+	seed, err := s.text("shuffle", input)
+	random := rand.NewChaCha8(sha256.Sum256([]byte(seed)))
+	characters := []rune(input)
+	for count := uint64(len(characters)); count > 1; count-- {
+		other := random.Uint64() % count
+		characters[count-1], characters[other] = characters[other], characters[count-1]
+	}
+	return string(characters), err
+}
+
+func (s Site) certificate(function string, args ...any) (any, error) {
+	value, err := s.draw(function, args...)
+	return value.ForTemplate(), err
+}
+
+func (s Site) GenCA(name string, days int) (any, error) { return s.certificate("genCA", name, days) }
+
+func (s Site) GenCAWithKey(name string, days int, key string) (any, error) {
+	return s.certificate("genCAWithKey", name, days, key)
+}
+
+func (s Site) GenSelfSignedCert(name string, ips, hosts []any, days int) (any, error) {
+	return s.certificate("genSelfSignedCert", name, orEmpty(ips), orEmpty(hosts), days)
+}
+
+func (s Site) GenSelfSignedCertWithKey(name string, ips, hosts []any, days int, key string) (any, error) {
+	return s.certificate("genSelfSignedCertWithKey", name, orEmpty(ips), orEmpty(hosts), days, key)
+}
+
+func (s Site) GenSignedCert(name string, ips, hosts []any, days int, ca any) (any, error) {
+	return s.signed("genSignedCert", ca, []any{name, orEmpty(ips), orEmpty(hosts), days})
+}
+
+func (s Site) GenSignedCertWithKey(name string, ips, hosts []any, days int, ca any, key string) (any, error) {
+	return s.signed("genSignedCertWithKey", ca, []any{name, orEmpty(ips), orEmpty(hosts), days}, key)
+}
+
+func (s Site) signed(function string, ca any, before []any, after ...any) (any, error) {
+	signer, isCertificate := generated.PairOf(ca)
+	if !isCertificate {
+		return nil, errors.New("the CA is not a certificate")
+	}
+	return s.certificate(function, slices.Concat(before, []any{signer}, after)...)
+}
+
+// orEmpty keeps nil and an empty list from counting as different names.
+func orEmpty(list []any) []any { return append([]any{}, list...) }
+
+func (s Site) Now() (time.Time, error) {
+	text, err := s.text("now")
+	if err != nil {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339Nano, text)
+}
+
+// moment reads a date as Sprig does, which takes anything unknown to mean now.
+func (s Site) moment(date any) (time.Time, error) {
+	switch date := date.(type) {
+	case time.Time:
+		return date, nil
+	case *time.Time:
+		return *date, nil
+	case int64:
+		return time.Unix(date, 0), nil
+	case int:
+		return time.Unix(int64(date), 0), nil
+	case int32:
+		return time.Unix(int64(date), 0), nil
+	}
+	return s.Now()
+}
+
+func (s Site) DateInZone(layout string, date any, zone string) (string, error) {
+	moment, err := s.moment(date)
+	location, unknown := time.LoadLocation(zone)
+	if unknown != nil || zone == "Local" {
+		location = time.UTC
+	}
+	return moment.In(location).Format(layout), err
+}
+
+func (s Site) Date(layout string, date any) (string, error) { return s.DateInZone(layout, date, "UTC") }
+func (s Site) HtmlDate(date any) (string, error)            { return s.Date(time.DateOnly, date) } //nolint:revive,staticcheck // Spelled as in Sprig.
+
+func (s Site) HtmlDateInZone(date any, zone string) (string, error) { //nolint:revive,staticcheck // Spelled as in Sprig.
+	return s.DateInZone(time.DateOnly, date, zone)
+}
+
+func (s Site) since(date any) (time.Duration, error) {
+	moment, err := s.moment(date)
+	if err != nil {
+		return 0, err
+	}
+	now, err := s.Now()
+	return now.Sub(moment), err
+}
+
+func (s Site) Ago(date any) (string, error) {
+	elapsed, err := s.since(date)
+	return elapsed.Round(time.Second).String(), err
+}
+
+func (s Site) DurationRound(duration any) (string, error) {
+	if moment, isTime := duration.(time.Time); isTime {
+		elapsed, err := s.since(moment)
+		if err != nil {
+			return "", err
+		}
+		duration = int64(elapsed)
+	}
+	round, _ := sprig.TxtFuncMap()["durationRound"].(func(any) string)
+	return round(duration), nil
+}
+
+func (Site) MustToDate(layout, text string) (time.Time, error) {
+	return time.ParseInLocation(layout, text, time.UTC)
+}
+
+func (s Site) ToDate(layout, text string) time.Time {
+	moment, _ := s.MustToDate(layout, text)
+	return moment
+}
+
+func (Site) Keys(dicts ...map[string]any) []string {
+	keys := []string{}
+	for _, dict := range dicts {
+		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+	}
+	return keys
+}
+
+func (s Site) Values(dict map[string]any) []any {
+	values := []any{}
+	for _, key := range s.Keys(dict) {
+		values = append(values, dict[key])
+	}
+	return values
+}
+
+// Hashes are noted so that a checksum of a secret is not taken for the secret.
+func (s Site) checksum(format string, sum any) string {
+	text := fmt.Sprintf(format, sum)
+	s.run.Checksums = append(s.run.Checksums, text)
+	return text
+}
+
+func (s Site) Sha1sum(input string) string   { return s.checksum("%x", sha1.Sum([]byte(input))) } //nolint:gosec // Charts ask for it by name.
+func (s Site) Sha256sum(input string) string { return s.checksum("%x", sha256.Sum256([]byte(input))) }
+func (s Site) Sha512sum(input string) string { return s.checksum("%x", sha512.Sum512([]byte(input))) }
+
+func (s Site) Adler32sum(input string) string {
+	return s.checksum("%d", adler32.Checksum([]byte(input)))
+}

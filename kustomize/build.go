@@ -1,0 +1,158 @@
+package kustomize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/render"
+)
+
+const mostValuesPasses = 4
+
+// Build renders the stage once. Building again is cheap for each chart that env
+// answers as before, and env is asked all the same questions either way.
+func (s *Stage) Build(ctx context.Context, env build.Environment) (*build.Output, error) {
+	return s.build(ctx, env, variant{})
+}
+
+func (s *Stage) build(ctx context.Context, env build.Environment, shape variant) (*build.Output, error) {
+	// A valuesFrom prefers the stage's own object, which only a finished build has.
+	// So start from a build without the charts, and repeat while the guess was wrong.
+	guess := s.buildWithoutCharts()
+	own := guess
+	for range mostValuesPasses {
+		r := &resolver{env: env, own: own}
+		output, err := s.buildWith(ctx, r, shape)
+		if err != nil {
+			return nil, cmp.Or(r.unresolved, err)
+		}
+		if own = slices.Concat(output.Objects, guess); r.isSettledBy(own) {
+			if r.unresolved != nil {
+				return nil, r.unresolved
+			}
+			r.own = output.Objects
+			return s.finish(ctx, r, *output)
+		}
+	}
+	return nil, errors.New("a chart keeps changing the object that a valuesFrom reads; make that object outside the chart")
+}
+
+func (s *Stage) buildWithoutCharts() []*object.Object {
+	needed := slices.ContainsFunc(s.entries, func(e *entry) bool {
+		return slices.ContainsFunc(e.layers, func(added layer) bool { return added.from != nil })
+	})
+	if !needed {
+		return nil
+	}
+	if s.withoutCharts == nil {
+		output, err := s.kustomize(variant{sourcesOnly: true}, nil)
+		if err != nil {
+			// It is only a guess, and the whole build reports what is really wrong.
+			output = &build.Output{}
+		}
+		s.withoutCharts = output
+	}
+	return s.withoutCharts.Objects
+}
+
+func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*build.Output, error) {
+	charts := map[*entry]*inflated{}
+	key := fmt.Sprint(shape)
+	var checksums []string
+	var read build.APIVersionsRead
+	for _, e := range s.entries {
+		values, err := s.values(ctx, r, e)
+		if err != nil {
+			return nil, err
+		}
+		if charts[e], err = s.inflate(ctx, r.env, e, values); err != nil {
+			return nil, e.blame(err)
+		}
+		key += charts[e].digest
+		checksums = append(checksums, charts[e].checksums...)
+		read = read.With(charts[e].answers.read)
+	}
+	output, built := s.builds[key]
+	if !built {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		var err error
+		if output, err = s.kustomize(shape, charts); err != nil {
+			return nil, err
+		}
+		if len(s.builds) < resultsKept {
+			s.builds[key] = output
+		}
+	}
+	annotated := *output
+	annotated.Checksums, annotated.APIVersions = checksums, read
+	return &annotated, nil
+}
+
+func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]any, error) {
+	values := e.baseValues
+	var err error
+	for _, added := range e.layers {
+		if added.from == nil {
+			values = mergeValues(values, added.values)
+		} else if values, err = r.apply(ctx, s.newReference(*added.from, e.id, e.namespace, added.by), values, s.request.Preview); err != nil {
+			return nil, err
+		}
+	}
+	for _, set := range s.setsFor(e, r.env.Sets()) {
+		parsing := build.AsTyped
+		if set.AsString {
+			parsing = build.AsString
+		}
+		if values, err = render.SetValue(values, set.Key+"="+set.Value, parsing); err != nil {
+			// Helm's message quotes the value.
+			return nil, fmt.Errorf(`%s cannot be applied; write a comma in the value as \, and check that the key runs through maps`, set)
+		}
+	}
+	return values, nil
+}
+
+func (s *Stage) finish(ctx context.Context, r *resolver, output build.Output) (*build.Output, error) {
+	output.Objects = slices.Clone(output.Objects)
+	for i, o := range output.Objects {
+		var err error
+		if output.Objects[i], err = s.resolveHelmRelease(ctx, r, o); err != nil {
+			return nil, err
+		}
+	}
+	output.Resolved = r.resolved
+	output.Warnings = slices.Concat(output.Warnings, s.unmatchedImages(output.Objects))
+	return &output, nil
+}
+
+// PatchTargets maps each object that the stage's own kustomization renames or
+// moves to the ID that a patch listed there must name.
+func (s *Stage) PatchTargets(ctx context.Context, env build.Environment, output *build.Output) (map[object.ID]object.ID, error) {
+	after, before := output, output
+	if spec := s.top.spec; spec.NamePrefix+spec.NameSuffix+spec.Namespace != "" {
+		var err error
+		if after, err = s.build(ctx, env, variant{unsorted: true}); err != nil {
+			return nil, err
+		}
+		if before, err = s.build(ctx, env, variant{unsorted: true, unnamed: true}); err != nil || len(before.Objects) != len(after.Objects) {
+			before = after // Something else in the stage relies on the new names.
+		}
+	}
+	targets := map[object.ID]object.ID{}
+	for i, o := range after.Objects {
+		target := before.Objects[i].ID
+		if _, fromChart := after.Origins[o.ID]; !fromChart && (target.IsSecret() || target.Kind == "ConfigMap") {
+			target.Name = build.WithoutHash(target.Name)
+		}
+		if target != o.ID {
+			targets[o.ID] = target
+		}
+	}
+	return targets, nil
+}

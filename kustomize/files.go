@@ -1,0 +1,200 @@
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/remotebase"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// files reads a stage's source once, and remembers what it read.
+type files struct {
+	loader  *Loader
+	request build.Request
+	fetched []fetched
+	remotes []build.Remote
+
+	// contents and verbatim are keyed by absolute path, and digests by path from the root.
+	contents map[string][]byte
+	// verbatim files become data as they are. All others are YAML.
+	verbatim map[string]bool
+	digests  map[string]string
+}
+
+// fetched is a remote base's scratch folder, which is a root of its own.
+type fetched struct {
+	remotebase.Base
+	root source.Root
+}
+
+func newFiles(loader *Loader, request build.Request) *files {
+	return &files{loader: loader, request: request, contents: map[string][]byte{}, verbatim: map[string]bool{}, digests: map[string]string{}}
+}
+
+func (f *files) remoteOf(path string) (fetched, bool) {
+	index := slices.IndexFunc(f.fetched, func(remote fetched) bool { return remote.root.Contains(path) })
+	if index < 0 {
+		return fetched{}, false
+	}
+	return f.fetched[index], true
+}
+
+func (f *files) rootOf(path string) source.Root {
+	if remote, isRemote := f.remoteOf(path); isRemote {
+		return remote.root
+	}
+	return f.request.Root
+}
+
+// local gives a path from the root, unless the path is in a remote base.
+func (f *files) local(path string) (string, bool) {
+	_, isRemote := f.remoteOf(path)
+	return f.request.Root.Rel(path), !isRemote
+}
+
+// name is how messages and locks show a path.
+func (f *files) name(path string) string {
+	remote, isRemote := f.remoteOf(path)
+	switch {
+	case !isRemote:
+		return f.request.Root.Rel(path)
+	case remote.Repo == "":
+		return remote.URL
+	default:
+		return remote.Repo + "//" + remote.root.Rel(path)
+	}
+}
+
+// resolve finds a path that a file in dir names. It must stay within dir's
+// root, so a remote base cannot read the checkout.
+func (f *files) resolve(dir, path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	resolved, err := f.rootOf(dir).Resolve(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", &missingError{name: f.name(path)}
+	}
+	return resolved, err
+}
+
+type missingError struct{ name string }
+
+func (e *missingError) Error() string {
+	return e.name + " does not exist; correct the path, or add the file"
+}
+
+func (*missingError) Unwrap() error { return fs.ErrNotExist }
+
+// locate is resolve for a file that may also be an http(s) address.
+func (f *files) locate(ctx context.Context, dir, path string) (string, error) {
+	if !isWebAddress(path) {
+		return f.resolve(dir, path)
+	}
+	return f.fetch(ctx, path)
+}
+
+func isWebAddress(path string) bool {
+	lower := strings.ToLower(path)
+	return strings.HasPrefix(lower, "http:") || strings.HasPrefix(lower, "https:")
+}
+
+// errNeedsNetwork stands for whatever a load of only local files leaves out.
+var errNeedsNetwork = errors.New("not a local file")
+
+func (f *files) fetch(ctx context.Context, entry string) (string, error) {
+	if f.request.Depth == build.LocalFiles {
+		return "", errNeedsNetwork
+	}
+	pinned := ""
+	for _, pin := range f.request.RemotePins {
+		if pin.URL == remotebase.Redact(entry) {
+			pinned = pin.Revision
+		}
+	}
+	base, err := f.loader.remotes.Fetch(ctx, entry, pinned)
+	if err != nil {
+		return "", err
+	}
+	root, err := source.OpenRoot(base.Root)
+	if err != nil {
+		return "", err
+	}
+	remote := fetched{Base: base, root: root}
+	if record := (build.Remote{URL: base.URL, Revision: base.Revision}); !slices.Contains(f.remotes, record) {
+		f.fetched, f.remotes = append(f.fetched, remote), append(f.remotes, record)
+	}
+	return root.Resolve(base.Path)
+}
+
+// read takes a resolved path.
+func (f *files) read(path string, limit int64) ([]byte, error) {
+	if data, known := f.contents[path]; known {
+		return data, nil
+	}
+	data, err := f.rootOf(path).ReadFile(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	f.contents[path] = data
+	if name, local := f.local(path); local {
+		f.digests[name] = source.Digest(data)
+	}
+	return data, nil
+}
+
+// readYAML gives a file as clean text, whose aliases and nesting are within
+// bounds. Its digest is that of the text, so saving it another way changes nothing.
+func (f *files) readYAML(path string, limit int64) ([]byte, error) {
+	data, err := f.read(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	text, err := source.Text(f.name(path), data)
+	if err != nil {
+		return nil, err
+	}
+	if name, local := f.local(path); local && !f.verbatim[path] {
+		f.digests[name] = source.Digest(text)
+	}
+	if source.MayExpand(text) {
+		if _, err := source.ParseYAML(f.name(path), text); err != nil {
+			return nil, err
+		}
+	}
+	return text, nil
+}
+
+func (f *files) readVerbatim(path string) error {
+	data, err := f.read(path, source.MaxConfig)
+	f.verbatim[path] = true
+	if name, local := f.local(path); local && err == nil {
+		f.digests[name] = source.Digest(data)
+	}
+	return err
+}
+
+// firstBroken finds the YAML error behind a failed build, which Kustomize
+// reports without its file.
+func (f *files) firstBroken() error {
+	var broken []string
+	for path, data := range f.contents {
+		text, err := source.Text(f.name(path), data)
+		if err == nil {
+			_, err = source.ParseYAML(f.name(path), text)
+		}
+		if err != nil && !f.verbatim[path] {
+			broken = append(broken, err.Error())
+		}
+	}
+	if len(broken) == 0 {
+		return nil
+	}
+	return errors.New(slices.Min(broken))
+}

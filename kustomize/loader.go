@@ -1,0 +1,123 @@
+// Package kustomize turns a stage into manifests. It finds the stage's charts,
+// layers their values, has package render inflate them, and runs Kustomize over
+// an in-memory view of the source in which each chart is a file of resources.
+//
+// Its signatures use internal types on purpose. Other programs use package step.
+package kustomize
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/chartstore"
+	"github.com/rendergate/rendergate/internal/memo"
+	"github.com/rendergate/rendergate/internal/remotebase"
+	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/render"
+)
+
+// Loader reads stages, which share its charts and its pure results. It is safe
+// for concurrent use.
+type Loader struct {
+	charts   *chartstore.Store
+	remotes  *remotebase.Fetcher
+	renderer *render.Renderer
+	crds     *memo.Cache[string, []chartObject]
+	inlined  *memo.Cache[[3]string, map[string]any]
+}
+
+// NewLoader takes the places that charts and remote bases come from.
+func NewLoader(charts *chartstore.Store, remotes *remotebase.Fetcher) *Loader {
+	l := &Loader{
+		charts: charts, remotes: remotes,
+		crds: memo.New[string, []chartObject](1024), inlined: memo.New[[3]string, map[string]any](64),
+	}
+	l.renderer = render.New(func(ctx context.Context, url string) ([]byte, error) {
+		files := newFiles(l, build.Request{})
+		path, err := files.fetch(ctx, url)
+		if err != nil {
+			return nil, err
+		}
+		return files.read(path, source.MaxConfig)
+	})
+	return l
+}
+
+// Fresh gives a Loader that reads the charts on disk again.
+func (l *Loader) Fresh() *Loader {
+	fresh := *l
+	fresh.charts = l.charts.Fresh()
+	return &fresh
+}
+
+// Stage is a stage's source, held in memory. It is for one goroutine.
+type Stage struct {
+	loader  *Loader
+	request build.Request
+	files   *files
+	top     *folder
+	// folders are in the order in which Kustomize opens them.
+	folders []*folder
+	entries []*entry
+	source  build.Source
+	// named holds the files that the build names itself.
+	named map[string]bool
+	// settings holds each folder's rendergate.yaml, or nil.
+	settings map[string]*settings.File
+
+	builds map[string]*build.Output
+	// withoutCharts is built on first need, for valuesFrom.
+	withoutCharts *build.Output
+}
+
+// Load reads everything that a stage is made from.
+func (l *Loader) Load(ctx context.Context, request build.Request) (*Stage, error) {
+	s := &Stage{
+		loader: l, request: request, files: newFiles(l, request),
+		settings: map[string]*settings.File{}, builds: map[string]*build.Output{},
+	}
+	if err := s.walkStage(ctx); err != nil {
+		return nil, err
+	}
+	s.nameEntries()
+	if err := s.noteNamedFiles(); err != nil {
+		return nil, err
+	}
+	if err := s.layer(ctx, s.top); err != nil {
+		return nil, err
+	}
+	if err := s.readInheritedSettings(); err != nil {
+		return nil, err
+	}
+	if err := s.applyCarried(); err != nil {
+		return nil, err
+	}
+	for _, e := range s.entries {
+		if err := s.loadChart(ctx, e); err != nil {
+			return nil, e.blame(err)
+		}
+	}
+	return s, nil
+}
+
+// Source describes what was read.
+func (s *Stage) Source() build.Source {
+	described := s.source
+	described.Files, described.Remotes = maps.Clone(s.files.digests), s.files.remotes
+	for _, f := range s.folders {
+		if name, local := s.files.local(f.dir); local && !slices.Contains(described.Folders, name) {
+			described.Folders = append(described.Folders, name)
+		}
+	}
+	return described
+}
+
+func (s *Stage) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.source.Warnings, warning) {
+		s.source.Warnings = append(s.source.Warnings, warning)
+	}
+}

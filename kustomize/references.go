@@ -1,0 +1,117 @@
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// readReferences reads the other files that a kustomization names. So the
+// stage's source is known without a build, and Kustomize fetches nothing itself.
+func (s *Stage) readReferences(ctx context.Context, f *folder) error {
+	r := referenceReader{ctx: ctx, stage: s, folder: f}
+	spec := f.spec
+	for _, patches := range [][]types.Patch{spec.Patches, spec.PatchesJson6902} { //nolint:staticcheck // Deprecated, yet in use.
+		for i := range patches {
+			text := r.yaml(&patches[i].Path) + patches[i].Patch
+			if patches[i].Target == nil {
+				f.patches = append(f.patches, text)
+			}
+		}
+	}
+	for i, patch := range spec.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, yet in use.
+		text := string(patch)
+		if !isInline(text) {
+			file := text
+			text = r.yaml(&file)
+			spec.PatchesStrategicMerge[i] = types.PatchStrategicMerge(file) //nolint:staticcheck // Deprecated, yet in use.
+		}
+		f.patches = append(f.patches, text)
+	}
+	for i := range spec.Replacements {
+		if text := r.yaml(&spec.Replacements[i].Path); text != "" {
+			f.replacementFiles = append(f.replacementFiles, text)
+		}
+	}
+	for _, paths := range [][]string{spec.Configurations, spec.Crds} {
+		for i := range paths {
+			r.yaml(&paths[i])
+		}
+	}
+	if schema, named := spec.OpenAPI["path"]; named {
+		r.yaml(&schema)
+		spec.OpenAPI["path"] = schema
+	}
+	for i := range spec.ConfigMapGenerator {
+		r.sources(&spec.ConfigMapGenerator[i].KvPairSources)
+	}
+	for i := range spec.SecretGenerator {
+		r.sources(&spec.SecretGenerator[i].KvPairSources)
+	}
+	return r.err
+}
+
+// isInline tells YAML written in place from a path.
+func isInline(entry string) bool {
+	return strings.Contains(entry, "\n") || strings.HasPrefix(strings.TrimSpace(entry), "{")
+}
+
+// referenceReader keeps the first error, and does nothing after it.
+type referenceReader struct {
+	ctx    context.Context //nolint:containedctx // It lives for one call.
+	stage  *Stage
+	folder *folder
+	err    error
+}
+
+func (r *referenceReader) locate(reference *string) (string, bool) {
+	if *reference == "" || r.err != nil {
+		return "", false
+	}
+	located, err := r.stage.files.locate(r.ctx, r.folder.dir, *reference)
+	if err != nil {
+		if !errors.Is(err, errNeedsNetwork) {
+			r.err = r.stage.blameLine(r.folder, *reference, err)
+		}
+		return "", false
+	}
+	if isWebAddress(*reference) {
+		*reference = located
+	}
+	return located, true
+}
+
+func (r *referenceReader) yaml(reference *string) string {
+	var text []byte
+	if located, found := r.locate(reference); found {
+		text, r.err = r.stage.files.readYAML(located, source.MaxConfig)
+	}
+	return string(text)
+}
+
+func (r *referenceReader) verbatim(reference *string) {
+	if located, found := r.locate(reference); found {
+		r.err = r.stage.files.readVerbatim(located)
+	}
+}
+
+func (r *referenceReader) sources(sources *types.KvPairSources) {
+	for i := range sources.EnvSources {
+		r.verbatim(&sources.EnvSources[i])
+	}
+	for i, written := range sources.FileSources {
+		key, file, keyed := strings.Cut(written, "=")
+		if !keyed {
+			key, file = path.Base(written), written
+		}
+		remote := isWebAddress(file)
+		if r.verbatim(&file); remote {
+			sources.FileSources[i] = key + "=" + file
+		}
+	}
+}

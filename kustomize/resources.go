@@ -1,0 +1,131 @@
+package kustomize
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// originAnnotation follows an object through Kustomize, whose patches leave
+// annotations with this prefix alone. It holds "entry/object", as indexes.
+const originAnnotation = konfig.ConfigAnnoDomain + "/rendergate-origin"
+
+// inflated is a chart's output as a file of resources.
+type inflated struct {
+	text      []byte
+	digest    string
+	origins   []build.Origin
+	held      []*heldVersions
+	checksums []string
+	warnings  []string
+	answers   *transcript
+}
+
+func (s *Stage) asResources(ctx context.Context, env build.Environment, e *entry, rendered *build.Rendered) (*inflated, error) {
+	parsed, err := s.parseDocuments(rendered.Documents)
+	if err != nil {
+		return nil, err
+	}
+	result := &inflated{checksums: rendered.Checksums}
+	var text bytes.Buffer
+	scopes := map[[2]string]cluster.Scope{}
+	for i, objects := range parsed {
+		template := rendered.Documents[i].Template
+		for _, o := range objects {
+			for _, key := range o.repeated {
+				result.warnings = append(result.warnings, fmt.Sprintf("%s prints the key %q twice in %s; the last one is used", template, key, o.id))
+			}
+			namespace := ""
+			// Kustomize's own transformer skips chart objects, so without this the
+			// overlay's namespace would reach only those that ask for it.
+			if o.id.Namespace == "" && e.folder.namespace() != "" {
+				kind := [2]string{o.apiVersion, o.id.Kind}
+				if _, known := scopes[kind]; !known {
+					if scopes[kind], err = env.Scope(ctx, o.apiVersion, o.id.Kind); err != nil {
+						return nil, err
+					}
+				}
+				if scopes[kind] != cluster.ScopeCluster {
+					namespace = e.namespace
+				}
+			}
+			mark := strconv.Itoa(slices.Index(s.entries, e)) + "/" + strconv.Itoa(len(result.origins))
+			if err := o.write(&text, mark, namespace); err != nil {
+				return nil, fmt.Errorf("%s: %s: %w; correct the template", template, o.id, err)
+			}
+			result.origins = append(result.origins, build.Origin{Release: e.id, Template: template, Rendered: o.id, Namespace: e.namespace})
+			result.held = append(result.held, o.held)
+		}
+	}
+	result.text, result.digest = text.Bytes(), source.Digest(text.Bytes())
+	return result, nil
+}
+
+func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, error) {
+	parsed := make([][]chartObject, len(documents))
+	failures := make([]error, len(documents))
+	holdBack := !s.mayReachCRDs()
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, document := range documents {
+		group.Go(func() error {
+			defer recoverAsError(&failures[i])
+			if holdBack && strings.Contains(document.Text, crdKind) {
+				parsed[i], failures[i] = s.loader.crds.Get(document.Text, func() ([]chartObject, error) { return parseChartObjects(document, true) })
+			} else {
+				parsed[i], failures[i] = parseChartObjects(document, false)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for _, err := range failures {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return parsed, nil
+}
+
+// write adds the object to a stream, marked as a chart's. Only its metadata is
+// written anew: encoding YAML can change folded text, and costs time.
+func (o chartObject) write(stream *bytes.Buffer, mark, namespace string) error {
+	head := kyaml.NewMapRNode(&map[string]string{"apiVersion": o.apiVersion, "kind": o.id.Kind})
+	if err := head.PipeE(kyaml.SetField("metadata", kyaml.NewRNode(kyaml.CopyYNode(o.metadata)))); err != nil {
+		return err
+	}
+	marked := &resource.Resource{RNode: *head}
+	if err := marked.PipeE(kyaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")); err != nil {
+		return err
+	}
+	if err := marked.PipeE(kyaml.SetAnnotation(originAnnotation, mark)); err != nil {
+		return err
+	}
+	if namespace != "" {
+		// Patches that name the object without a namespace must still find it.
+		release := kustomizeGlobals.acquire(false)
+		marked.StorePreviousId()
+		release()
+		if err := marked.SetNamespace(namespace); err != nil {
+			return err
+		}
+	}
+	metadata, err := kyaml.String(&kyaml.Node{Kind: kyaml.MappingNode, Content: []*kyaml.Node{
+		{Kind: kyaml.ScalarNode, Value: "metadata"}, marked.Field("metadata").Value.YNode(),
+	}})
+	stream.WriteString("---\n" + o.before + metadata + o.after)
+	return err
+}

@@ -1,0 +1,157 @@
+package kustomize
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*build.Output, error) {
+	view, err := s.newOverlay(shape, charts)
+	if err != nil {
+		return nil, err
+	}
+	resources, err := s.run(view)
+	if err != nil {
+		return nil, s.reword(err)
+	}
+	output := &build.Output{Origins: map[object.ID]build.Origin{}, Objects: make([]*object.Object, len(resources))}
+	for _, e := range s.entries {
+		if chart := charts[e]; chart != nil {
+			output.Warnings = append(output.Warnings, chart.warnings...)
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, r := range resources {
+		id := object.NewID(r.GetApiVersion(), r.GetKind(), r.GetNamespace(), r.GetName())
+		if namespace, _ := r.Pipe(kyaml.Lookup("metadata", "namespace")); namespace.IsTaggedNull() {
+			id.Namespace = ""
+		}
+		var held *heldVersions
+		var declared *entry
+		var entryIndex, objectIndex int
+		if _, err := fmt.Sscanf(r.GetAnnotations()[originAnnotation], "%d/%d", &entryIndex, &objectIndex); err == nil && entryIndex < len(s.entries) {
+			declared = s.entries[entryIndex]
+			if chart := charts[declared]; chart != nil && objectIndex < len(chart.origins) {
+				output.Origins[id], held = chart.origins[objectIndex], chart.held[objectIndex]
+			}
+		}
+		if held != nil {
+			output.Kinds = append(output.Kinds, held.kind)
+		} else if id.IsCRD() {
+			output.Kinds = append(output.Kinds, kindOf(&r.RNode))
+		}
+		group.Go(func() (err error) {
+			output.Objects[i], err = s.asObject(id, r, declared, held)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	size := 0
+	for _, o := range output.Objects {
+		size += len(o.YAML)
+	}
+	if size > source.MaxOutput {
+		return nil, build.ErrTooLarge
+	}
+	return output, nil
+}
+
+func (s *Stage) run(view *overlay) (resources []*resource.Resource, err error) {
+	defer recoverAsError(&err)
+	defer kustomizeGlobals.acquire(slices.ContainsFunc(s.folders, func(f *folder) bool { return len(f.spec.OpenAPI) > 0 }))()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	built, err := krusty.MakeKustomizer(options).Run(view, s.top.dir)
+	if err != nil {
+		return nil, err
+	}
+	return built.Resources(), nil
+}
+
+func (s *Stage) asObject(id object.ID, r *resource.Resource, declared *entry, held *heldVersions) (o *object.Object, err error) {
+	defer recoverAsError(&err)
+	if err := s.tidyAnnotations(r, declared); err != nil {
+		return nil, err
+	}
+	text, err := asKustomizeYAML(&r.RNode)
+	if err == nil && bytes.Contains(text, []byte(originAnnotation)) {
+		// A replacement copied a whole map of annotations.
+		removeKey(r.YNode(), originAnnotation)
+		text, err = asKustomizeYAML(&r.RNode)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be written as a manifest: %s; correct it in its source", id, withoutContent(err.Error()))
+	}
+	if held != nil {
+		before, after, found := bytes.Cut(text, held.placeholder)
+		if !found {
+			return nil, fmt.Errorf("%s: the build changed spec.versions in a way that rendergate did not foresee; please report this", id)
+		}
+		text = slices.Concat(before, held.text, after)
+	}
+	return object.FromYAML(id, r.GetApiVersion(), text), nil
+}
+
+func removeKey(node *kyaml.Node, key string) {
+	for i := 0; i < len(node.Content); i++ {
+		if node.Kind == kyaml.MappingNode && i%2 == 0 && node.Content[i].Value == key {
+			node.Content = slices.Delete(node.Content, i, i+2)
+			return
+		}
+		removeKey(node.Content[i], key)
+	}
+}
+
+var (
+	nestedContext = regexp.MustCompile(`(?s)^.*(?:recursed (?:accumulation of|merging from) path|couldn't make target for path) '([^']*)': `)
+	fileAttempt   = regexp.MustCompile(`(?s)^(accumulating (resources|components): |accumulateDirectory: "?)*(accumulation err='(.*)': must build at directory.*)?`)
+	chartFile     = regexp.MustCompile(`\.rendergate-chart-(\d+)\.yaml`)
+	quotedContent = regexp.MustCompile("(?s) with config: `.*?`|(?: for the following resource| in object|: node contents| in \\[patch|\\[patch: |\\{\"|\n).*")
+)
+
+// withoutContent cuts what Kustomize quotes of an object or patch, which may be a Secret.
+func withoutContent(message string) string {
+	return strings.TrimRight(quotedContent.ReplaceAllString(message, ""), ` :"`)
+}
+
+// reword takes Kustomize's chain of "accumulating" down to the folder and the cause.
+func (s *Stage) reword(err error) error {
+	if broken := s.files.firstBroken(); broken != nil {
+		return broken
+	}
+	message, file := strings.ReplaceAll(err.Error(), `\"`, `"`), s.top.file
+	if match := nestedContext.FindStringSubmatch(message); match != nil {
+		message = message[len(match[0]):]
+		if index := slices.IndexFunc(s.folders, func(f *folder) bool { return f.dir == match[1] }); index >= 0 {
+			file = s.folders[index].file
+		}
+	}
+	message = withoutContent(fileAttempt.ReplaceAllString(message, "$4"))
+	message = strings.ReplaceAll(message, s.request.Root.Dir()+"/", "")
+	message = chartFile.ReplaceAllStringFunc(message, func(name string) string {
+		var index int
+		if _, err := fmt.Sscanf(name, ".rendergate-chart-%d", &index); err != nil || index >= len(s.entries) {
+			return name
+		}
+		return "chart " + s.entries[index].id
+	})
+	return fmt.Errorf("%s: %s; correct the kustomization or the file that it names", s.files.name(file), message)
+}

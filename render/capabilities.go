@@ -1,0 +1,103 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/cluster"
+)
+
+func (r *Release) capabilities(found cluster.Capabilities) (*chartutil.Capabilities, error) {
+	if len(r.spec.APIVersions) > 0 {
+		found.APIVersions, found.WithDefaults = r.spec.APIVersions, true
+	}
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	capabilities.HelmVersion.Version = build.HelmVersion
+	// The toolchain that built this binary must not show in manifests.
+	capabilities.HelmVersion.GoVersion = ""
+	capabilities.APIVersions = found.APIVersions
+	if found.WithDefaults {
+		capabilities.APIVersions = slices.Concat(chartutil.DefaultVersionSet, found.APIVersions)
+	}
+
+	written := r.spec.KubeVersion
+	fromCluster := written == "" && found.KubeVersion != ""
+	if fromCluster {
+		written = found.KubeVersion
+	} else if written == "" {
+		written = build.DefaultKubeVersion
+	}
+	version, err := chartutil.ParseKubeVersion(written)
+	if err != nil {
+		return nil, fmt.Errorf("invalid kubeVersion %q: write it like 1.34.0", written)
+	}
+	if fromCluster && written[0] == 'v' {
+		// A server's version keeps its suffix, which charts test to find the provider.
+		version.Version = written
+	}
+	if fromCluster && found.KubeMinor != "" {
+		version.Major, version.Minor = found.KubeMajor, found.KubeMinor
+	}
+	capabilities.KubeVersion = *version
+	return capabilities, nil
+}
+
+// checkHealthy refuses a render that took an API's outage for its absence.
+func (r *Release) checkHealthy(found cluster.Capabilities, read build.APIVersionsRead) error {
+	if len(r.spec.APIVersions) > 0 {
+		return nil
+	}
+	for _, unhealthy := range found.Unhealthy {
+		for _, asked := range read.Named {
+			if (asked == unhealthy || strings.HasPrefix(asked, unhealthy+"/")) && !slices.Contains(found.APIVersions, asked) {
+				return fmt.Errorf("the chart tests for %s, and the cluster cannot say whether it has that, because %s is unhealthy; "+
+					"repair its APIService, or set apiVersions in the helmCharts entry", asked, unhealthy)
+			}
+		}
+	}
+	return nil
+}
+
+func listsVersions(templates []string) bool {
+	return slices.ContainsFunc(templates, func(text string) bool {
+		return strings.Count(text, "APIVersions") > strings.Count(text, "APIVersions.Has")
+	})
+}
+
+// watchedCapabilities is Helm's type with another APIVersions. Knowing what a
+// chart asks keeps an unrelated CRD from counting as a change to its input.
+type watchedCapabilities struct {
+	KubeVersion chartutil.KubeVersion
+	APIVersions watchedVersions
+	HelmVersion any
+}
+
+// watchedVersions has exported fields because a template's deepCopy drops all others.
+type watchedVersions struct {
+	Test func(version string) bool
+	List func() []string
+}
+
+func watch(capabilities *chartutil.Capabilities, read *build.APIVersionsRead) *watchedCapabilities {
+	return &watchedCapabilities{KubeVersion: capabilities.KubeVersion, HelmVersion: capabilities.HelmVersion, APIVersions: watchedVersions{
+		Test: func(version string) bool {
+			if !slices.Contains(read.Named, version) {
+				read.Named = append(read.Named, version)
+			}
+			return capabilities.APIVersions.Has(version)
+		},
+		List: func() []string {
+			read.All = true
+			return capabilities.APIVersions
+		},
+	}}
+}
+
+func (w watchedVersions) Has(version string) bool      { return w.Test(version) }
+func (w watchedVersions) String() string               { return fmt.Sprint(w.List()) }
+func (w watchedVersions) MarshalJSON() ([]byte, error) { return json.Marshal(w.List()) }

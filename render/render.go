@@ -1,0 +1,194 @@
+// Package render runs Helm in process: a chart, values and a cluster give
+// manifests, as `helm template` gives them.
+//
+// Its signatures use internal types on purpose. Other programs use package step.
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/chartstore"
+	"github.com/rendergate/rendergate/internal/memo"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+const chartsKept = 64
+
+// Renderer keeps what it has learnt about charts. It is safe for concurrent use.
+type Renderer struct {
+	compiled *memo.Cache[*chart.Chart, *compiled]
+	schemas  *schemas
+}
+
+// New takes a function that downloads what a values schema refers to.
+func New(fetch func(ctx context.Context, url string) ([]byte, error)) *Renderer {
+	return &Renderer{compiled: memo.New[*chart.Chart, *compiled](chartsKept), schemas: newSchemas(fetch)}
+}
+
+// Release is a chart with its values, ready to render any number of times.
+type Release struct {
+	spec     build.Release
+	compiled *compiled
+	chart    *chart.Chart
+	values   map[string]any
+}
+
+// Prepare resolves the chart's dependencies for the values, and checks the
+// values against its schemas. It changes neither.
+func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec build.Release) (*Release, error) {
+	c := r.compile(loaded.Helm)
+	prepared := &Release{spec: spec, compiled: c}
+	var err error
+	if prepared.chart, err = c.instance(spec.Values, true); err != nil {
+		return nil, err
+	}
+	if prepared.values, err = chartutil.CoalesceValues(prepared.chart, spec.Values); err != nil {
+		return nil, fmt.Errorf("%w; correct the values", err)
+	}
+	if err := r.schemas.validate(ctx, prepared.chart, prepared.values); err != nil {
+		return nil, err
+	}
+	return prepared, nil
+}
+
+// Render asks env for capabilities, lookups and generated values. It stops soon
+// after ctx ends, unless the chart is inside one very long function call.
+func (r *Release) Render(ctx context.Context, env build.Environment) (*build.Rendered, error) {
+	found, err := env.Capabilities(ctx, r.spec.ID)
+	if err != nil {
+		return nil, err
+	}
+	capabilities, err := r.capabilities(found)
+	if err != nil {
+		return nil, err
+	}
+	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.Version) {
+		return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s; "+
+			"use another chart version, or set kubeVersion in the helmCharts entry", wanted, capabilities.KubeVersion.Version)
+	}
+	name, err := r.name(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	files, rendered, err := r.execute(ctx, env, name, capabilities, r.compiled.listsVersions)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkHealthy(found, rendered.APIVersions); err != nil {
+		return nil, err
+	}
+	rendered.Documents, err = r.documents(files)
+	return rendered, err
+}
+
+// execute notes which API versions the chart tests for, unless it needs the list itself.
+func (r *Release) execute(ctx context.Context, env build.Environment, name string, capabilities *chartutil.Capabilities, needsList bool) (map[string]string, *build.Rendered, error) {
+	rendered := &build.Rendered{APIVersions: build.APIVersionsRead{All: needsList}}
+	var seen any = capabilities
+	if !needsList {
+		seen = watch(capabilities, &rendered.APIVersions)
+	}
+	hooks := newHooks(ctx, env, r.spec, r.compiled.program)
+	files, err := engine.RenderWithClientProvider(r.chart, r.top(name, seen), hooks)
+	switch {
+	case hooks.failure != nil:
+		return nil, nil, hooks.failure
+	case !needsList && (listsVersions(hooks.run.Inline) || (err != nil && strings.Contains(err.Error(), "render.watched"))):
+		return r.execute(ctx, env, name, capabilities, true)
+	case err != nil:
+		return nil, nil, r.explain(ctx, env, name, capabilities, err)
+	}
+	rendered.Checksums = hooks.run.Checksums
+	return files, rendered, nil
+}
+
+// top builds what templates see as $. They may change the values, so each render gets a copy.
+func (r *Release) top(name string, capabilities any) chartutil.Values {
+	return chartutil.Values{
+		"Chart":        r.chart.Metadata,
+		"Capabilities": capabilities,
+		"Values":       chartutil.Values(copyMap(r.values)),
+		"Release": map[string]any{
+			"Name": name, "Namespace": r.spec.EffectiveNamespace(), "Service": "Helm",
+			"IsUpgrade": r.spec.Upgrade, "IsInstall": !r.spec.Upgrade, "Revision": 1,
+		},
+	}
+}
+
+// explain renders again without splices, because Helm's message quotes the template.
+func (r *Release) explain(ctx context.Context, env build.Environment, name string, capabilities *chartutil.Capabilities, failure error) error {
+	if plain, err := r.compiled.instance(r.spec.Values, false); err == nil {
+		if _, err := engine.RenderWithClientProvider(plain, r.top(name, capabilities), newHooks(ctx, env, r.spec, r.compiled.program)); err != nil {
+			failure = err
+		}
+	}
+	return fmt.Errorf("%w\nCorrect the template or the values that it reads", failure)
+}
+
+// documents orders the output as `helm template` does: CRDs, manifests, hooks.
+func (r *Release) documents(files map[string]string) ([]build.Document, error) {
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+	size := 0
+	for _, text := range files {
+		size += len(text)
+	}
+	if size > source.MaxOutput {
+		return nil, build.ErrTooLarge
+	}
+	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	if err != nil {
+		return nil, fmt.Errorf("%w (the line counts in the template's output)\nCorrect the template or the values that it reads", err)
+	}
+	var documents []build.Document
+	if r.spec.IncludeCRDs {
+		for _, crd := range r.chart.CRDObjects() {
+			documents = append(documents, build.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"})
+		}
+	}
+	for _, manifest := range manifests {
+		documents = append(documents, build.Document{Template: manifest.Name, Text: manifest.Content + "\n"})
+	}
+	for _, hook := range hooks {
+		if skipped := r.spec.SkipHooks || (r.spec.SkipTests && slices.Contains(hook.Events, release.HookTest)); !skipped {
+			documents = append(documents, build.Document{Template: hook.Path, Text: hook.Manifest + "\n"})
+		}
+	}
+	return documents, nil
+}
+
+func (r *Release) name(ctx context.Context, env build.Environment) (string, error) {
+	name := r.spec.Name
+	switch {
+	case name != "" && r.spec.NameTemplate != "":
+		return "", errors.New("the entry has both releaseName and nameTemplate; remove one")
+	case r.spec.NameTemplate != "":
+		// As a chart of its own, so that a random name is recorded like any other value.
+		naming := compileChart(&chart.Chart{
+			Metadata:  &chart.Metadata{Name: "entry"},
+			Templates: []*chart.File{{Name: "nameTemplate", Data: []byte(r.spec.NameTemplate)}},
+		})
+		files, err := engine.RenderWithClientProvider(naming.copy(naming.original, true), nil, newHooks(ctx, env, r.spec, naming.program))
+		if err != nil {
+			return "", fmt.Errorf("%w; correct the entry's nameTemplate", err)
+		}
+		name = files["entry/nameTemplate"]
+	case name == "":
+		name = "release-name"
+	}
+	if err := chartutil.ValidateReleaseName(name); err != nil {
+		return "", fmt.Errorf("release name %q: %w; correct the entry's releaseName", name, err)
+	}
+	return name, nil
+}

@@ -1,0 +1,169 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/rendergate/rendergate/internal/committed"
+	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+func (r *run) gitOptions() gitrepo.Options {
+	options := gitrepo.Options{Getenv: r.Getenv, Allow: r.service.AllowGit}
+	for _, named := range []string{r.Repo, r.service.SourceRepo} {
+		if named != "" {
+			options.Trusted = append(options.Trusted, named)
+		}
+	}
+	return options
+}
+
+// checkoutOf gives an error that wraps gitrepo.ErrNoCheckout outside any.
+func (r *run) checkoutOf(dir string) (*gitrepo.Checkout, error) {
+	top := enclosingCheckout(realPath(dir))
+	if top == "" {
+		return nil, fmt.Errorf("%s is %w", dir, gitrepo.ErrNoCheckout)
+	}
+	return r.checkouts.Get(top, func() (*gitrepo.Checkout, error) { return gitrepo.Find(top, r.gitOptions()) })
+}
+
+func (t *task) sourceCheckout() (*gitrepo.Checkout, error) {
+	return t.run.checkoutOf(cmp.Or(t.root.Dir(), t.run.Root, "."))
+}
+
+// destinationChoice is one branch. A checkout with no branch means its current one.
+type destinationChoice struct {
+	checkout     *gitrepo.Checkout
+	repo, branch string
+	access       gitrepo.Access
+}
+
+// opened keeps a failure too, so that a bad remote is tried once and not for each stage.
+type opened struct {
+	destination *gitrepo.Destination
+	err         error
+}
+
+func (r *run) open(ctx context.Context, choice destinationChoice) (*gitrepo.Destination, error) {
+	result, _ := r.destinations.Get(choice, func() (result opened, _ error) {
+		switch {
+		case choice.repo != "":
+			options := r.gitOptions()
+			options.Checkout = choice.checkout
+			result.destination, result.err = gitrepo.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
+		case choice.branch != "":
+			result.destination, result.err = choice.checkout.OpenBranch(ctx, choice.branch, choice.access)
+		default:
+			result.destination, result.err = choice.checkout.OpenCurrent(ctx, choice.access)
+		}
+		return result, nil
+	})
+	return result.destination, result.err
+}
+
+// place is where a stage is committed.
+type place struct {
+	destination *gitrepo.Destination
+	// folder is a path in the repository.
+	folder string
+}
+
+func (t *task) openPlace(ctx context.Context, access gitrepo.Access) (place, error) {
+	r := t.run
+	choice, at := destinationChoice{repo: r.Repo, branch: t.branch, access: access}, place{folder: t.out}
+	if r.service.AllowBranch != nil {
+		if err := r.service.AllowBranch(t.branch); err != nil {
+			return at, err
+		}
+	}
+	var err error
+	switch {
+	case r.Repo != "" && r.Service == nil:
+		// Only for its credentials, which actions/checkout leaves there.
+		choice.checkout, _ = t.sourceCheckout()
+	case r.Repo != "":
+	case t.branch != "":
+		if choice.checkout, err = t.sourceCheckout(); errors.Is(err, gitrepo.ErrNoCheckout) {
+			err = fmt.Errorf("--branch means a branch of the source's repository, but %w; add --repo URL", err)
+		}
+	default:
+		if choice.checkout, err = r.checkoutOf(t.out); errors.Is(err, gitrepo.ErrNoCheckout) {
+			err = fmt.Errorf("--out %w; %s works on commits, so run `git init` there, or use `render --out` for plain files", err, r.command)
+		}
+		if err == nil {
+			at.folder, err = choice.checkout.Rel(t.out)
+		}
+	}
+	if err != nil {
+		return at, err
+	}
+	if at.destination, err = r.open(ctx, choice); err == nil {
+		t.result.Branch = at.destination.Branch()
+	}
+	return at, err
+}
+
+func (t *task) readFolder(ctx context.Context, at place, revision *gitrepo.Revision) (*committed.Folder, error) {
+	return committed.FromRevision(ctx, revision, at.folder, filepath.ToSlash(t.out))
+}
+
+// openCommitted reads the stage's folder at the tip of its branch, and writes nothing.
+func (t *task) openCommitted(ctx context.Context) (*committed.Folder, error) {
+	at, err := t.openPlace(ctx, gitrepo.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	tip := at.destination.Tip()
+	t.result.Commit = tip.ID()
+	return t.readFolder(ctx, at, tip)
+}
+
+// export is another revision of the source, in a scratch folder.
+type export struct {
+	dir, commit string
+	err         error
+}
+
+// exportSource gives the root, at its path within, as it is in a revision.
+func (t *task) exportSource(ctx context.Context, revision, within string) (source.Root, string, error) {
+	r := t.run
+	result, _ := r.exports.Get([2]string{t.root.Dir(), revision}, func() (result export, _ error) {
+		var scratch string
+		if scratch, result.err = r.scratch(); result.err != nil {
+			return result, nil
+		}
+		if result.dir, result.err = os.MkdirTemp(scratch, "source-"); result.err != nil {
+			return result, nil
+		}
+		if r.service.SourceRepo != "" {
+			result.commit, result.err = gitrepo.Fetch(ctx, r.gitOptions(), r.service.SourceRepo, revision, result.dir)
+			return result, nil
+		}
+		var checkout *gitrepo.Checkout
+		if checkout, result.err = t.sourceCheckout(); result.err == nil {
+			result.commit, result.err = checkout.Export(ctx, revision, result.dir)
+		}
+		return result, nil
+	})
+	if result.err != nil {
+		return source.Root{}, "", result.err
+	}
+	whole, err := source.OpenRoot(result.dir)
+	if err != nil {
+		return whole, "", err
+	}
+	dir, err := whole.Resolve(filepath.Join(whole.Dir(), filepath.FromSlash(path.Clean("/"+within))))
+	if err != nil {
+		return whole, result.commit, fmt.Errorf("commit %s has no usable folder %s: %w", result.commit, within, errNotInRevision)
+	}
+	root, err := source.OpenRoot(dir)
+	return root, result.commit, err
+}
+
+var errNotInRevision = errors.New("check --root")

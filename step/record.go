@@ -1,0 +1,84 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/ledger"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/settle"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+func digestOf(file layout.File) string { return source.Digest(file.Data) }
+
+// newLock gives the text of the lock for a plan.
+func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Outcome, values []generated.Value) ([]byte, error) {
+	l := &lock.Lock{
+		Format: lock.Format, Stage: a.names.Path, Layout: cmp.Or(a.layout, layout.Kargo), Namespace: a.request.Namespace,
+		Source: a.origin, Charts: a.source.Charts, Renderer: lock.ThisRenderer(), Ignore: a.source.Ignore,
+		Secrets: lock.Secrets{Policy: a.policy.Name, Recipients: a.policy.Recipients.Strings(), Fields: outcome.Trace.Fields()},
+		Objects: len(outcome.Objects), Files: map[string]string{},
+	}
+	l.Source.Files, l.Source.Remotes = a.source.Files, a.source.Remotes
+	for _, file := range planned.files {
+		l.Files[file.Name] = digestOf(file)
+	}
+	var err error
+	if l.Cluster, err = a.recordCluster(ctx, outcome); err != nil {
+		return nil, err
+	}
+	targets, err := a.loaded.PatchTargets(ctx, outcome.Environment, outcome.Output)
+	if err != nil {
+		return nil, err
+	}
+	l.SetPatchTargets(targets)
+	contents := lock.Contents{Carried: a.request.Carried, Generated: values, SecretSets: slices.Collect(maps.Keys(outcome.Trace.SecretSets))}
+	// A value that was secret stays so while it is carried, even if it reaches no Secret now.
+	for _, set := range a.contents.Carried.Sets {
+		if slices.Contains(a.contents.SecretSets, set.String()) && slices.Contains(a.request.Carried.Sets, set) {
+			contents.SecretSets = append(contents.SecretSets, set.String())
+		}
+	}
+	if err := a.policy.CheckCarried(contents.SecretSets, outcome.Trace); err != nil {
+		return nil, err
+	}
+	if err := l.Store(contents, a.contents, a.policy.Recipients); err != nil {
+		return nil, err
+	}
+	return l.Marshal()
+}
+
+func (a *against) recordCluster(ctx context.Context, outcome *ledger.Outcome) (lock.Cluster, error) {
+	recorded := lock.Cluster{Mode: modeOf(outcome.Result), Resolved: resolvedNames(outcome.Result)}
+	c := outcome.Cluster
+	if c == nil {
+		return recorded, nil
+	}
+	var err error
+	if recorded.Identity, err = a.checkCluster(ctx, c, a.lock, true); err != nil {
+		return recorded, err
+	}
+	capabilities, err := c.Capabilities(ctx)
+	if err != nil {
+		return recorded, err
+	}
+	recorded.Capabilities = lock.NewCapabilities(capabilities, outcome.Read, outcome.Kinds)
+	files, err := layout.Files(a.layout, outcome.Objects)
+	for _, asked := range outcome.Asked {
+		if a.policy.Name != settings.Plain && outcome.Trace.SecretQuestions[asked.Query] {
+			recorded.Incomplete = true
+			continue
+		}
+		recorded.Lookups = append(recorded.Lookups, lock.NewLookup(asked, files, c.Mode()))
+	}
+	slices.SortFunc(recorded.Lookups, lock.Lookup.Compare)
+	recorded.Lookups = slices.CompactFunc(recorded.Lookups, func(a, b lock.Lookup) bool { return a.Compare(b) == 0 })
+	recorded.Unforeseeable = !settle.IgnoresBookkeeping(ctx, outcome.Inputs, outcome.Result)
+	return recorded, err
+}
