@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,7 +32,14 @@ const (
 )
 
 // klog is global, and would write client-go's troubles among our own messages.
-var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+// Unlike klog.SetLogger, these calls are safe while other goroutines log.
+var silenceKlog = sync.OnceFunc(func() {
+	settings := flag.NewFlagSet("klog", flag.ContinueOnError)
+	klog.InitFlags(settings)
+	_ = settings.Set("stderrthreshold", "FATAL")
+	klog.SetOutput(io.Discard)
+	klog.LogToStderr(false)
+})
 
 // client speaks JSON to one API server. It takes only the transport from
 // client-go, whose request builder retries no 429 that lacks a Retry-After.
