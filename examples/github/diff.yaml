@@ -15,9 +15,21 @@ jobs:
       with:
         # HEAD is the pull request's merge commit, and its first parent is the base.
         fetch-depth: 2
+    # A pattern matches only stages that still exist.
+    - name: List the stages that the pull request deletes
+      id: deleted
+      run: |
+        {
+          echo 'stages<<//'
+          git -c core.quotePath=false diff --name-only --no-renames --diff-filter=D HEAD~1 -- '*/stages/*/kustomization.yaml' |
+            sed 's|/kustomization.yaml$||'
+          echo '//'
+        } >>"$GITHUB_OUTPUT"
     - uses: rendergate/rendergate@main
       with:
         command: diff
-        stages: "**"
+        stages: |
+          **
+          ${{ steps.deleted.outputs.stages }}
         base: HEAD~1
         offline: true
