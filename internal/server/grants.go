@@ -8,6 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 )
 
@@ -103,22 +104,20 @@ type secretsPolicy struct {
 	Recipients []string `yaml:"recipients"`
 }
 
-// strength is -1 for an unknown policy.
-func strength(policy string) int { return slices.Index([]string{"plain", "sops", "refuse"}, policy) }
-
 func (p *secretsPolicy) complete() error {
-	p.Weakest = cmp.Or(p.Weakest, p.Policy, "refuse")
+	p.Policy = cmp.Or(p.Policy, settings.Refuse)
+	p.Weakest = cmp.Or(p.Weakest, p.Policy)
 	recipients, err := sops.ParseRecipients(p.Recipients)
 	if err != nil {
 		return fmt.Errorf("secrets.recipients: %w", err)
 	}
 	p.Recipients = recipients.Strings()
-	switch usual := strength(cmp.Or(p.Policy, "refuse")); {
-	case usual < 0, strength(p.Weakest) < 0:
+	switch usual := settings.Strength(p.Policy); {
+	case usual < 0, settings.Strength(p.Weakest) < 0:
 		return errors.New("secrets.policy and secrets.weakest must be refuse, sops or plain")
-	case usual < strength(p.Weakest):
+	case usual < settings.Strength(p.Weakest):
 		return errors.New("secrets.policy is weaker than secrets.weakest; change one of them")
-	case p.Weakest == "sops" && len(p.Recipients) == 0:
+	case p.Weakest == settings.Sops && len(p.Recipients) == 0:
 		return errors.New("sops needs secrets.recipients, or a caller could encrypt the cluster's secrets for its own key")
 	}
 	return nil
@@ -126,11 +125,11 @@ func (p *secretsPolicy) complete() error {
 
 // allow checks what a request asks for. Either may be empty.
 func (p *secretsPolicy) allow(policy string, recipients []string) error {
-	if policy != "" && strength(policy) < strength(p.Weakest) {
+	if policy != "" && settings.Strength(policy) < settings.Strength(p.Weakest) {
 		return fmt.Errorf("secrets: %s is weaker than %s, the weakest policy that this caller may use; leave it out", policy, p.Weakest)
 	}
 	// A caller that may commit secrets in clear gains nothing by choosing the key.
-	if len(recipients) == 0 || p.Weakest == "plain" && len(p.Recipients) == 0 {
+	if len(recipients) == 0 || p.Weakest == settings.Plain && len(p.Recipients) == 0 {
 		return nil
 	}
 	if asked, err := sops.ParseRecipients(recipients); err != nil || !slices.Equal(asked.Strings(), p.Recipients) {

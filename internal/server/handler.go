@@ -47,12 +47,13 @@ func (s *server) handle(w http.ResponseWriter, incoming *http.Request, command s
 	from := s.config.authenticate(incoming.Header.Get("Authorization"))
 	r, status, err := s.admit(w, incoming, from, command)
 	if err != nil {
-		name := ""
+		// A reason may quote a field, which can be as long as the body.
+		name, reason := "", fmt.Sprintf("%.1000s", err)
 		if from != nil {
 			name = from.Name
 		}
-		s.log.Warn("refused", "status", status, "caller", name, "command", command, "from", incoming.RemoteAddr, "reason", err.Error())
-		s.notice(w, status, string(step.Failed), err.Error())
+		s.log.Warn("refused", "status", status, "caller", name, "command", command, "from", incoming.RemoteAddr, "reason", reason)
+		s.notice(w, status, string(step.Failed), reason)
 		return
 	}
 	joined, err := s.queue.join(r)

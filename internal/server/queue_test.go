@@ -39,7 +39,7 @@ func TestAnotherCallerCommandOrContentRunsAfresh(t *testing.T) {
 		h := newHarness(t, "")
 		for _, c := range [][3]string{
 			{"promote", shopToken, body(nil)}, {"promote", bankToken, body(nil)}, {"verify", shopToken, body(nil)},
-			{"promote", shopToken, body(fields{"image": "a=b"})}, {"promote", shopToken, body(fields{"id": "p2"})},
+			{"promote", shopToken, body(fields{"image": "a=b:1"})}, {"promote", shopToken, body(fields{"id": "p2"})},
 		} {
 			h.verdicts <- step.Failed
 			h.expect(c[0], c[1], c[2], 200, "error")

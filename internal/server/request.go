@@ -17,6 +17,11 @@ import (
 	"time"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/rendergate/rendergate/internal/carried"
+	"github.com/rendergate/rendergate/internal/discover"
+	"github.com/rendergate/rendergate/internal/gitrepo"
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/step"
 )
@@ -76,7 +81,7 @@ func parseRequest(from *caller, command string, body []byte) (*request, error) {
 		return nil, err
 	}
 	r.asked = run.Config
-	if err := cmp.Or(r.checkFields(), r.checkSource(), r.findDestination()); err != nil {
+	if err := cmp.Or(r.checkFields(), r.checkValues(), r.checkSource(), r.findDestination()); err != nil {
 		return nil, err
 	}
 	r.digest, err = r.digestOf(document)
@@ -128,6 +133,25 @@ func (r *request) checkFields() error {
 		return errors.New("message, author and paths may not hold a Rendergate-Request trailer, which the server writes; leave it out")
 	}
 	return cmp.Or(checkPaths("stages", r.asked.Stages), checkPaths("out", r.asked.Out))
+}
+
+// checkValues spares a fetch for values that the step would refuse whatever the source holds.
+func (r *request) checkValues() error {
+	c := &r.asked
+	switch {
+	case c.Namespace != "" && len(validation.IsDNS1123Label(c.Namespace)) > 0:
+		return errors.New("namespace must be lower-case letters, digits and dashes")
+	case c.RecordedSource && (len(c.ChartVersion)+len(c.Image)+len(c.Set)+len(c.SetString) > 0 || c.Carried == "drop"):
+		return errors.New("recordedSource uses what the lock carried; leave out chartVersion, image, set, setString and carried")
+	case c.Wait > 0 && r.command == options.Verify && !c.Drift:
+		return errors.New("wait waits for the cluster to match the commit; set drift too")
+	}
+	_, carriedErr := carried.Parse(c.ChartVersion, c.Image, c.Set, c.SetString)
+	_, shardErr := discover.ParseShard(c.Shard)
+	if err := cmp.Or(carriedErr, shardErr); err != nil || c.Author == "" {
+		return err
+	}
+	return gitrepo.CheckAuthor(c.Author)
 }
 
 // checkPaths adds to the decoder's check, which has refused what leaves the tree.

@@ -38,8 +38,13 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 	c.Kubeconfig, c.Context, c.InCluster = t.Cluster.Kubeconfig, t.Cluster.Context, t.Cluster.InCluster
 	c.Snapshot, c.Offline, c.QPS = t.Cluster.Snapshot, t.Cluster.Offline, t.Cluster.QPS
 	c.CacheDir, c.PlainHTTP = t.CacheDir, t.PlainHTTP
-	if t.Command != options.Drift {
-		c.Secrets = cmp.Or(c.Secrets, t.Secrets.Policy)
+	// A check writes nothing, and follows the policy that the lock records.
+	if t.Command == options.Promote {
+		// The step falls back to the weakest policy by itself. Naming that one
+		// would clash with a repository that sets a stronger one.
+		if t.Secrets.Policy != t.Secrets.Weakest {
+			c.Secrets = cmp.Or(c.Secrets, t.Secrets.Policy)
+		}
 		if len(t.Secrets.Recipients) > 0 {
 			c.AgeRecipient = slices.Clone(t.Secrets.Recipients)
 		}

@@ -166,6 +166,9 @@ stringData:
 	server.poll("verify", shopToken, w.request("sops", nil)).expect(t, "same")
 	expectText(t, w.committed("*.yaml"), "ENC[", ours.Recipient().String())
 
+	w.edit(map[string]string{stagePath + "/rendergate.yaml": "secrets: {policy: refuse}"})
+	server.poll("promote", shopToken, w.request("stronger", nil)).expect(t, "error", "secret material")
+
 	for _, settings := range []string{
 		"{policy: plain}",
 		"{allow: [{kind: Secret, name: copy}]}",
@@ -173,7 +176,9 @@ stringData:
 		fmt.Sprintf("{policy: sops, recipients: [%s, %s]}", ours.Recipient(), theirs.Recipient()),
 	} {
 		w.edit(map[string]string{stagePath + "/rendergate.yaml": "secrets: " + settings})
-		server.poll("promote", otherToken, w.request("weaker", fields{"branch": "stage/other"})).expect(t, "error")
+		if got := server.poll("promote", otherToken, w.request("weaker", fields{"branch": "stage/other"})); got.Result != "error" {
+			t.Fatalf("%s got past the policy refuse: %+v", settings, got)
+		}
 		// A refusal and the server's own policy are both safe, so only git is judged.
 		got := server.poll("promote", shopToken, w.request("weaker", nil))
 		everything := gitserver.Git(t, w.repo.Dir, "log", "--patch", "--branches=stage/*") + got.Message + server.log()
