@@ -36,6 +36,7 @@ func Main(version string) int {
 	context.AfterFunc(ctx, stop)
 
 	p := &program{version: version, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environment: map[string]string{}}
+	defer filterStderr()()
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		p.environment[name] = value
