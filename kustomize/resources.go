@@ -82,12 +82,7 @@ func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, err
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, document := range documents {
 		group.Go(func() error {
-			defer recoverAsError(&failures[i])
-			if holdBack && strings.Contains(document.Text, crdKind) {
-				parsed[i], failures[i] = s.loader.crds.Get(document.Text, func() ([]chartObject, error) { return parseChartObjects(document, true) })
-			} else {
-				parsed[i], failures[i] = parseChartObjects(document, false)
-			}
+			parsed[i], failures[i] = s.loader.parseDocument(document, holdBack)
 			return nil
 		})
 	}
@@ -98,6 +93,28 @@ func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, err
 		}
 	}
 	return parsed, nil
+}
+
+// parseDocument shares its work, since most documents are the same in every pass and stage.
+func (l *Loader) parseDocument(document build.Document, holdBack bool) (objects []chartObject, err error) {
+	defer recoverAsError(&err)
+	if !holdBack && strings.Contains(document.Text, crdKind) {
+		return parseChartObjects(document, false)
+	}
+	return l.crds.Get(document.Text, func() ([]chartObject, error) { return parseChartObjects(document, true) })
+}
+
+// startOnCRDs works on a chart's crds folders while Helm renders its templates.
+func (s *Stage) startOnCRDs(e *entry) {
+	if !e.config.IncludeCRDs || s.mayReachCRDs() {
+		return
+	}
+	go func() {
+		// From the end, so as not to wait for the same file as the render once it gets there.
+		for _, crd := range slices.Backward(e.chart.Helm.CRDObjects()) {
+			_, _ = s.loader.parseDocument(build.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"}, true)
+		}
+	}()
 }
 
 // write adds the object to a stream, marked as a chart's. Only its metadata is

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -16,6 +17,7 @@ type compiled struct {
 	program  *splice.Program
 	spliced  map[*chart.File]*chart.File
 	texts    []string
+	crds     sync.Map
 	// listsVersions is true if a template uses APIVersions other than through Has.
 	listsVersions bool
 }
@@ -48,6 +50,16 @@ func allTemplates(c *chart.Chart) []*chart.File {
 		templates = append(templates, allTemplates(dependency)...)
 	}
 	return templates
+}
+
+// crdText converts each file once, since they run to megabytes.
+func (c *compiled) crdText(file *chart.File) string {
+	stored, known := c.crds.Load(file)
+	if !known {
+		stored, _ = c.crds.LoadOrStore(file, string(file.Data)+"\n")
+	}
+	text, _ := stored.(string)
+	return text
 }
 
 // instance applies conditions, aliases and import-values to a copy of the chart.

@@ -8,20 +8,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/memo"
-	"github.com/rendergate/rendergate/internal/source"
 )
 
 const chartsKept = 64
@@ -135,37 +130,6 @@ func (r *Release) explain(ctx context.Context, env build.Environment, name strin
 		}
 	}
 	return fmt.Errorf("%w\nCorrect the template or the values that it reads", failure)
-}
-
-// documents orders the output as `helm template` does: CRDs, manifests, hooks.
-func (r *Release) documents(files map[string]string) ([]build.Document, error) {
-	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	size := 0
-	for _, text := range files {
-		size += len(text)
-	}
-	if size > source.MaxOutput {
-		return nil, build.ErrTooLarge
-	}
-	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
-	if err != nil {
-		return nil, fmt.Errorf("%w (the line counts in the template's output)\nCorrect the template or the values that it reads", err)
-	}
-	var documents []build.Document
-	if r.spec.IncludeCRDs {
-		for _, crd := range r.chart.CRDObjects() {
-			documents = append(documents, build.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"})
-		}
-	}
-	for _, manifest := range manifests {
-		documents = append(documents, build.Document{Template: manifest.Name, Text: manifest.Content + "\n"})
-	}
-	for _, hook := range hooks {
-		if skipped := r.spec.SkipHooks || (r.spec.SkipTests && slices.Contains(hook.Events, release.HookTest)); !skipped {
-			documents = append(documents, build.Document{Template: hook.Path, Text: hook.Manifest + "\n"})
-		}
-	}
-	return documents, nil
 }
 
 func (r *Release) name(ctx context.Context, env build.Environment) (string, error) {

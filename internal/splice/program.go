@@ -8,9 +8,12 @@ package splice
 
 import (
 	"path"
+	"runtime"
 	"strings"
 	"sync"
 	"text/template/parse"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // HookAPIVersion marks a lookup that must go to Run.Hook.
@@ -35,9 +38,15 @@ type Program struct {
 // left as it is, for Helm to refuse.
 func Compile(files []File) (*Program, []string) {
 	parsed := make([]parsedFile, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range files {
-		parsed[i] = parseFile(file.Text)
+		group.Go(func() error {
+			parsed[i] = parseFile(file.Text)
+			return nil
+		})
 	}
+	_ = group.Wait()
 	program := &Program{varies: findVarying(parsed)}
 	texts := make([]string, len(files))
 	for i, file := range files {
