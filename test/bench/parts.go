@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/lock"
+)
+
+func (b *bench) apps() []string { return slices.Sorted(maps.Keys(b.stages)) }
+
+func stagePath(app, stage string) string { return app + "/stages/" + stage }
+
+func (b *bench) oneStage() error {
+	fmt.Println("\n| One stage | kustomize | verify | Ratio | First promote | Its peak memory |\n| --- | --- | --- | --- | --- | --- |")
+	logSum := 0.0
+	for _, app := range b.apps() {
+		stage := b.stages[app][0]
+		promotion, err := b.promote(stagePath(app, stage))
+		if err != nil {
+			return err
+		}
+		costs, err := b.interleave(b.runs, []command{baseline(app, stage)}, b.rendergate("verify", []string{stagePath(app, stage)}))
+		if err != nil {
+			return err
+		}
+		logSum += math.Log(costs[0].over(costs[1]))
+		fmt.Printf("| %s | %s | %s | %.1fx | %s | %s |\n", app, costs[0].seconds(), costs[1].seconds(), costs[0].over(costs[1]), promotion.seconds(), promotion.megabytes())
+	}
+	fmt.Printf("| Geometric mean | | | %.2fx | | |\n", math.Exp(logSum/float64(len(b.stages))))
+	return nil
+}
+
+func (b *bench) all() (stages []string, baselines []command) {
+	for _, app := range b.apps() {
+		for _, stage := range b.stages[app] {
+			stages, baselines = append(stages, stagePath(app, stage)), append(baselines, baseline(app, stage))
+		}
+	}
+	return stages, baselines
+}
+
+// longRuns is for commands that take about a minute, and so vary little.
+func (b *bench) longRuns() int { return min(b.runs, 3) }
+
+func (b *bench) fleet() error {
+	stages, baselines := b.all()
+	if _, err := b.promote(stages...); err != nil {
+		return err
+	}
+	costs, err := b.interleave(b.longRuns(), baselines, b.rendergate("verify", stages), b.rendergate("verify", stages, "--if-changed"))
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n| %d stages (%d runs) | Time | Ratio | Peak memory |\n| --- | --- | --- | --- |\n", len(stages), b.longRuns())
+	fmt.Printf("| kustomize, on all cores | %s | | |\n", costs[0].seconds())
+	for i, name := range []string{"verify", "verify --if-changed"} {
+		fmt.Printf("| %s | %s | %.1fx | %s |\n", name, costs[i+1].seconds(), costs[0].over(costs[i+1]), costs[i+1].megabytes())
+	}
+	return nil
+}
+
+// scale copies each stage with its output, since promoting them all would take
+// far longer than the measurement. Verifying a copy is the same work.
+func (b *bench) scale() error {
+	const factor = 10
+	stages, _ := b.all()
+	if _, err := b.promote(stages...); err != nil {
+		return err
+	}
+	many := slices.Clone(stages)
+	for _, app := range b.apps() {
+		for _, stage := range b.stages[app] {
+			for n := 1; n < factor; n++ {
+				name := fmt.Sprintf("%s-copy%d", stage, n)
+				if err := b.copyStage(app, stage, name); err != nil {
+					return err
+				}
+				many = append(many, stagePath(app, name))
+			}
+		}
+	}
+	if err := b.commit(); err != nil {
+		return err
+	}
+	costs, err := b.interleave(1, b.rendergate("verify", stages), b.rendergate("verify", many))
+	if err != nil {
+		return err
+	}
+	fmt.Println("\n| verify (1 run) | Time | Peak memory |\n| --- | --- | --- |")
+	fmt.Printf("| %d stages | %s | %s |\n| %d stages | %s | %s |\n| Ratio | %.1fx | %.2fx |\n",
+		len(stages), costs[0].seconds(), costs[0].megabytes(), len(many), costs[1].seconds(), costs[1].megabytes(),
+		costs[1].over(costs[0]), float64(costs[1].peak)/float64(costs[0].peak))
+	return nil
+}
+
+func (b *bench) copyStage(app, from, to string) error {
+	for _, dir := range []string{filepath.Join(b.repo, app, "stages"), filepath.Join(b.repo, "out", app)} {
+		if err := os.CopyFS(filepath.Join(dir, to), os.DirFS(filepath.Join(dir, from))); err != nil {
+			return err
+		}
+	}
+	path := filepath.Join(b.repo, "out", app, to, lock.FileName)
+	text, err := os.ReadFile(path) //nolint:gosec // In our scratch folder.
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, bytes.ReplaceAll(text, []byte(stagePath(app, from)), []byte(stagePath(app, to))), 0o600) //nolint:gosec // In our scratch folder.
+}
+
+func (b *bench) manyObjects() error {
+	fmt.Printf("\n| One large stage (%d runs) | kustomize | verify | Ratio |\n| --- | --- | --- | --- |\n", b.longRuns())
+	for _, objects := range []int{325, 650, 1300} {
+		app := fmt.Sprintf("objects-%d", objects)
+		if err := writeFiles(b.repo, appFiles(app, objects/objectsPerService, 0, []string{"prod"})); err != nil {
+			return err
+		}
+		if _, err := b.promote(stagePath(app, "prod")); err != nil {
+			return err
+		}
+		costs, err := b.interleave(b.longRuns(), []command{baseline(app, "prod")}, b.rendergate("verify", []string{stagePath(app, "prod")}))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("| %d objects | %s | %s | %.1fx |\n", objects, costs[0].seconds(), costs[1].seconds(), costs[0].over(costs[1]))
+	}
+	return nil
+}
+
+// drift applies the app with the most files, and checks it both ways.
+func (b *bench) drift() error {
+	var app string
+	var files []string
+	for _, candidate := range b.apps() {
+		promote := command{b.program(), "promote", stagePath(candidate, b.stages[candidate][0]), "--out", "plain/" + candidate, "--secrets", "plain"}
+		if _, err := b.time(promote); err != nil {
+			return err
+		}
+		if written, _ := filepath.Glob(filepath.Join(b.repo, "plain", candidate, "*.yaml")); len(written) > len(files) {
+			app, files = candidate, written
+		}
+	}
+	kubectl, out := installed("kubectl"), "plain/"+app
+	setUp := []command{{kubectl, "create", "namespace", app}}
+	if crds, _ := filepath.Glob(filepath.Join(b.repo, out, "customresourcedefinition-*")); len(crds) > 0 {
+		apply := command{kubectl, "apply", "--server-side"}
+		for _, crd := range crds {
+			apply = append(apply, "-f", crd)
+		}
+		setUp = append(setUp, apply, command{kubectl, "wait", "--for=condition=Established", "crd", "--all"})
+	}
+	for _, step := range append(setUp, command{kubectl, "apply", "--server-side", "-f", out}) {
+		if _, err := b.time(step); err != nil {
+			return err
+		}
+	}
+	costs, err := b.interleave(b.longRuns(), []command{{kubectl, "diff", "--server-side", "-f", out}}, []command{{b.program(), "drift", "--out", out}})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n| Drift (%d runs) | kubectl diff --server-side | drift | Ratio |\n| --- | --- | --- | --- |\n| %s, %d objects | %s | %s | %.1fx |\n",
+		b.longRuns(), app, len(files), costs[0].seconds(), costs[1].seconds(), costs[0].over(costs[1]))
+	return nil
+}
