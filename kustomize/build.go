@@ -50,7 +50,8 @@ func (s *Stage) buildWithoutCharts() []*object.Object {
 		return nil
 	}
 	if s.withoutCharts == nil {
-		output, err := s.kustomize(variant{sourcesOnly: true}, nil)
+		// An object that is kept out of the output can still hold values.
+		output, err := s.kustomize(variant{sourcesOnly: true, keepLocal: true}, nil)
 		if err != nil {
 			// It is only a guess, and the whole build reports what is really wrong.
 			output = &build.Output{}
@@ -84,7 +85,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*bui
 		}
 		var err error
 		if output, err = s.kustomize(shape, charts); err != nil {
-			return nil, err
+			return nil, cmp.Or(s.files.firstBroken(), err)
 		}
 		if len(s.builds) < resultsKept {
 			s.builds[key] = output
@@ -101,7 +102,7 @@ func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]a
 	for _, added := range e.layers {
 		if added.from == nil {
 			values = mergeValues(values, added.values)
-		} else if values, err = r.apply(ctx, s.newReference(*added.from, e.id, e.namespace, added.by), values, s.request.Preview); err != nil {
+		} else if values, err = r.apply(ctx, s.newReference(*added.from, e.id, e.namespace, added.by, added.folder, e.folder), values, s.request.Preview); err != nil {
 			return nil, err
 		}
 	}

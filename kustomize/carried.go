@@ -83,6 +83,9 @@ func (s *Stage) unmatchedImages(objects []*object.Object) []string {
 		if image.Digest != "" {
 			written += "@" + image.Digest
 		}
+		if image.NewTag+image.Digest != "" {
+			written += "\n"
+		}
 		if !slices.ContainsFunc(objects, func(o *object.Object) bool { return bytes.Contains(o.YAML, []byte(written)) }) {
 			warnings = append(warnings, fmt.Sprintf("--image %s matches no image in the stage; write the name as the manifests do, with its registry", image.Name))
 		}

@@ -44,10 +44,10 @@ func plainValue(node *kyaml.Node, inFlow bool) (any, bool) {
 	case kyaml.MappingNode:
 		fields := make(map[string]any, len(node.Content)/2)
 		for i := 0; i+1 < len(node.Content); i += 2 {
-			key, _ := plainValue(node.Content[i], inFlow)
+			key, isPlainKey := plainValue(node.Content[i], inFlow)
 			name, isText := key.(string)
 			value, isPlain := plainValue(node.Content[i+1], inFlow)
-			if !isText || !isPlain {
+			if !isPlainKey || !isText || !isPlain {
 				return nil, false
 			}
 			fields[name] = value

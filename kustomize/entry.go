@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
-	"github.com/rendergate/rendergate/internal/source"
 )
 
 type chartConfig struct {
@@ -58,8 +58,8 @@ func (e *entry) blame(err error) error {
 
 func (s *Stage) declare(ctx context.Context, f *folder, config chartConfig, file string) error {
 	e := &entry{config: config, folder: f, file: file, place: s.files.name(file)}
-	if file == f.file {
-		e.place = source.Place(e.place, f.text, e.release())
+	if index := len(f.declared); config.generatorName == "" && index < len(f.notes.ChartLines) {
+		e.place += ":" + strconv.Itoa(f.notes.ChartLines[index])
 	}
 	if config.Name == "" {
 		return fmt.Errorf("%s: a chart entry has no name; add the chart's name", e.place)
@@ -154,12 +154,11 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 	}
 	s.source.Charts = append(s.source.Charts, described)
 	s.addChartFolders(e.chart.Dirs)
-	for _, warning := range e.chart.Warnings {
-		s.warn("%s", warning)
-	}
+	s.warnOfEach(e.chart.Warnings)
 	if s.request.Depth != build.Whole {
 		return nil
 	}
+	s.startOnCRDs(e)
 	s.warnOfUnknownKeys(e)
 	e.baseValues, err = s.loader.entryValues(e)
 	return err

@@ -3,6 +3,7 @@ package kustomize
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,9 @@ type files struct {
 	contents map[string][]byte
 	// verbatim files become data as they are. All others are YAML.
 	verbatim map[string]bool
-	digests  map[string]string
+	// manifests are the files that must hold objects.
+	manifests map[string]bool
+	digests   map[string]string
 }
 
 // fetched is a remote base's scratch folder, which is a root of its own.
@@ -34,7 +37,10 @@ type fetched struct {
 }
 
 func newFiles(loader *Loader, request build.Request) *files {
-	return &files{loader: loader, request: request, contents: map[string][]byte{}, verbatim: map[string]bool{}, digests: map[string]string{}}
+	return &files{
+		loader: loader, request: request,
+		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{}, digests: map[string]string{},
+	}
 }
 
 func (f *files) remoteOf(path string) (fetched, bool) {
@@ -80,6 +86,10 @@ func (f *files) resolve(dir, path string) (string, error) {
 	resolved, err := f.rootOf(dir).Resolve(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", &missingError{name: f.name(path)}
+	}
+	var outside *source.OutsideError
+	if remote, isRemote := f.remoteOf(dir); isRemote && errors.As(err, &outside) {
+		return "", fmt.Errorf("it names a file outside the remote base %s; move the file into that repository", remote.URL)
 	}
 	return resolved, err
 }
@@ -178,23 +188,4 @@ func (f *files) readVerbatim(path string) error {
 		f.digests[name] = source.Digest(data)
 	}
 	return err
-}
-
-// firstBroken finds the YAML error behind a failed build, which Kustomize
-// reports without its file.
-func (f *files) firstBroken() error {
-	var broken []string
-	for path, data := range f.contents {
-		text, err := source.Text(f.name(path), data)
-		if err == nil {
-			_, err = source.ParseYAML(f.name(path), text)
-		}
-		if err != nil && !f.verbatim[path] {
-			broken = append(broken, err.Error())
-		}
-	}
-	if len(broken) == 0 {
-		return nil
-	}
-	return errors.New(slices.Min(broken))
 }

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -35,8 +37,8 @@ func (s *Stage) resolveHelmRelease(ctx context.Context, r *resolver, o *object.O
 		if err := from.Validate(); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.ID, err)
 		}
-		ref := s.newReference(from, "", cmp.Or(o.Namespace, s.request.Namespace), o.String())
-		if renamed := (reference{ValuesFrom: settings.ValuesFrom{Kind: from.Kind}, ask: ref.ask, aliases: ref.aliases[:1]}); build.WithoutHash(from.Name) != from.Name && renamed.findOwn(r.own) != nil {
+		ref := s.newReference(from, "", cmp.Or(o.Namespace, s.request.Namespace), o.String(), s.likelyFolders(o.Name)...)
+		if renamed := (reference{ValuesFrom: settings.ValuesFrom{Kind: from.Kind}, ask: ref.ask, aliases: []string{from.Name}}); build.WithoutHash(from.Name) != from.Name && renamed.findOwn(r.own) != nil {
 			continue // A nameReference config has already put the hash in.
 		}
 		name, err := r.name(ctx, ref)
@@ -49,4 +51,14 @@ func (s *Stage) resolveHelmRelease(ctx context.Context, r *resolver, o *object.O
 		item["name"] = cmp.Or(name, from.Name)
 	}
 	return object.FromFields(fields)
+}
+
+// likelyFolders are those whose prefixes and suffixes a name has, the longest first.
+func (s *Stage) likelyFolders(name string) []*folder {
+	likely := slices.DeleteFunc(slices.Clone(s.folders), func(f *folder) bool {
+		prefix, suffix, _ := strings.Cut(f.rename("/"), "/")
+		return !strings.HasPrefix(name, prefix) || !strings.HasSuffix(name, suffix)
+	})
+	slices.SortStableFunc(likely, func(a, b *folder) int { return len(b.rename("")) - len(a.rename("")) })
+	return likely
 }

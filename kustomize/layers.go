@@ -20,6 +20,8 @@ type layer struct {
 	by     string
 	values map[string]any
 	from   *settings.ValuesFrom
+	// folder holds the rendergate.yaml that has from.
+	folder *folder
 	// anchors is true if some top-level keys may be there only to hold YAML anchors.
 	anchors bool
 }
@@ -119,7 +121,7 @@ func pick(entries []*entry, release string, keep func(*entry) bool) ([]*entry, e
 	position := func(e *entry) int { return slices.Index(e.folder.declared, e) }
 	for _, e := range matches[1:] {
 		if e.folder.dir != matches[0].folder.dir || position(e) != position(matches[0]) {
-			return nil, fmt.Errorf("this could mean several charts; name one release out of %s", known)
+			return nil, fmt.Errorf("this could mean several charts; name the release, which is one of %s", known)
 		}
 	}
 	return matches, nil
@@ -140,7 +142,7 @@ func (s *Stage) applySettings(ctx context.Context, f *folder, e *entry, item *se
 		}
 	}
 	for i := range item.ValuesFrom {
-		e.layers = append(e.layers, layer{by: file, from: &item.ValuesFrom[i]})
+		e.layers = append(e.layers, layer{by: file, from: &item.ValuesFrom[i], folder: f})
 	}
 	if item.Values != nil {
 		e.layers = append(e.layers, layer{by: file, values: item.Values})
@@ -168,7 +170,7 @@ func (s *Stage) applyValuesConvention(ctx context.Context, f *folder, choices ma
 		}
 		optedOut = optedOut || (item.ValuesFiles != nil && len(*item.ValuesFiles) == 0)
 	}
-	applies := listed < len(f.inherited) && (listed == 0 || !optedOut)
+	applies := listed < len(f.inherited)
 	var found []string
 	for _, name := range f.names {
 		file := s.files.name(filepath.Join(f.dir, name))
@@ -179,8 +181,10 @@ func (s *Stage) applyValuesConvention(ctx context.Context, f *folder, choices ma
 			found = append(found, name)
 		case nearValues.MatchString(name) && applies:
 			return fmt.Errorf("%s looks like this folder's values, but is not used; rename it to values.yaml", file)
-		case optedOut:
-		case exact && len(f.inherited) == 0 && len(f.declared) > 0:
+		case optedOut, slices.Contains(f.names, "Chart.yaml"):
+		case exact && len(f.inherited)+len(f.declared) == 0:
+			s.warn("%s is not used: its folder inherits no chart. Move it to a folder that includes the chart's base", file)
+		case exact && len(f.inherited) == 0:
 			s.warn("%s is not used: a folder's values.yaml goes only to a chart that it inherits. To use it, name it as the entry's valuesFile", file)
 		case exact || applies:
 			s.warn("%s is not used by this stage. To use it, list it under valuesFiles in %s", file, settings.FileName)

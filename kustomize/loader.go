@@ -116,6 +116,12 @@ func (s *Stage) Source() build.Source {
 	return described
 }
 
+func (s *Stage) warnOfEach(warnings []string) {
+	for _, warning := range warnings {
+		s.warn("%s", warning)
+	}
+}
+
 func (s *Stage) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.source.Warnings, warning) {
 		s.source.Warnings = append(s.source.Warnings, warning)

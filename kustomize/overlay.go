@@ -20,7 +20,9 @@ import (
 type variant struct {
 	// sourcesOnly leaves out the charts and whatever could need them.
 	sourcesOnly bool
-	unsorted    bool
+	// keepLocal keeps the objects that are marked as local-config.
+	keepLocal bool
+	unsorted  bool
 	// unnamed leaves out the stage's own prefix, suffix and namespace.
 	unnamed bool
 }
@@ -66,7 +68,7 @@ func (s *Stage) newOverlay(shape variant, charts map[*entry]*inflated) (*overlay
 		if err != nil {
 			return nil, err
 		}
-		o.queued[f.file] = append(o.queued[f.file], text)
+		o.queued[f.file] = append(o.queued[f.file], shape.keepingLocal(text))
 	}
 	return o, nil
 }
@@ -118,11 +120,16 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: o.files.name(path), Err: fs.ErrNotExist}
 	case o.files.verbatim[resolved]:
 		return data, nil
-	case o.shape.sourcesOnly:
-		// An object that is kept out of the output can still hold values.
-		data = bytes.ReplaceAll(data, []byte(konfig.IgnoredByKustomizeAnnotation), []byte("rendergate/local-config"))
 	}
-	return source.Text(o.files.name(path), data)
+	text, err := source.Text(o.files.name(path), data)
+	return o.shape.keepingLocal(text), err
+}
+
+func (v variant) keepingLocal(text []byte) []byte {
+	if !v.keepLocal {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte(konfig.IgnoredByKustomizeAnnotation), []byte("rendergate/local-config"))
 }
 
 func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {

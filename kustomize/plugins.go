@@ -44,14 +44,18 @@ func (s *Stage) declareCharts(ctx context.Context, f *folder) error {
 // readPlugins gives what Kustomize should get in place of one plugin entry.
 func (s *Stage) readPlugins(ctx context.Context, f *folder, written string) ([]string, error) {
 	file, text, asWritten := f.file, []byte(written), true
-	if !isInline(written) {
+	if isInline(written) {
+		r := referenceReader{ctx: ctx, stage: s, folder: f}
+		if r.inline(written); r.err != nil {
+			return nil, r.err
+		}
+	} else {
 		path, isFolder, err := s.include(ctx, f, &written)
 		switch {
 		case err != nil || path == "":
 			return nil, err
 		case isFolder:
 			text, err = s.buildPlugins(ctx, f, path)
-			asWritten = false
 		default:
 			text, err = s.files.readYAML(path, source.MaxConfig)
 		}
@@ -97,10 +101,12 @@ func (s *Stage) buildPlugins(ctx context.Context, parent *folder, dir string) ([
 	if len(inner.entries) > 0 {
 		return nil, fmt.Errorf("%s: a folder of plugin configs cannot have charts of its own; list it under resources", s.files.name(dir))
 	}
-	if s.request.Depth == build.LocalFiles {
-		return nil, nil
+	s.folders = append(s.folders, inner.folders...)
+	s.warnOfEach(inner.source.Warnings)
+	output, err := inner.kustomize(variant{unsorted: true, keepLocal: true}, nil)
+	if err != nil && s.request.Depth == build.LocalFiles {
+		return nil, nil // It may need a remote base.
 	}
-	output, err := inner.kustomize(variant{}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +134,8 @@ func (s *Stage) readPluginFiles(ctx context.Context, f *folder, config *object.O
 		TargetFilePath string                   `json:"targetFilePath"`
 		Paths          []string                 `json:"paths"`
 		Replacements   []types.ReplacementField `json:"replacements"`
+		// These three hold patches.
+		Patch, Patches, JSONOp string
 	}
 	if err := yaml.Unmarshal(config.YAML, &named); err != nil {
 		return fmt.Errorf("%s: %w; correct that field", name, err)
@@ -145,8 +153,13 @@ func (s *Stage) readPluginFiles(ctx context.Context, f *folder, config *object.O
 	}
 	r := referenceReader{ctx: ctx, stage: s, folder: f}
 	r.sources(&named.KvPairSources)
+	for _, patch := range []string{named.Patch, named.Patches, named.JSONOp} {
+		r.inline(patch)
+	}
 	for _, path := range paths {
-		if !isInline(path) {
+		if isInline(path) {
+			r.inline(path)
+		} else {
 			r.yaml(&path)
 		}
 	}

@@ -18,7 +18,7 @@ func (s *Stage) readReferences(ctx context.Context, f *folder) error {
 	spec := f.spec
 	for _, patches := range [][]types.Patch{spec.Patches, spec.PatchesJson6902} { //nolint:staticcheck // Deprecated, yet in use.
 		for i := range patches {
-			text := r.yaml(&patches[i].Path) + patches[i].Patch
+			text := r.yaml(&patches[i].Path) + r.inline(patches[i].Patch)
 			if patches[i].Target == nil {
 				f.patches = append(f.patches, text)
 			}
@@ -26,7 +26,9 @@ func (s *Stage) readReferences(ctx context.Context, f *folder) error {
 	}
 	for i, patch := range spec.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, yet in use.
 		text := string(patch)
-		if !isInline(text) {
+		if isInline(text) {
+			r.inline(text)
+		} else {
 			file := text
 			text = r.yaml(&file)
 			spec.PatchesStrategicMerge[i] = types.PatchStrategicMerge(file) //nolint:staticcheck // Deprecated, yet in use.
@@ -92,6 +94,17 @@ func (r *referenceReader) yaml(reference *string) string {
 		text, r.err = r.stage.files.readYAML(located, source.MaxConfig)
 	}
 	return string(text)
+}
+
+// inline holds YAML that is written in place to the limits of a file.
+func (r *referenceReader) inline(text string) string {
+	if r.err == nil && source.MayExpand([]byte(text)) {
+		if _, err := source.ParseYAML("inline YAML", []byte(text)); err != nil {
+			start, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+			r.err = r.stage.blameLine(r.folder, start, err)
+		}
+	}
+	return text
 }
 
 func (r *referenceReader) verbatim(reference *string) {

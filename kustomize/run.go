@@ -3,10 +3,8 @@ package kustomize
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -118,40 +116,4 @@ func removeKey(node *kyaml.Node, key string) {
 		}
 		removeKey(node.Content[i], key)
 	}
-}
-
-var (
-	nestedContext = regexp.MustCompile(`(?s)^.*(?:recursed (?:accumulation of|merging from) path|couldn't make target for path) '([^']*)': `)
-	fileAttempt   = regexp.MustCompile(`(?s)^(accumulating (resources|components): |accumulateDirectory: "?)*(accumulation err='(.*)': must build at directory.*)?`)
-	chartFile     = regexp.MustCompile(`\.rendergate-chart-(\d+)\.yaml`)
-	quotedContent = regexp.MustCompile("(?s) with config: `.*?`|(?: for the following resource| in object|: node contents| in \\[patch|\\[patch: |\\{\"|\n).*")
-)
-
-// withoutContent cuts what Kustomize quotes of an object or patch, which may be a Secret.
-func withoutContent(message string) string {
-	return strings.TrimRight(quotedContent.ReplaceAllString(message, ""), ` :"`)
-}
-
-// reword takes Kustomize's chain of "accumulating" down to the folder and the cause.
-func (s *Stage) reword(err error) error {
-	if broken := s.files.firstBroken(); broken != nil {
-		return broken
-	}
-	message, file := strings.ReplaceAll(err.Error(), `\"`, `"`), s.top.file
-	if match := nestedContext.FindStringSubmatch(message); match != nil {
-		message = message[len(match[0]):]
-		if index := slices.IndexFunc(s.folders, func(f *folder) bool { return f.dir == match[1] }); index >= 0 {
-			file = s.folders[index].file
-		}
-	}
-	message = withoutContent(fileAttempt.ReplaceAllString(message, "$4"))
-	message = strings.ReplaceAll(message, s.request.Root.Dir()+"/", "")
-	message = chartFile.ReplaceAllStringFunc(message, func(name string) string {
-		var index int
-		if _, err := fmt.Sscanf(name, ".rendergate-chart-%d", &index); err != nil || index >= len(s.entries) {
-			return name
-		}
-		return "chart " + s.entries[index].id
-	})
-	return fmt.Errorf("%s: %s; correct the kustomization or the file that it names", s.files.name(file), message)
 }

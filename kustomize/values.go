@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	yamlv2 "go.yaml.in/yaml/v2"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 	"sigs.k8s.io/yaml"
@@ -43,32 +44,33 @@ func (s *Stage) readValues(ctx context.Context, dir, written string) (*valuesFil
 	if file.text, err = s.files.readYAML(path, source.MaxConfig); err != nil {
 		return nil, err
 	}
-	var ignoredFrom int
-	if file.values, ignoredFrom, err = parseValues(file.name, file.text); ignoredFrom > 0 {
-		s.warn("%s:%d: Helm reads only the first document of a values file; join the documents into one", file.name, ignoredFrom)
-	}
+	var warnings []string
+	file.values, warnings, err = parseValues(file.name, file.text)
+	s.warnOfEach(warnings)
 	return file, err
 }
 
-// parseValues reads text as Helm reads a -f file. It also gives the line of a second document.
-func parseValues(name string, text []byte) (values map[string]any, ignoredFrom int, err error) {
+// parseValues reads text as Helm reads a -f file, and warns of what Helm would drop in silence.
+func parseValues(name string, text []byte) (values map[string]any, warnings []string, err error) {
 	documents, err := source.ParseYAML(name, text)
 	if err != nil || len(documents) == 0 {
-		return nil, 0, err
-	}
-	if len(documents) > 1 {
-		ignoredFrom = documents[1].Line
+		return nil, nil, err
 	}
 	if documents[0].Tag != "!!map" {
-		return nil, 0, fmt.Errorf("%s:%d: values must be a map; write each as `key: value`, with a space after the colon", name, documents[0].Line)
+		return nil, nil, fmt.Errorf("%s:%d: values must be a map; write each as `key: value`, with a space after the colon", name, documents[0].Line)
 	}
 	if err := yaml.Unmarshal(text, &values); err != nil {
-		return nil, 0, source.YAMLError(name, source.Document{Text: text, Line: 1}, err)
+		return nil, nil, source.YAMLError(name, source.Document{Text: text, Line: 1}, err)
 	}
-	if values == nil {
-		ignoredFrom = documents[0].Line // An empty document comes first.
+	warnings = source.RepeatedKeys(name, documents[0])
+	// With no values, an empty document came first.
+	if values != nil {
+		documents = documents[1:]
 	}
-	return values, ignoredFrom, nil
+	if len(documents) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s:%d: Helm reads only the first document of a values file; join the documents into one", name, documents[0].Line))
+	}
+	return values, warnings, nil
 }
 
 // mergeValues is how Helm joins -f files: maps merge, and all else replaces.
@@ -126,6 +128,10 @@ func mergeInline(file *valuesFile, inline map[string]any, mode string) (map[stri
 	// Kustomize hands the result to Helm as a file, which decides the types.
 	text, err := yaml.Marshal(merged)
 	if err != nil {
+		// It fails on keys that are numbers, such as ports, which Helm takes.
+		text, err = yamlv2.Marshal(merged)
+	}
+	if err != nil {
 		return nil, err
 	}
 	var values map[string]any
@@ -176,7 +182,16 @@ func keepNulls(merged, inline map[string]any, inlineWins bool) {
 }
 
 func (s *Stage) warnOfUnknownKeys(e *entry) {
-	for _, added := range e.layers {
+	var own []layer
+	if e.folder == s.top {
+		own = []layer{{by: e.place, values: e.config.ValuesInline}}
+		for _, file := range append([]*valuesFile{e.valuesFile}, e.additional...) {
+			if file != nil {
+				own = append(own, file.layer())
+			}
+		}
+	}
+	for _, added := range slices.Concat(own, e.layers) {
 		for _, key := range slices.Sorted(maps.Keys(added.values)) {
 			if _, holder := added.values[key].(map[string]any); !added.anchors || !holder {
 				s.warnIfUnknown(e, key, added.by)

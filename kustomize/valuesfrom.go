@@ -32,17 +32,15 @@ func (r reference) id() object.ID {
 	return object.NewID("v1", r.Kind, r.ask.Namespace, r.Name)
 }
 
-func (s *Stage) newReference(from settings.ValuesFrom, release, namespace, by string) reference {
-	r := reference{ValuesFrom: from, aliases: []string{from.Name}, ask: build.Ask{
+// newReference prefers an object of the nearest folders, so that each copy of a base finds its own.
+func (s *Stage) newReference(from settings.ValuesFrom, release, namespace, by string, nearest ...*folder) reference {
+	r := reference{ValuesFrom: from, ask: build.Ask{
 		Query:   cluster.Query{APIVersion: "v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, namespace), Name: from.Name},
 		Release: release, Template: by, Values: true, ReleaseNamespace: namespace,
 	}}
-	for _, start := range s.folders {
-		name := from.Name
-		for f := start; f != nil; f = f.parent {
-			name = f.spec.NamePrefix + name + f.spec.NameSuffix
-		}
-		if !slices.Contains(r.aliases, name) {
+	// No folder stands for the name as it is written.
+	for _, f := range slices.Concat(nearest, []*folder{nil}, s.folders) {
+		if name := f.rename(from.Name); !slices.Contains(r.aliases, name) {
 			r.aliases = append(r.aliases, name)
 		}
 	}
@@ -154,6 +152,8 @@ func (r *resolver) missing(ref reference, preview bool) error {
 	switch {
 	case ref.Optional, preview && r.env.IsOffline():
 		return nil
+	case !r.env.IsOffline() && ref.findOwn(r.own) != nil:
+		return errors.New("the stage holds it only encrypted, and the cluster does not have it yet; apply it first, or set optional: true")
 	case r.env.IsOffline():
 		return errors.New("the stage does not make it in clear, and --offline has no cluster to read it from; use a cluster or --snapshot, or set optional: true")
 	case ref.Hashed:

@@ -25,7 +25,8 @@ type folder struct {
 	text   []byte
 	parent *folder
 	// spec has no charts and no addresses left in it.
-	spec *types.Kustomization
+	spec  *types.Kustomization
+	notes kustomization.Notes
 	// names are the folder's own files.
 	names []string
 
@@ -48,10 +49,18 @@ func (f *folder) namespace() string {
 	return cmp.Or(f.spec.Namespace, f.parent.namespace())
 }
 
+// rename gives the name that an object of this folder has in the stage's output, without any hash.
+func (f *folder) rename(name string) string {
+	for ; f != nil; f = f.parent {
+		name = f.spec.NamePrefix + name + f.spec.NameSuffix
+	}
+	return name
+}
+
 func (s *Stage) walkStage(ctx context.Context) error {
 	dir, err := s.request.Root.Resolve(s.request.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the folder %s does not exist; name a folder that has a kustomization.yaml", s.request.Dir)
+		return fmt.Errorf("%s does not exist; name a folder that has a kustomization.yaml", s.files.name(s.request.Dir))
 	}
 	if err != nil {
 		return err
@@ -70,7 +79,7 @@ func (s *Stage) walk(ctx context.Context, dir string, parent *folder, given []*e
 	s.folders = append(s.folders, f)
 	var added []*entry
 	include := func(paths []string, children *[]*folder, give func() []*entry) error {
-		for i := range paths {
+		for i, written := range paths {
 			child, isFolder, err := s.include(ctx, f, &paths[i])
 			if err != nil {
 				return err
@@ -79,6 +88,12 @@ func (s *Stage) walk(ctx context.Context, dir string, parent *folder, given []*e
 				visited, charts, err := s.walk(ctx, child, f, give())
 				if err != nil {
 					return err
+				}
+				switch isComponent := visited.spec.Kind == types.ComponentKind; {
+				case isComponent && children == &f.bases:
+					return s.blameLine(f, written, fmt.Errorf("%s is a Component; list it under components", s.files.name(child)))
+				case !isComponent && children == &f.components:
+					return s.blameLine(f, written, fmt.Errorf("%s is not a Component; list it under resources, or give it kind: Component", s.files.name(child)))
 				}
 				*children, added = append(*children, visited), append(added, charts...)
 			}
@@ -127,13 +142,10 @@ func (s *Stage) open(dir string, parent *folder) (*folder, error) {
 	if f.text, err = s.readConfig(dir, name); err != nil {
 		return nil, err
 	}
-	var deprecated []string
-	if f.spec, deprecated, err = kustomization.Parse(s.files.name(f.file), f.text); err != nil {
+	if f.spec, f.notes, err = kustomization.Parse(s.files.name(f.file), f.text); err != nil {
 		return nil, err
 	}
-	if len(deprecated) > 0 {
-		s.warn("%s uses %s, which Kustomize has deprecated; `kustomize edit fix` updates it", s.files.name(f.file), strings.Join(deprecated, " and "))
-	}
+	s.warnOfEach(f.notes.Warnings)
 	return f, nil
 }
 
@@ -177,6 +189,7 @@ func (s *Stage) include(ctx context.Context, f *folder, entry *string) (path str
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return path, true, nil
 	}
+	s.files.manifests[path] = true
 	_, err = s.files.readYAML(path, source.MaxOutput)
 	return path, false, err
 }

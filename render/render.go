@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -129,7 +130,9 @@ func (r *Release) explain(ctx context.Context, env build.Environment, name strin
 			failure = err
 		}
 	}
-	return fmt.Errorf("%w\nCorrect the template or the values that it reads", failure)
+	// A template that includes itself repeats one step a thousand times.
+	const step = "error calling include: "
+	return fmt.Errorf("%s\nCorrect the template or the values that it reads", strings.Join(slices.Compact(strings.Split(failure.Error(), step)), step))
 }
 
 func (r *Release) name(ctx context.Context, env build.Environment) (string, error) {

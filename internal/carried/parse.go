@@ -48,9 +48,10 @@ func Parse(chartVersions, images, sets, stringSets []string) (build.Carried, err
 // parseSets splits [RELEASE:]K=V,K=V, so that each key is carried on its own.
 func parseSets(written string, asString bool) ([]build.Set, error) {
 	first := build.Set{AsString: asString}
-	if head, _, _ := strings.Cut(written, "="); strings.Contains(head, ":") && head != written {
-		first.Release = head[:strings.LastIndexByte(head, ':')]
-		written = written[len(first.Release)+1:]
+	// A key writes its own colons as \:, and a release in a remote base has some.
+	head, _, _ := strings.Cut(written, "=")
+	if at := strings.LastIndexByte(strings.ReplaceAll(head, `\:`, "__"), ':'); at >= 0 {
+		first.Release, written = written[:at], written[at+1:]
 	}
 	var sets []build.Set
 	for written != "" || sets == nil {

@@ -2,9 +2,10 @@
 package kustomization
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -41,104 +42,112 @@ func Pick(names []string) (string, error) {
 	}
 }
 
-// Parse takes text from source.Text. It moves old fields to their successors as
-// Kustomize does, and lists the deprecated ones that it found.
-func Parse(name string, text []byte) (*types.Kustomization, []string, error) {
-	quoted, err := QuoteVersions(name, text)
+// Notes are what a kustomization's text says beyond its fields.
+type Notes struct {
+	Warnings []string
+	// ChartLines holds the line of each item of helmCharts. It is shorter where they come from an alias.
+	ChartLines []int
+}
+
+// Parse takes text from source.Text. It moves old fields to their successors as Kustomize does.
+func Parse(name string, text []byte) (*types.Kustomization, Notes, error) {
+	var notes Notes
+	root, err := parseOne(name, text)
 	if err != nil {
-		return nil, nil, err
+		return nil, notes, err
 	}
 	spec := &types.Kustomization{}
-	if err := spec.Unmarshal(quoted); err != nil {
-		return nil, nil, reword(name, text, err)
+	if err := spec.Unmarshal(quoteVersions(root, text)); err != nil {
+		return nil, notes, reword(name, text, root, err)
 	}
 	var deprecated []string
 	for _, message := range *spec.CheckDeprecatedFields() {
 		deprecated = append(deprecated, strings.Split(message, "'")[1])
 	}
+	if notes.Warnings = source.RepeatedKeys(name, root); len(deprecated) > 0 {
+		notes.Warnings = append(notes.Warnings,
+			fmt.Sprintf("%s uses %s, which Kustomize has deprecated; `kustomize edit fix` updates it", name, strings.Join(deprecated, " and ")))
+	}
 	spec.FixKustomization()
 	if problems := spec.EnforceFields(); len(problems) > 0 {
-		return nil, nil, fmt.Errorf("%s: %s", name, strings.Join(problems, "; "))
+		key, _, _ := strings.Cut(problems[0], " ")
+		return nil, notes, fmt.Errorf("%s: %s; correct it", source.Place(name, text, key+":"), problems[0])
 	}
-	if spec.CheckEmpty() != nil {
-		return nil, nil, fmt.Errorf("%s is empty; list its resources or helmCharts", name)
+	// A component may be there only for its values.yaml.
+	if spec.CheckEmpty() != nil && spec.Kind != types.ComponentKind {
+		return nil, notes, fmt.Errorf("%s is empty; list its resources or helmCharts", name)
 	}
-	return spec, deprecated, nil
+	for pair := range slices.Chunk(root.Content, 2) {
+		if pair[0].Value == "helmCharts" {
+			notes.ChartLines = nil
+			for _, item := range pair[1].Content {
+				notes.ChartLines = append(notes.ChartLines, item.Line)
+			}
+		}
+	}
+	return spec, notes, nil
 }
 
-// QuoteVersions rewrites a kustomization or a generator's config so that an
-// unquoted `version: 1.10` means "1.10".
-func QuoteVersions(name string, text []byte) ([]byte, error) {
+// parseOne gives an empty node for an empty file.
+func parseOne(name string, text []byte) (*yaml.Node, error) {
 	documents, err := source.ParseYAML(name, text)
-	if err != nil || len(documents) == 0 {
-		return text, err
-	}
 	if len(documents) > 1 {
 		return nil, fmt.Errorf("%s:%d: a second document, which Kustomize would ignore; join the two into one", name, documents[1].Line)
 	}
-	if !quote(documents[0]) {
-		return text, nil
+	if len(documents) == 0 {
+		return &yaml.Node{}, err
 	}
-	return yaml.Marshal(documents[0])
+	return documents[0], nil
 }
 
-func quote(node *yaml.Node) (changed bool) {
+// QuoteVersions rewrites a generator's config so that an unquoted
+// `version: 1.10` means "1.10", as Parse does for a kustomization.
+func QuoteVersions(name string, text []byte) ([]byte, error) {
+	root, err := parseOne(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return quoteVersions(root, text), nil
+}
+
+// quoteVersions edits the text, because writing the nodes anew can change folded text and nulls.
+func quoteVersions(root *yaml.Node, text []byte) []byte {
+	numbers := numericVersions(root)
+	slices.SortFunc(numbers, func(a, b *yaml.Node) int { return cmp.Or(b.Line-a.Line, b.Column-a.Column) })
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	for _, number := range slices.Compact(numbers) {
+		if number.Line > len(lines) {
+			continue
+		}
+		line := []rune(string(lines[number.Line-1]))
+		head, rest := string(line[:min(number.Column-1, len(line))]), string(line[min(number.Column-1, len(line)):])
+		if anchor := "&" + number.Anchor; strings.HasPrefix(rest, anchor) {
+			head, rest = head+anchor, rest[len(anchor):]
+		}
+		lines[number.Line-1] = []byte(head + strings.Replace(rest, number.Value, `"`+number.Value+`"`, 1))
+	}
+	return bytes.Join(lines, nil)
+}
+
+func numericVersions(node *yaml.Node) (numbers []*yaml.Node) {
 	switch node.Kind {
 	case yaml.AliasNode:
-		return quote(node.Alias)
+		return numericVersions(node.Alias)
 	case yaml.SequenceNode:
 		for _, item := range node.Content {
-			changed = quote(item) || changed
+			numbers = append(numbers, numericVersions(item)...)
 		}
 	case yaml.MappingNode:
 		for pair := range slices.Chunk(node.Content, 2) {
-			key, value := pair[0].Value, pair[1]
-			switch key {
+			switch value := pair[1]; pair[0].Value {
 			case "helmCharts", "helmChartInflationGenerator", "<<":
-				changed = quote(value) || changed
+				numbers = append(numbers, numericVersions(value)...)
 			case "version", "chartVersion", "kubeVersion":
-				if value.Kind == yaml.AliasNode {
-					value = value.Alias
+				if value = cmp.Or(value.Alias, value); value.Tag == "!!float" || value.Tag == "!!int" {
+					numbers = append(numbers, value)
 				}
-				if value.Tag == "!!float" || value.Tag == "!!int" {
-					value.Tag, value.Style, changed = "!!str", yaml.DoubleQuotedStyle, true
-				}
-			}
-			if pair[0].Tag == "!!merge" {
-				pair[0].Tag = "" // The encoder would spell the tag out.
 			}
 		}
 	}
-	return changed
-}
-
-var (
-	unknownField = regexp.MustCompile(`unknown field "([^"]*)"`)
-	wrongType    = regexp.MustCompile(`cannot unmarshal (\w+) into Go (?:struct field \w*\.(\S+)|value) of type (\S+)`)
-)
-
-func reword(name string, text []byte, err error) error {
-	if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
-		return fmt.Errorf("%s: unknown field %q; correct its spelling or its indentation", source.Place(name, text, match[1]), match[1])
-	}
-	match := wrongType.FindStringSubmatch(err.Error())
-	if match == nil {
-		return source.YAMLError(name, source.Document{Text: text, Line: 1}, err)
-	}
-	wanted := "a map of key: value"
-	switch {
-	case match[3] == "string":
-		wanted = "text; put it in quotes"
-	case match[3] == "bool":
-		wanted = "true or false"
-	case strings.HasPrefix(match[3], "int"):
-		wanted = "a whole number"
-	case strings.HasPrefix(match[3], "[]"):
-		wanted = "a list"
-	}
-	if match[2] == "" {
-		return fmt.Errorf("%s must be %s", name, wanted)
-	}
-	key := match[2][strings.LastIndexByte(match[2], '.')+1:]
-	return fmt.Errorf("%s: %s must be %s", source.Place(name, text, key+":"), match[2], wanted)
+	return numbers
 }

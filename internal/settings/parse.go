@@ -61,6 +61,12 @@ func expand(node *yaml.Node) *yaml.Node {
 	}
 	expanded := *node
 	expanded.Anchor, expanded.Content = "", nil
+	// The rest makes it safe to write again: the encoder can change block text,
+	// misplace comments, and turn a missing value into empty text.
+	expanded.HeadComment, expanded.LineComment, expanded.FootComment = "", "", ""
+	if expanded.Style &^= yaml.FlowStyle; node.Kind == yaml.ScalarNode && (node.Style&^yaml.TaggedStyle != 0 || strings.Contains(node.Value, "\n")) {
+		expanded.Style = node.Style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+	}
 	var merged []*yaml.Node
 	for i := 0; i < len(node.Content); i++ {
 		if node.Kind != yaml.MappingNode || i%2 != 0 || node.Content[i].Tag != "!!merge" {

@@ -55,12 +55,19 @@ func firstBadLine(data []byte) int {
 // Place gives "name:line" for the first line that holds needle outside a
 // comment, or just name.
 func Place(name string, text []byte, needle string) string {
+	if number := lineOf(text, needle); number > 0 {
+		return fmt.Sprintf("%s:%d", name, number)
+	}
+	return name
+}
+
+func lineOf(text []byte, needle string) int {
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
 		if bytes.Contains(line, []byte(needle)) && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
-			return fmt.Sprintf("%s:%d", name, number)
+			return number
 		}
 	}
-	return name
+	return 0
 }

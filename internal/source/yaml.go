@@ -108,9 +108,30 @@ func CheckExpansion(name string, root *yaml.Node) error {
 	return visit(root, 0, false)
 }
 
+// RepeatedKeys words a warning for each key that a map below node has twice.
+func RepeatedKeys(name string, node *yaml.Node) []string {
+	var warnings []string
+	var firstLines map[string]int
+	if node.Kind == yaml.MappingNode {
+		firstLines = map[string]int{}
+	}
+	for i, child := range node.Content {
+		if node.Kind != yaml.MappingNode || i%2 != 0 || child.Kind != yaml.ScalarNode || child.Tag == "!!merge" {
+			warnings = append(warnings, RepeatedKeys(name, child)...)
+			continue
+		}
+		if first := firstLines[child.Value]; first > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: %q is already set on line %d, and one of them would be lost; join the two", name, child.Line, child.Value, first))
+		}
+		firstLines[child.Value] = child.Line
+	}
+	return warnings
+}
+
 var (
-	lineInError  = regexp.MustCompile(`(?s)line (\d+): (.*)`)
-	quotedInputs = regexp.MustCompile("(?s)`[^`]*`|'[^']{2,}'|, key: .*|: (map|\\[\\])\\[?.*")
+	anchorInError = regexp.MustCompile(`anchor '([^']*)'`)
+	lineInError   = regexp.MustCompile(`(?s)line (\d+): (.*)`)
+	quotedInputs  = regexp.MustCompile("(?s)`[^`]*`|, key: .*|: (map|\\[\\])\\[?.*")
 )
 
 // YAMLError rewords a parser's error to name the file and line. It drops what
@@ -124,8 +145,18 @@ func YAMLError(name string, document Document, err error) error {
 	problem = strings.TrimPrefix(problem, "error converting YAML to JSON: ")
 	problem = strings.TrimSpace(quotedInputs.ReplaceAllString(strings.TrimPrefix(problem, "yaml: "), ""))
 	fix := "correct the YAML there"
-	if number, what := misindented(document.Text, line); number > 0 {
+	number, what := misindented(document.Text, line)
+	anchor := anchorInError.FindStringSubmatch(problem)
+	switch conflict, template := lineOf(document.Text, "<<<<<<< "), lineOf(document.Text, " {{"); {
+	case conflict > 0:
+		line, problem, fix = conflict, "the marks of a merge conflict", "resolve it"
+	case number > 0:
 		line, problem, fix = number, "indented with "+what, "YAML takes only spaces"
+	case anchor != nil:
+		line, problem = max(1, lineOf(document.Text, "*"+anchor[1])), "an alias with no anchor before it"
+		fix = "add the anchor, or put text that starts with * in quotes"
+	case template > 0 && strings.Contains(problem, "map key"):
+		line, problem, fix = template, "{{ starts a map", "put the text in quotes"
 	}
 	return fmt.Errorf("%s:%d: invalid YAML: %s; %s", name, document.Line-1+line, problem, fix)
 }
@@ -147,7 +178,7 @@ func misindented(text []byte, near int) (int, string) {
 	return 0, ""
 }
 
-var alias = regexp.MustCompile(`[\s\[{,]\*[\w-]`)
+var alias = regexp.MustCompile(`[\s\[{,:?]\*[\w-]`)
 
 // MayExpand is a quick test for whether text could break the limits that
 // ParseYAML holds, so that a large plain file is not parsed twice.
