@@ -19,7 +19,7 @@ import (
 
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/rendergate/rendergate/internal/chartstore/transfer"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/rendergate/rendergate/internal/chartstore/memo"
-	"github.com/rendergate/rendergate/internal/chartstore/transfer"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 // Limits on what is downloaded, in bytes.

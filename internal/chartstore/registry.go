@@ -16,7 +16,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/rendergate/rendergate/internal/chartstore/memo"
-	"github.com/rendergate/rendergate/internal/chartstore/transfer"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 var errNotInRegistry = errors.New("the registry has no such chart, or hides it from this login; check the name and the path")

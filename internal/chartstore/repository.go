@@ -9,7 +9,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/repo"
 
-	"github.com/rendergate/rendergate/internal/chartstore/transfer"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 // An indexRepository serves an index.yaml and archives over HTTP.

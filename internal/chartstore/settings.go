@@ -15,8 +15,8 @@ import (
 	"helm.sh/helm/v3/pkg/repo"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rendergate/rendergate/internal/chartstore/transfer"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 // A helmHome is a Helm configuration folder that the source names. The source is

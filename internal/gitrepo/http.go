@@ -5,12 +5,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 const connectTimeout = 30 * time.Second
@@ -84,29 +82,26 @@ func (d *httpDialer) transport(target *url.URL, header http.Header) (*http.Trans
 	if transport := d.transports[site(target)]; transport != nil {
 		return transport, nil
 	}
-	tlsConfig := &tls.Config{MinVersion: tls.VersionTLS12}
+	var extra transfer.TLS
 	if file := cmp.Or(d.opts.env("GIT_SSL_CAINFO"), d.config.expand(d.config.http(target, "sslcainfo"))); file != "" {
-		pem, err := os.ReadFile(file)
-		if tlsConfig.RootCAs, _ = x509.SystemCertPool(); tlsConfig.RootCAs == nil {
-			tlsConfig.RootCAs = x509.NewCertPool()
-		}
-		if err != nil || !tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
+		if extra.CA, _ = os.ReadFile(file); !x509.NewCertPool().AppendCertsFromPEM(extra.CA) {
 			return nil, fmt.Errorf("%s is not a readable file of PEM certificates; check GIT_SSL_CAINFO or http.sslCAInfo", file)
 		}
 	}
-	env := func(name string) string { return cmp.Or(d.opts.env(name), d.opts.env(strings.ToLower(name))) }
 	configured := d.config.http(target, "proxy")
-	proxy := (&httpproxy.Config{
-		HTTPProxy: cmp.Or(configured, env("HTTP_PROXY")), HTTPSProxy: cmp.Or(configured, env("HTTPS_PROXY")), NoProxy: env("NO_PROXY"),
-	}).ProxyFunc()
-	d.transports[site(target)] = &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:     tlsConfig,
-		TLSHandshakeTimeout: connectTimeout,
-		IdleConnTimeout:     5 * time.Second,
+	transport, err := transfer.NewBase(func(name string) string {
+		if configured != "" && (name == "HTTP_PROXY" || name == "HTTPS_PROXY") {
+			return configured
+		}
+		return d.opts.env(name)
+	}, extra)
+	if err != nil {
+		return nil, err
 	}
-	return d.transports[site(target)], nil
+	// A server's hooks may take long, and nothing closes these connections.
+	transport.ResponseHeaderTimeout, transport.IdleConnTimeout = 0, 5*time.Second
+	d.transports[site(target)] = transport
+	return transport, nil
 }
 
 type httpConversation struct {
@@ -146,7 +141,7 @@ func (c *httpConversation) do(method, path string, body []byte) (*http.Response,
 	}
 	response, err := transport.RoundTrip(request)
 	if unknown := (x509.UnknownAuthorityError{}); errors.As(err, &unknown) {
-		return nil, fmt.Errorf("%w; name its CA's certificate in GIT_SSL_CAINFO", err)
+		return nil, fmt.Errorf("%w; name its CA's certificate in RENDERGATE_CA_CERT or GIT_SSL_CAINFO", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; check the URL and the network", err)
 	}

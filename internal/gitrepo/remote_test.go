@@ -236,6 +236,8 @@ func TestCertificatesAreChecked(t *testing.T) {
 	failsWith(t, err, "certificate", "GIT_SSL_CAINFO")
 	_, err = OpenRemote(t.Context(), withEnv(files{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.sslCAInfo", "GIT_CONFIG_VALUE_0": server.CAFile}), repo.AuthURL, "main", ReadOnly)
 	check(t, err)
+	_, err = OpenRemote(t.Context(), withEnv(files{"RENDERGATE_CA_CERT": server.CAFile}), repo.AuthURL, "main", ReadOnly)
+	check(t, err)
 }
 
 func serveAgent(t *testing.T, key string) string {

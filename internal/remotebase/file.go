@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/chartstore/transfer"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 func (f *Fetcher) download(ctx context.Context, entry string) ([]byte, error) {
