@@ -33,6 +33,14 @@ func (r *run) checkoutOf(dir string) (*gitrepo.Checkout, error) {
 	return r.checkouts.Get(top, func() (*gitrepo.Checkout, error) { return gitrepo.Find(top, r.gitOptions()) })
 }
 
+// gitLineEnds asks the checkout nearest to each file, which may be a submodule.
+type gitLineEnds struct{ run *run }
+
+func (g gitLineEnds) HoldsLF(path string, data []byte) bool {
+	checkout, err := g.run.checkoutOf(filepath.Dir(path))
+	return err == nil && checkout.HoldsLF(context.Background(), path, data)
+}
+
 func (t *task) sourceCheckout() (*gitrepo.Checkout, error) {
 	return t.run.checkoutOf(cmp.Or(t.root.Dir(), t.run.Root, "."))
 }

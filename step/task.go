@@ -94,7 +94,7 @@ func (r *run) locate(argument string) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !root.Contains(dir) {
+	if root = root.WithLineEnds(gitLineEnds{r}); !root.Contains(dir) {
 		return nil, &source.OutsideError{Path: argument, Root: root.Dir()}
 	}
 	t := &task{run: r, argument: argument, root: root, names: discover.NamesOf(root.Rel(dir))}

@@ -163,7 +163,10 @@ func (w *walk) read(found located, earlier *content) (*content, error) {
 	if int64(count) != found.size {
 		return nil, fmt.Errorf("%s changed while it was read; run again", w.shown(found.name))
 	}
-	return &content{stored: data[:count:count]}, nil
+	if data = w.root.AsStored(found.real, data[:count:count]); earlier != nil && bytes.Equal(earlier.stored, data) {
+		return earlier, nil
+	}
+	return &content{stored: data}, nil
 }
 
 // holds compares a file with data, and allocates nothing.

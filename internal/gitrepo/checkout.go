@@ -19,6 +19,8 @@ type Checkout struct {
 
 	dirt       dirt
 	submodules sync.Map
+	looked     sync.Once
+	lookAtHead *workTree
 }
 
 // Find opens the checkout that encloses path, which need not exist yet. It

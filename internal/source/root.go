@@ -3,6 +3,7 @@
 package source
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -19,7 +20,30 @@ const (
 
 // Root is a folder outside which nothing is read as source.
 type Root struct {
-	dir string
+	dir      string
+	lineEnds LineEnds
+}
+
+// LineEnds knows which files a version control system converted. Roots are map
+// keys, so an implementation must be comparable.
+type LineEnds interface {
+	// HoldsLF reports whether a file that has CRLF on disk is stored with LF.
+	HoldsLF(path string, data []byte) bool
+}
+
+// WithLineEnds gives a root that reads files as they are stored, so that two
+// checkouts of one commit render alike.
+func (r Root) WithLineEnds(lineEnds LineEnds) Root {
+	r.lineEnds = lineEnds
+	return r
+}
+
+// AsStored undoes a conversion of line ends in the file at a resolved path.
+func (r Root) AsStored(path string, data []byte) []byte {
+	if r.lineEnds == nil || !bytes.Contains(data, []byte("\r\n")) || !r.lineEnds.HoldsLF(path, data) {
+		return data
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 }
 
 // OpenRoot resolves links in dir, which must be a folder.
@@ -106,7 +130,7 @@ func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
 	defer func() { _ = file.Close() }()
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(file, data)
-	return data, err
+	return r.AsStored(resolved, data), err
 }
 
 // Digest is the form in which locks record content.
