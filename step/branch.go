@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -73,14 +74,6 @@ func (b *branch) hold() bool {
 	return true
 }
 
-func (b *branch) dirs() []string {
-	dirs := make([]string, len(b.promotions))
-	for i, p := range b.promotions {
-		dirs[i] = p.folder
-	}
-	return dirs
-}
-
 // begin ends the promotion if the branch shows that this request was already served.
 func (b *branch) begin(ctx context.Context) (bool, error) {
 	if request := b.run.service.Request; request != "" {
@@ -94,8 +87,8 @@ func (b *branch) begin(ctx context.Context) (bool, error) {
 	}
 	// One look at the folder above them all, since each look reads the whole index.
 	above := b.promotions[0].folder
-	for _, dir := range b.dirs() {
-		for above != "." && dir != above && committed.Within(above, dir) == dir {
+	for _, p := range b.promotions {
+		for p.folder != above && !committed.IsIn(above, p.folder) {
 			above = path.Dir(above)
 		}
 	}
@@ -146,39 +139,55 @@ func (b *branch) prepare(ctx context.Context) (bool, error) {
 
 // changes are the stage's writes and deletions, and the deletions already staged in its folder.
 func (p *promotion) changes() []gitrepo.Change {
-	written := map[string]bool{lock.FileName: true}
 	var changes []gitrepo.Change
-	for _, file := range p.planned.files {
-		if written[file.Name] = true; p.planned.changed {
+	if p.planned.changed {
+		for _, file := range append([]layout.File{{Name: lock.FileName, Data: p.planned.lockText}}, p.planned.files...) {
 			changes = append(changes, gitrepo.Change{Path: path.Join(p.folder, file.Name), Data: file.Data})
 		}
 	}
-	if p.planned.changed {
-		changes = append(changes, gitrepo.Change{Path: path.Join(p.folder, lock.FileName), Data: p.planned.lockText})
-	}
-	for _, name := range slices.Concat(p.planned.deletions, p.within(p.group.status.StagedDeletions)) {
-		if full := path.Join(p.folder, name); !written[name] && !p.group.isOthers(p, full) {
-			written[name], changes = true, append(changes, gitrepo.Change{Path: full, Delete: true})
+	deletions := slices.Concat(p.planned.deletions, p.within(p.group.status.StagedDeletions))
+	slices.Sort(deletions)
+	for _, name := range slices.Compact(deletions) {
+		if !p.writes(name) && !p.isOthers(name) {
+			changes = append(changes, gitrepo.Change{Path: path.Join(p.folder, name), Delete: true})
 		}
 	}
 	return changes
 }
 
-// isOthers reports whether a file belongs to a stage whose folder is inside p's.
-func (b *branch) isOthers(p *promotion, file string) bool {
-	return slices.ContainsFunc(b.promotions, func(other *promotion) bool {
-		return len(other.folder) > len(p.folder) && committed.Within(other.folder, file) != file
+// writes reports whether a file of the folder is the lock or in the plan, whose files are sorted.
+func (p *promotion) writes(name string) bool {
+	_, planned := slices.BinarySearchFunc(p.planned.files, name, func(file layout.File, name string) int { return strings.Compare(file.Name, name) })
+	return planned || name == lock.FileName
+}
+
+// isOthers reports whether a file of the folder belongs to a stage whose folder is inside it.
+func (p *promotion) isOthers(name string) bool {
+	return slices.ContainsFunc(p.group.promotions, func(other *promotion) bool {
+		return other.folder != p.folder && committed.IsIn(p.folder, other.folder) && committed.IsIn(other.folder, path.Join(p.folder, name))
 	})
 }
 
 func (p *promotion) warnOfStrays() {
 	strays := slices.DeleteFunc(p.within(p.group.status.Untracked), func(name string) bool {
-		return !committed.IsApplied(name) || p.group.isOthers(p, path.Join(p.folder, name)) ||
-			slices.ContainsFunc(p.planned.files, func(file layout.File) bool { return file.Name == name })
+		return !committed.IsApplied(name) || p.isOthers(name) || p.writes(name)
 	})
 	if len(strays) > 0 {
 		p.warn(fmt.Sprintf("%s has %s, which is not committed and was left alone; committing it would fail verify", p.shownOut(), some(strays)))
 	}
+}
+
+// deletedOwnFiles leaves out whatever else the user deleted, which is theirs to commit.
+func (b *branch) deletedOwnFiles() []string {
+	var deleted []string
+	for _, p := range b.promotions {
+		for _, name := range p.within(slices.Concat(b.status.StagedDeletions, b.status.Missing)) {
+			if p.writes(name) {
+				deleted = append(deleted, path.Join(p.folder, name))
+			}
+		}
+	}
+	return deleted
 }
 
 func (b *branch) publish(ctx context.Context) error {
@@ -186,8 +195,8 @@ func (b *branch) publish(ctx context.Context) error {
 	if err := b.destination.Publish(ctx, b.commit); err != nil {
 		return err
 	}
-	if len(b.status.StagedDeletions)+len(b.status.Missing) > 0 {
-		if err := b.destination.Restore(ctx, b.dirs()...); err != nil {
+	if deleted := b.deletedOwnFiles(); len(deleted) > 0 {
+		if err := b.destination.Restore(ctx, deleted...); err != nil {
 			return err
 		}
 	}

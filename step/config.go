@@ -65,6 +65,8 @@ type Config struct {
 
 	// KubeconfigData is a kubeconfig's content, used instead of Kubeconfig.
 	KubeconfigData []byte
+	// Version is what locks call this program. Empty means the version that Go recorded.
+	Version string
 	// Getenv supplies credentials and the places of config files. Nil means os.Getenv.
 	Getenv func(name string) string
 	// Manifests receives what Render prints without Out, and what Drift prints

@@ -30,7 +30,7 @@ func (a *against) fix(outcome *ledger.Outcome) (string, error) {
 	}
 	option("--branch", a.branch)
 	option("--repo", gitrepo.StripCredentials(r.Repo))
-	toggle("--push", r.Push)
+	toggle("--push", r.Push || a.checksOrigin())
 	if r.Service == nil {
 		// A server's own paths mean nothing to its caller.
 		option("--root", r.Root)
@@ -55,6 +55,9 @@ func (a *against) fix(outcome *ledger.Outcome) (string, error) {
 			option("--age-recipient", recipient)
 		}
 	}
+	for _, wish := range r.Regenerate {
+		option("--regenerate", wish)
+	}
 	unlisted, err := a.folder.Unlisted()
 	toggle("--adopt", len(unlisted) > 0 || r.Adopt)
 	toggle("--new-cluster", r.NewCluster ||
@@ -63,6 +66,15 @@ func (a *against) fix(outcome *ledger.Outcome) (string, error) {
 		words[i] = quote(word)
 	}
 	return strings.Join(words, " "), err
+}
+
+// checksOrigin is true if verify read origin's branch, which only a push can mend.
+func (t *task) checksOrigin() bool {
+	if t.run.command != commandVerify || t.branch == "" || t.run.Repo != "" {
+		return false
+	}
+	checkout, err := t.sourceCheckout()
+	return err == nil && checkout.Origin() != ""
 }
 
 // carriedWords never show a set value, which may be secret.

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,7 +19,7 @@ import (
 // commit again. Any doubt, and any error, is left to that render.
 func (a *against) isProvenSame(ctx context.Context) bool {
 	locked := a.lock
-	if locked == nil || locked.Edited || locked.Renderer != lock.ThisRenderer() || !a.filesAreAsLocked() {
+	if locked == nil || locked.Edited || locked.Renderer != a.run.renderer || !a.filesAreAsLocked() {
 		return false
 	}
 	if a.loadForFolder(ctx, build.Digests, true) != nil || !locked.HasSource(a.source) || len(a.changedOptions(locked)) > 0 {
@@ -66,19 +67,20 @@ func (a *against) clusterIsAsLocked(ctx context.Context) bool {
 		return false
 	}
 	capabilities, err := c.Capabilities(ctx)
-	if err != nil || len(was.Capabilities.Changes(capabilities)) > 0 || was.Capabilities.IsInDoubt(capabilities) {
+	if err != nil || was.Incomplete {
 		return false
 	}
 	// The render saw the stage's own objects as they were then, and as they are once
 	// applied. It never saw a mix of the two.
-	asThen, asApplied := true, !was.Unforeseeable
+	asThen, asApplied := was.Capabilities.Match(capabilities)
+	asApplied = asApplied && !was.Unforeseeable
 	for _, recorded := range was.Lookups {
 		then, applied := a.askAgain(ctx, c, recorded)
 		if asThen, asApplied = asThen && then, asApplied && applied; !asThen && !asApplied {
 			return false
 		}
 	}
-	return !was.Incomplete
+	return asThen || asApplied
 }
 
 func (a *against) askAgain(ctx context.Context, c cluster.Cluster, recorded lock.Lookup) (asThen, asApplied bool) {
@@ -98,13 +100,27 @@ func (a *against) askAgain(ctx context.Context, c cluster.Cluster, recorded lock
 	if now.Answer != recorded.Answer || now.Answer.Opaque {
 		return false, false
 	}
-	exact := 0
+	asThen = now.Own == recorded.Own && !now.Own.Opaque && now.NoSuchKind == recorded.NoSuchKind
+	asApplied = now.NoSuchKind == (recorded.NoSuchKind && !recorded.OwnKind) && now.Foreseen == recorded.Foreseen &&
+		(len(own) == 0 || (now.Foreseen != "" && a.allArrived(own, asked)))
+	return asThen, asApplied
+}
+
+// allArrived reports whether each own object is in the answer once, and has all that its manifest says.
+func (a *against) allArrived(own []*object.Object, asked settle.Asked) bool {
+	arrived := 0
 	for _, live := range asked.Objects() {
-		if manifest := settle.OwnAmong(own, live); manifest != nil && settle.IsExactly(live, manifest) {
-			exact++
+		manifest := settle.OwnAmong(own, live)
+		if manifest == nil {
+			continue
 		}
+		namespace := object.IDOf(live).Namespace
+		if !settle.Holds(live, manifest) || (namespace != "" && namespace != cmp.Or(manifest.Namespace, a.lock.DefaultNamespace())) {
+			return false
+		}
+		arrived++
 	}
-	return now.Own == recorded.Own && !now.Own.Opaque, exact == len(own)
+	return arrived == len(own)
 }
 
 func (a *against) ownObjects(name string, recorded lock.Lookup) ([]*object.Object, bool) {

@@ -35,7 +35,7 @@ func (t *task) claim(folder *committed.Folder, leaving []string) (own *lock.Lock
 		if slices.Contains(leaving, file.Name) {
 			continue
 		}
-		if committed.IsKustomization(file.Name) && (path.Dir(file.Name) != "." || folder.IsSource(file.Name)) {
+		if committed.IsChart(file.Name) || (committed.IsKustomization(file.Name) && (path.Dir(file.Name) != "." || folder.IsSource(file.Name))) {
 			return nil, nil, fmt.Errorf("%s holds sources, such as %s; give --out a folder of its own", t.shownOut(), folder.Name(file.Name))
 		}
 		adopted = append(adopted, file.Name)

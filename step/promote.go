@@ -31,6 +31,11 @@ type promotion struct {
 	*task
 	place
 	group *branch
+	draft
+}
+
+// draft is how far a promotion has come.
+type draft struct {
 	// planned was made for a folder with this fingerprint, and stands while the folder does.
 	planned     *plan
 	fingerprint string
@@ -65,14 +70,12 @@ const mostAttempts = 20
 // promoteOnce gives the branches that someone else moved meanwhile. All first
 // renders end before any second one begins, so no second render can be given an
 // answer that is older than its first.
-func (r *run) promoteOnce(ctx context.Context, branches []*branch, attempt int) (moved []*branch) {
+func (r *run) promoteOnce(ctx context.Context, branches []*branch, attempt int) []*branch {
 	branches = r.onBranches(ctx, branches, (*branch).begin)
-	first := r.newPass()
-	r.onPromotions(ctx, branches, func(ctx context.Context, p promotion) (promotion, error) { return p.replan(ctx, first) })
+	r.onPromotions(ctx, branches, (*promotion).replan)
 	branches = r.onBranches(ctx, branches, (*branch).prepare)
-	second := r.newPass()
-	r.onPromotions(ctx, branches, func(ctx context.Context, p promotion) (promotion, error) { return p.gate(ctx, second) })
-	moved = r.onBranches(ctx, branches, func(b *branch, ctx context.Context) (bool, error) {
+	r.onPromotions(ctx, branches, (*promotion).gate)
+	return r.onBranches(ctx, branches, func(b *branch, ctx context.Context) (bool, error) {
 		err := b.publish(ctx)
 		if errors.Is(err, gitrepo.ErrMoved) && attempt == mostAttempts {
 			return false, fmt.Errorf("%w %d times while this promotion ran; run it again", err, attempt)
@@ -86,11 +89,11 @@ func (r *run) promoteOnce(ctx context.Context, branches []*branch, attempt int) 
 		}
 		return true, b.destination.Refresh(ctx)
 	})
-	return moved
 }
 
-// onPromotions hands work a copy of each promotion, and keeps the one that it gives back.
-func (r *run) onPromotions(ctx context.Context, branches []*branch, work func(context.Context, promotion) (promotion, error)) {
+// onPromotions works on each promotion in one new pass. Like its task, a
+// promotion is copied, so that work which is given up on changes nothing.
+func (r *run) onPromotions(ctx context.Context, branches []*branch, work func(*promotion, context.Context, *pass) error) {
 	var all []*promotion
 	var tasks []*task
 	for _, b := range branches {
@@ -98,50 +101,47 @@ func (r *run) onPromotions(ctx context.Context, branches []*branch, work func(co
 			all, tasks = append(all, p), append(tasks, p.task)
 		}
 	}
-	copies := map[string]promotion{}
-	for _, p := range all {
-		copies[p.dir()] = *p
-	}
-	for i, done := range each(ctx, r, tasks, func(ctx context.Context, t *task) (*promotion, error) {
-		p := copies[t.dir()]
-		p.task = t
-		p, err := work(ctx, p)
-		return &p, err
+	fresh := r.newPass()
+	for i, done := range eachAt(ctx, r, tasks, func(ctx context.Context, i int, t *task) (draft, error) {
+		own := *all[i]
+		own.task = t
+		err := work(&own, ctx, fresh)
+		return own.draft, err
 	}) {
-		if done != nil {
-			all[i].planned, all[i].fingerprint, all[i].gated = done.planned, done.fingerprint, done.gated
+		if tasks[i].result.Verdict != Failed {
+			all[i].draft = done
 		}
 	}
 }
 
 // replan renders unless the folder is as it was for the last attempt.
-func (p promotion) replan(ctx context.Context, first *pass) (promotion, error) {
+func (p *promotion) replan(ctx context.Context, first *pass) error {
 	if err := p.refuseOutOverStage(); err != nil {
-		return p, err
+		return err
 	}
 	folder, err := p.readFolder(ctx, p.place, p.destination.Tip())
 	if err != nil || (p.planned != nil && folder.Fingerprint() == p.fingerprint) {
-		return p, err
+		return err
 	}
 	p.fingerprint, p.gated = folder.Fingerprint(), false
 	if p.planned, err = p.plan(ctx, first, folder, p.within(p.group.status.StagedDeletions)); errors.Is(err, errNoLock) {
 		err = p.suggestRestore(ctx, err)
 	}
-	return p, err
+	return err
 }
 
 // within gives those of the repository's paths that are in the folder, from the folder.
-func (p promotion) within(paths []string) []string {
+func (p *promotion) within(paths []string) []string {
 	var names []string
 	for _, file := range paths {
-		if name := committed.Within(p.folder, file); name != file || p.folder == "." {
-			names = append(names, name)
+		if committed.IsIn(p.folder, file) {
+			names = append(names, committed.Within(p.folder, file))
 		}
 	}
 	return names
 }
 
-func (p promotion) suggestRestore(ctx context.Context, refusal error) error {
+func (p *promotion) suggestRestore(ctx context.Context, refusal error) error {
 	name := path.Join(p.folder, lock.FileName)
 	last, err := p.destination.LastVersion(ctx, name)
 	if err != nil || last == nil {
@@ -152,23 +152,23 @@ func (p promotion) suggestRestore(ctx context.Context, refusal error) error {
 }
 
 // gate holds the commit, as read back, against a render that shares nothing with the first.
-func (p promotion) gate(ctx context.Context, second *pass) (promotion, error) {
+func (p *promotion) gate(ctx context.Context, second *pass) error {
 	if p.gated || !p.planned.changed {
-		return p, nil
+		return nil
 	}
 	folder, err := p.readFolder(ctx, p.place, p.group.commit)
 	if err != nil {
-		return p, err
+		return err
 	}
 	planned := p.result
 	if err := p.verify(ctx, second, folder); err != nil {
-		return p, err
+		return err
 	}
 	if p.gated = p.result.Verdict == Same; p.gated {
 		p.result = planned
-		return p, nil
+		return nil
 	}
 	p.result.Changes, p.result.Replaced, p.result.Changed = nil, nil, false
 	p.result.Warnings = slices.Concat(planned.Warnings, []string{"the second render differs from the first, so nothing was committed"})
-	return p, nil
+	return nil
 }

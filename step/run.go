@@ -17,6 +17,7 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/discover"
 	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/remotebase"
 	"github.com/rendergate/rendergate/internal/sops"
@@ -42,6 +43,8 @@ type run struct {
 	carried build.Carried
 	shard   discover.Shard
 	service Service
+	// renderer describes this program.
+	renderer lock.Renderer
 
 	keyring *sops.Keyring
 	remotes *remotebase.Fetcher
@@ -60,7 +63,7 @@ type run struct {
 const unbounded = 0
 
 func newRun(command string, config Config) (*run, error) {
-	r := &run{Config: config, command: command}
+	r := &run{Config: config, command: command, renderer: lock.ThisRenderer(config.Version)}
 	r.Timeout, r.Jobs = cmp.Or(r.Timeout, defaultTimeout), cmp.Or(r.Jobs, runtime.GOMAXPROCS(0))
 	if r.Getenv == nil {
 		r.Getenv = os.Getenv
@@ -144,6 +147,11 @@ func perform(command string, config Config, work func(*run, []*task) error) *Res
 // each works on the tasks that have not failed, on Jobs workers, and gives what
 // each work returned. A task that fails, panics or runs out of time ends alone.
 func each[T any](ctx context.Context, r *run, tasks []*task, work func(context.Context, *task) (T, error)) []T {
+	return eachAt(ctx, r, tasks, func(ctx context.Context, _ int, t *task) (T, error) { return work(ctx, t) })
+}
+
+// eachAt is each for work that needs the task's place in the list.
+func eachAt[T any](ctx context.Context, r *run, tasks []*task, work func(context.Context, int, *task) (T, error)) []T {
 	values := make([]T, len(tasks))
 	var next, done atomic.Int64
 	var workers sync.WaitGroup
@@ -151,7 +159,7 @@ func each[T any](ctx context.Context, r *run, tasks []*task, work func(context.C
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(tasks)); i = next.Add(1) - 1 {
 				if t := tasks[i]; t.result.Verdict != Failed {
-					values[i] = guarded(ctx, t, work)
+					values[i] = guarded(ctx, t, func(ctx context.Context, t *task) (T, error) { return work(ctx, int(i), t) })
 				}
 				r.Progress(Progress{Done: done.Add(1), Total: int64(len(tasks))})
 			}

@@ -70,8 +70,8 @@ func (t *task) changedFiles(ctx context.Context) ([]string, error) {
 	all, err := checkout.ChangedSince(ctx, t.run.ChangedSince)
 	var changed []string
 	for _, file := range all {
-		if name := committed.Within(within, file); name != file || within == "." {
-			changed = append(changed, path.Clean(name))
+		if committed.IsIn(within, file) {
+			changed = append(changed, path.Clean(committed.Within(within, file)))
 		}
 	}
 	return changed, err

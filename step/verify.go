@@ -55,7 +55,7 @@ func (t *task) verify(ctx context.Context, p *pass, folder *committed.Folder) er
 	}
 	a := s.against(folder)
 	s.warnOfExpiry(s.contents.Generated)
-	if t.run.IfChanged && a.isProvenSame(ctx) {
+	if t.run.IfChanged && t.run.command == commandVerify && a.isProvenSame(ctx) {
 		t.result.Verdict, t.result.Skipped = Same, true
 		return nil
 	}
@@ -157,7 +157,7 @@ func (a *against) explain(ctx context.Context, outcome *ledger.Outcome) error {
 }
 
 func (a *against) explainer(ctx context.Context, outcome *ledger.Outcome) (*cause.Explainer, error) {
-	evidence := cause.Evidence{Folder: a.folder, Source: a.source, Fresh: outcome.Result, Unrecorded: map[object.ID]bool{}}
+	evidence := cause.Evidence{Folder: a.folder, Source: a.source, Renderer: a.run.renderer, Fresh: outcome.Result, Unrecorded: map[object.ID]bool{}}
 	var err error
 	if evidence.Files, err = a.files(outcome.Output); err != nil {
 		return nil, err

@@ -48,6 +48,7 @@ type Evidence struct {
 	InClear []layout.File
 
 	Source       build.Source
+	Renderer     lock.Renderer
 	Fresh        *settle.Result
 	FreshFiles   []layout.File
 	Capabilities cluster.Capabilities
@@ -177,6 +178,12 @@ func (x *Explainer) compareSource() {
 		}
 	}
 	for _, chart := range x.Source.Charts {
+		// A file's digest leaves out its line ends, and the chart's does not.
+		if chart.Dir != "" && len(x.sources) == 0 && slices.ContainsFunc(x.lock.Charts, func(was build.Chart) bool {
+			return was.Release == chart.Release && was.Digest != chart.Digest && slices.Equal(was.Pulled, chart.Pulled)
+		}) {
+			x.general = append(x.general, Cause{Kind: Source, Subject: chart.Dir, Message: "line ends changed in " + chart.Dir})
+		}
 		for _, pulled := range chart.Pulled {
 			if slices.ContainsFunc(x.lock.Pins(), func(was build.Pulled) bool { return IsRepublished(was, pulled) }) {
 				name := pulled.Name + " " + pulled.Version
@@ -221,7 +228,7 @@ func (x *Explainer) sourceCauses(origin build.Origin) []Cause {
 }
 
 func (x *Explainer) compareRenderer() {
-	was, now := x.lock.Renderer, lock.ThisRenderer()
+	was, now := x.lock.Renderer, x.Renderer
 	var parts []string
 	for _, part := range [][3]string{{"Helm", was.Helm, now.Helm}, {"Kustomize", was.Kustomize, now.Kustomize}, {"rendergate", was.Rendergate, now.Rendergate}} {
 		if part[1] != part[2] {

@@ -55,6 +55,10 @@ func (x *Explainer) compareAnswer(asked settle.Asked, was, now lock.Lookup) {
 	switch {
 	case asked.Hashed && was.Answer != now.Answer:
 		add(Cluster, x.hashedChange(asked), true, nil)
+	case was.NoSuchKind && !now.NoSuchKind && !was.OwnKind:
+		add(Cluster, "the cluster now serves "+asked.APIVersion+"/"+asked.Kind, true, nil)
+	case !was.NoSuchKind && now.NoSuchKind:
+		add(Cluster, "the cluster no longer serves "+asked.APIVersion+"/"+asked.Kind, true, nil)
 	case !was.Answer.SameContent(now.Answer):
 		add(Cluster, subject+how(asked, was.Answer, now.Answer), true, nil)
 	case !asCommitted && (!was.Own.SameContent(now.Own) || now.Own.Opaque):

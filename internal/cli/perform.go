@@ -78,7 +78,7 @@ func (p *program) execute(ctx context.Context, run *options.Run) (outcome, error
 	if config.Stages, err = expandStages(ctx, config); err != nil {
 		return outcome{}, err
 	}
-	config.Manifests = p.stdout
+	config.Manifests, config.Version = p.stdout, p.version
 	// A bar would be drawn through manifests that go to the same terminal.
 	if sharesTerminal := printsManifests(run) && p.isTerminal(p.stdout); p.isTerminal(p.stderr) && !sharesTerminal {
 		bar := &progress{terminal: p.stderr}

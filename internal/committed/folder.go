@@ -52,6 +52,9 @@ func FromRevision(ctx context.Context, revision *gitrepo.Revision, dir, shown st
 	return newFolder(shown, entries)
 }
 
+// IsIn reports whether a repository path lies below the folder dir.
+func IsIn(dir, file string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }
+
 // Within gives a repository path from the folder dir.
 func Within(dir, file string) string {
 	if dir == "." {
@@ -86,22 +89,37 @@ func FromDisk(dir, shown string) (*Folder, error) {
 }
 
 func newFolder(shown string, entries map[string]entry) (*Folder, error) {
-	// A folder below that has its own lock is another stage's.
+	f := &Folder{Path: shown, entries: entries, parsed: map[string]*File{}}
+	if f.Has(lock.FileName) {
+		var err error
+		if f.Lock, err = f.readLock(lock.FileName); err != nil {
+			return nil, err
+		}
+	}
 	for name := range entries {
-		if dir, base := path.Split(name); dir != "" && base == lock.FileName {
+		if dir, base := path.Split(name); dir != "" && base == lock.FileName && !f.isCopyOfLock(name) {
+			// That folder is another stage's.
 			maps.DeleteFunc(entries, func(other string, _ entry) bool { return strings.HasPrefix(other, dir) })
 		}
 	}
-	f := &Folder{Path: shown, entries: entries, parsed: map[string]*File{}}
-	stored, present := entries[lock.FileName]
-	if !present {
-		return f, nil
+	return f, nil
+}
+
+func (f *Folder) readLock(name string) (*lock.Lock, error) {
+	data, err := f.entries[name].read()
+	if err != nil {
+		return nil, err
 	}
-	data, err := stored.read()
-	if err == nil {
-		f.Lock, err = lock.Parse(f.Name(lock.FileName), data)
+	return lock.Parse(f.Name(name), data)
+}
+
+// isCopyOfLock finds a backup of the folder inside it, which a GitOps tool would apply too.
+func (f *Folder) isCopyOfLock(name string) bool {
+	if f.Lock == nil {
+		return false
 	}
-	return f, err
+	inner, err := f.readLock(name)
+	return err == nil && inner.Stage == f.Lock.Stage
 }
 
 // Under gives the folder with other's files, and its lock, where it lacks them.

@@ -33,6 +33,9 @@ func IsKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
+// IsChart reports whether a file would make its folder a Helm chart.
+func IsChart(name string) bool { return path.Base(name) == "Chart.yaml" }
+
 // IsApplied reports whether Argo CD or Flux would read a file of this name.
 func IsApplied(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name)) || IsKustomization(name)
@@ -104,6 +107,8 @@ func (f *Folder) parse(name string, rendered layout.File) (*File, error) {
 		file.Problem = "is a link, which could lead to anything"
 	case IsKustomization(name):
 		file.Problem = "makes the GitOps tool build the folder with Kustomize"
+	case IsChart(name):
+		file.Problem = "makes Argo CD render its folder with Helm"
 	case path.Ext(name) == ".jsonnet":
 		file.Problem = "is Jsonnet, which Argo CD would run"
 	}

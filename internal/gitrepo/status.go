@@ -132,10 +132,10 @@ func (d *Destination) Preflight(ctx context.Context, changes []Change) error {
 	})
 }
 
-// Restore brings back HEAD's files below the folders that were deleted from the
-// work tree or the index, and leaves edited ones alone. Call it after Publish
-// for a folder that git-clear emptied and the promotion did not change.
-func (d *Destination) Restore(ctx context.Context, folders ...string) error {
+// Restore brings back HEAD's files at or below the paths that were deleted from
+// the work tree or the index, and leaves edited ones alone. Call it after Publish
+// for files that git-clear removed and the promotion did not change.
+func (d *Destination) Restore(ctx context.Context, paths ...string) error {
 	if d.access == ReadOnly {
 		return errReadOnly
 	}
@@ -150,8 +150,14 @@ func (d *Destination) Restore(ctx context.Context, folders ...string) error {
 		if err != nil {
 			return err
 		}
-		for _, folder := range folders {
-			files, err := head.objects.files(ctx, head.root, clean(folder))
+		for _, path := range paths {
+			found, err := head.objects.find(ctx, head.root, clean(path))
+			var files []delta
+			if err == nil && found.isBlob() {
+				files = []delta{{path: clean(path), to: found}}
+			} else if err == nil {
+				files, err = head.objects.files(ctx, head.root, clean(path))
+			}
 			if err != nil {
 				return err
 			}

@@ -54,8 +54,8 @@ func Parse(name string, data []byte) (*Lock, error) {
 	if problem := l.problem(); problem != "" {
 		return nil, damaged(fmt.Errorf("%s: %s", name, problem))
 	}
-	summed, _, _ := bytes.Cut(text, []byte("\n"+checksumKey))
-	l.Edited = source.Digest(text[:min(len(text), len(summed)+1)]) != l.Checksum
+	summed, rest, _ := bytes.Cut(text, []byte("\n"+checksumKey))
+	l.Edited = source.Digest(text[:min(len(text), len(summed)+1)]) != string(bytes.TrimSpace(rest))
 	return l, nil
 }
 

@@ -5,7 +5,6 @@ package lock
 import (
 	"maps"
 	"reflect"
-	"runtime/debug"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/build"
@@ -56,26 +55,6 @@ type Source struct {
 	Root    string            `yaml:"root,omitempty"`
 	Remotes []build.Remote    `yaml:"remotes,omitempty"`
 	Files   map[string]string `yaml:"files"`
-}
-
-// Renderer names the code that rendered.
-type Renderer struct {
-	Rendergate string `yaml:"rendergate"`
-	Helm       string `yaml:"helm"`
-	Kustomize  string `yaml:"kustomize"`
-}
-
-// ThisRenderer describes the running program.
-func ThisRenderer() Renderer {
-	renderer := Renderer{Rendergate: "(devel)", Helm: build.HelmVersion, Kustomize: build.KustomizeVersion}
-	if info, known := debug.ReadBuildInfo(); known {
-		for _, module := range append(slices.Clone(info.Deps), &info.Main) {
-			if module.Path == "github.com/rendergate/rendergate" && module.Version != "" {
-				renderer.Rendergate = module.Version
-			}
-		}
-	}
-	return renderer
 }
 
 // Secrets is the policy that the files were written under.

@@ -48,11 +48,14 @@ func bookkeeping() map[string]any {
 	}
 }
 
-// IsExactly reports whether a live object is its manifest plus only bookkeeping.
-func IsExactly(live map[string]any, manifest *object.Object) bool {
-	stored := asApplied(manifest, object.IDOf(live).Namespace)
-	stored["apiVersion"] = live["apiVersion"]
-	return Holds(live, manifest) && diff.Equal(withoutBookkeeping(live), withoutBookkeeping(stored))
+// Foreseen gives what a render sees of an own object: its manifest laid over the
+// live one, which may be nil. It leaves out bookkeeping, version and namespace.
+func Foreseen(live map[string]any, manifest *object.Object) map[string]any {
+	merged, _ := applied(live, asApplied(manifest, "")).(map[string]any)
+	merged = withoutBookkeeping(merged)
+	delete(merged, "apiVersion")
+	delete(object.Map(merged, "metadata"), "namespace")
+	return merged
 }
 
 func withoutBookkeeping(fields map[string]any) map[string]any {

@@ -23,6 +23,12 @@ import (
 
 const programName = "rendergate"
 
+// noRaceDelay saves the second for which a program built with -race waits as it exits.
+const noRaceDelay = "GORACE=atexit_sleep_ms=0"
+
+// VersionVariable, in a Repo's Env, stands in for the version that the linker sets.
+const VersionVariable = "HARNESS_VERSION"
+
 var (
 	started      *apiserver.Server
 	sharedServer = sync.OnceValues(func() (*apiserver.Server, error) {
@@ -36,7 +42,7 @@ var (
 // is linked once, and -race covers the program too.
 func Main(m *testing.M) {
 	if len(os.Args) > 0 && os.Args[0] == programName {
-		os.Exit(cli.Main(""))
+		os.Exit(cli.Main(os.Getenv(VersionVariable)))
 	}
 	status := m.Run()
 	if started != nil {
@@ -77,7 +83,7 @@ func NewRepo(t testing.TB, files map[string]string) *Repo {
 
 // In runs commands in an existing folder, with a cache and a scratch folder of their own.
 func In(t testing.TB, dir string) *Repo {
-	return &Repo{T: t, Dir: dir, Env: []string{"PATH=", "TMPDIR=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir()}}
+	return &Repo{T: t, Dir: dir, Env: []string{"PATH=", "TMPDIR=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir(), noRaceDelay}}
 }
 
 // Write changes files in the work tree.

@@ -1,0 +1,102 @@
+package lock
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func sample(t *testing.T) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/format-1.lock")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func parsed(t *testing.T, text string) *Lock {
+	t.Helper()
+	l, err := Parse("out/"+FileName, []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+// noteFields records, for each field below value, whether it is set anywhere.
+func noteFields(value reflect.Value, isSet map[string]bool) {
+	switch value = reflect.Indirect(value); value.Kind() { //nolint:exhaustive // Nothing else has fields.
+	case reflect.Slice:
+		for i := range value.Len() {
+			noteFields(value.Index(i), isSet)
+		}
+	case reflect.Struct:
+		for i := range value.NumField() {
+			if field := value.Type().Field(i); field.Tag.Get("yaml") != "-" {
+				name := value.Type().String() + "." + field.Name
+				isSet[name] = isSet[name] || !value.Field(i).IsZero()
+				noteFields(value.Field(i), isSet)
+			}
+		}
+	}
+}
+
+func TestTheSampleOpensAndHasEveryField(t *testing.T) {
+	l, isSet := parsed(t, sample(t)), map[string]bool{}
+	noteFields(reflect.ValueOf(l), isSet)
+	for name, set := range isSet {
+		if !set {
+			t.Errorf("the sample lacks %s", name)
+		}
+	}
+	text, err := l.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := parsed(t, string(text))
+	if again.Checksum = l.Checksum; l.Edited || !reflect.DeepEqual(again, l) {
+		t.Errorf("the sample reads as\n%+v\nand once written again as\n%+v", l, again)
+	}
+}
+
+func TestAnEditedLockOpensButProvesNothing(t *testing.T) {
+	text := sample(t)
+	for name, edited := range map[string]string{
+		"a value":                 strings.Replace(text, "objects: 2", "objects: 3", 1),
+		"text after the checksum": text + "# Mine.\n",
+	} {
+		if !parsed(t, edited).Edited {
+			t.Errorf("%s went unnoticed", name)
+		}
+	}
+	if parsed(t, strings.ReplaceAll(text, "\n", "\r\n")).Edited {
+		t.Error("converted line ends count as an edit")
+	}
+}
+
+func TestADamagedLockIsRefused(t *testing.T) {
+	text := sample(t)
+	for name, c := range map[string]struct{ text, want string }{
+		"empty":            {"", "restore it"},
+		"cut short":        {text[:strings.Index(text, "generated:")], "cut short"},
+		"an unknown field": {text + "novelty: 1\n", "novelty"},
+		"a merge conflict": {strings.Replace(text, "objects: 2\n", "<<<<<<< ours\nobjects: 2\n=======\n", 1), "restore it"},
+		"a lost value":     {strings.Replace(text, `      value: "007"`+"\n", "", 1), "incomplete"},
+		"a newer format":   {strings.Replace(text, "format: 1", "format: 2\nnovelty: 1", 1), "upgrade rendergate"},
+	} {
+		if _, err := Parse("out/"+FileName, []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "out/"+FileName) {
+			t.Errorf("%s: got %v, want an error with the file and %q", name, err, c.want)
+		}
+	}
+}
+
+func TestOnlyAVersionThatNamesOneBuildStandsAlone(t *testing.T) {
+	for version, alone := range map[string]bool{"v1.2.3": true, "1.2.3": true, "0a1b2c3": true, "v1.2.3-4-g0a1b2c3-dirty": false, "latest": false, "(devel)": false} {
+		got := ThisRenderer(version).Rendergate
+		if (got == version) != alone || !strings.HasPrefix(got, version) {
+			t.Errorf("%s is recorded as %s", version, got)
+		}
+	}
+}
