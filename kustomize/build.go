@@ -9,7 +9,6 @@ import (
 
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/object"
-	"github.com/rendergate/rendergate/render"
 )
 
 const mostValuesPasses = 4
@@ -28,10 +27,24 @@ func (s *Stage) build(ctx context.Context, env build.Environment, shape variant)
 	for range mostValuesPasses {
 		r := &resolver{env: env, own: own}
 		output, err := s.buildWith(ctx, r, shape)
+		if kinds := misplacedKinds(output); kinds != nil {
+			r = &resolver{env: withClusterKinds{env, kinds}, own: own}
+			output, err = s.buildWith(ctx, r, shape)
+		}
 		if err != nil {
 			return nil, cmp.Or(r.unresolved, err)
 		}
-		if own = slices.Concat(output.Objects, guess); r.isSettledBy(own) {
+		if own = output.Objects; r.findsOnlyIn(guess, own) {
+			// The object is local-config, or a patch deleted it.
+			withLocal := shape
+			withLocal.keepLocal = true
+			whole, err := s.buildWith(ctx, &resolver{env: r.env, own: r.own}, withLocal)
+			if err != nil {
+				return nil, err
+			}
+			own = slices.Concat(own, whole.Objects)
+		}
+		if r.isSettledBy(own) {
 			if r.unresolved != nil {
 				return nil, r.unresolved
 			}
@@ -101,7 +114,7 @@ func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]a
 	var err error
 	for _, added := range e.layers {
 		if added.from == nil {
-			values = mergeValues(values, added.values)
+			values = values.with(added.values)
 		} else if values, err = r.apply(ctx, s.newReference(*added.from, e.id, e.namespace, added.by, added.folder, e.folder), values, s.request.Preview); err != nil {
 			return nil, err
 		}
@@ -111,12 +124,12 @@ func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]a
 		if set.AsString {
 			parsing = build.AsString
 		}
-		if values, err = render.SetValue(values, set.Key+"="+set.Value, parsing); err != nil {
+		if values, err = values.set(set.Key+"="+set.Value, parsing); err != nil {
 			// Helm's message quotes the value.
 			return nil, fmt.Errorf(`%s cannot be applied; write a comma in the value as \, and check that the key runs through maps`, set)
 		}
 	}
-	return values, nil
+	return values.all, nil
 }
 
 func (s *Stage) finish(ctx context.Context, r *resolver, output build.Output) (*build.Output, error) {

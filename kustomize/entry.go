@@ -45,7 +45,7 @@ type entry struct {
 	override, overriddenBy string
 
 	chart      *chartstore.Chart
-	baseValues map[string]any
+	baseValues merged
 	prepared   []*prepared
 }
 

@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	yamlv2 "go.yaml.in/yaml/v2"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/rendergate/rendergate/internal/diff"
@@ -71,114 +67,6 @@ func parseValues(name string, text []byte) (values map[string]any, warnings []st
 		warnings = append(warnings, fmt.Sprintf("%s:%d: Helm reads only the first document of a values file; join the documents into one", name, documents[0].Line))
 	}
 	return values, warnings, nil
-}
-
-// mergeValues is how Helm joins -f files: maps merge, and all else replaces.
-// It changes neither argument.
-func mergeValues(weaker, stronger map[string]any) map[string]any {
-	merged := make(map[string]any, len(weaker)+len(stronger))
-	maps.Copy(merged, weaker)
-	for key, value := range stronger {
-		over, isMap := value.(map[string]any)
-		if under, wasMap := merged[key].(map[string]any); isMap && wasMap {
-			value = mergeValues(under, over)
-		}
-		merged[key] = value
-	}
-	return merged
-}
-
-// entryValues combines the values of a helmCharts entry as Kustomize does.
-func (l *Loader) entryValues(e *entry) (map[string]any, error) {
-	file := e.valuesFile
-	if file == nil {
-		// Kustomize passes the chart's own values as a -f file, which is not the
-		// same as passing none: a null there then removes its key.
-		file = &valuesFile{text: e.chart.DefaultValues, values: e.chart.Helm.Values}
-	}
-	values := file.values
-	if len(e.config.ValuesInline) > 0 {
-		inline, err := yaml.Marshal(e.config.ValuesInline)
-		if err != nil {
-			return nil, err
-		}
-		values, err = l.inlined.Get([3]string{string(file.text), string(inline), e.config.ValuesMerge}, func() (map[string]any, error) {
-			return mergeInline(file, e.config.ValuesInline, cmp.Or(e.config.ValuesMerge, "override"))
-		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot merge valuesInline with the values file: %w; "+
-				"give the two the same shape, or move the inline values to additionalValuesFiles", err)
-		}
-	}
-	for _, additional := range e.additional {
-		values = mergeValues(values, additional.values)
-	}
-	return values, nil
-}
-
-func mergeInline(file *valuesFile, inline map[string]any, mode string) (map[string]any, error) {
-	merged := inline
-	if mode != "replace" && len(file.values) > 0 {
-		var err error
-		if merged, err = mergeAsKustomize(file.text, inline, mode); err != nil {
-			return nil, err
-		}
-		keepNulls(merged, inline, mode == "override")
-	}
-	// Kustomize hands the result to Helm as a file, which decides the types.
-	text, err := yaml.Marshal(merged)
-	if err != nil {
-		// It fails on keys that are numbers, such as ports, which Helm takes.
-		text, err = yamlv2.Marshal(merged)
-	}
-	if err != nil {
-		return nil, err
-	}
-	var values map[string]any
-	err = yaml.Unmarshal(text, &values)
-	return values, err
-}
-
-func mergeAsKustomize(text []byte, inline map[string]any, mode string) (merged map[string]any, err error) {
-	defer recoverAsError(&err)
-	defer kustomizeGlobals.acquire(false)()
-	weaker, err := kyaml.Parse(string(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))))
-	if err != nil {
-		return nil, err
-	}
-	stronger, err := kyaml.FromMap(inline)
-	if err != nil {
-		return nil, err
-	}
-	if mode == "merge" {
-		weaker, stronger = stronger, weaker
-	}
-	result, err := merge2.Merge(stronger, weaker.Copy(), kyaml.MergeOptions{})
-	if err == nil {
-		merged, err = result.Map()
-	}
-	if err != nil {
-		// The rest of such a message quotes the values.
-		problem, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, errors.New(strings.TrimSuffix(problem, ": node contents:"))
-	}
-	return merged, nil
-}
-
-// keepNulls puts back the inline nulls that Kustomize's merge drops. Helm needs
-// them to remove the chart's default.
-func keepNulls(merged, inline map[string]any, inlineWins bool) {
-	for key, value := range inline {
-		nested, isMap := value.(map[string]any)
-		into, intoMap := merged[key].(map[string]any)
-		_, present := merged[key]
-		switch {
-		case value == nil && (inlineWins || !present):
-			merged[key] = nil
-		case isMap && intoMap:
-			keepNulls(into, nested, inlineWins)
-		}
-	}
 }
 
 func (s *Stage) warnOfUnknownKeys(e *entry) {

@@ -16,7 +16,6 @@ import (
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
-	"github.com/rendergate/rendergate/render"
 )
 
 // reference is a valuesFrom in its setting.
@@ -55,7 +54,8 @@ func (r reference) findOwn(own []*object.Object) *object.Object {
 			if r.Hashed {
 				named = build.IsHashOf(o.Name, name)
 			}
-			if named && o.Group == "" && o.Kind == r.Kind && (o.Namespace == "" || r.ask.Namespace == "" || o.Namespace == r.ask.Namespace) {
+			namespace := cmp.Or(o.Namespace, r.ask.ReleaseNamespace)
+			if named && o.Group == "" && o.Kind == r.Kind && (namespace == "" || r.ask.Namespace == "" || namespace == r.ask.Namespace) {
 				return o
 			}
 		}
@@ -82,6 +82,11 @@ func (r *resolver) isSettledBy(own []*object.Object) bool {
 		}
 	}
 	return true
+}
+
+// findsOnlyIn reports whether some reference has a match in these objects and none in the others.
+func (r *resolver) findsOnlyIn(these, others []*object.Object) bool {
+	return slices.ContainsFunc(r.asked, func(asked reference) bool { return asked.findOwn(these) != nil && asked.findOwn(others) == nil })
 }
 
 func sameData(one, other map[string]any) bool {
@@ -171,7 +176,7 @@ func (r reference) blame(err error) error {
 }
 
 // apply lays the reference's values over values.
-func (r *resolver) apply(ctx context.Context, ref reference, values map[string]any, preview bool) (map[string]any, error) {
+func (r *resolver) apply(ctx context.Context, ref reference, values merged, preview bool) (merged, error) {
 	r.asked = append(r.asked, ref)
 	fields, err := r.read(ctx, ref)
 	if err == nil && fields == nil {
@@ -192,7 +197,7 @@ func (r *resolver) apply(ctx context.Context, ref reference, values map[string]a
 	if ref.Kind == "Secret" {
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		if err != nil {
-			return nil, ref.blame(fmt.Errorf("key %q is not base64; encode it, or move it to stringData", key))
+			return values, ref.blame(fmt.Errorf("key %q is not base64; encode it, or move it to stringData", key))
 		}
 		text = string(decoded)
 	}
@@ -212,14 +217,14 @@ func (r *resolver) read(ctx context.Context, ref reference) (map[string]any, err
 }
 
 // applyText follows Flux: a whole values file, or one value at targetPath.
-func applyText(ref reference, name, text string, values map[string]any) (map[string]any, error) {
+func applyText(ref reference, name, text string, values merged) (merged, error) {
 	if ref.TargetPath == "" {
 		clean, err := source.Text(name, []byte(text))
 		if err != nil {
-			return nil, err
+			return values, err
 		}
 		parsed, _, err := parseValues(name, clean)
-		return mergeValues(values, parsed), err
+		return values.with(parsed), err
 	}
 	parsing := build.AsTyped
 	quotedWith := func(mark string) bool { return strings.HasPrefix(text, mark) && strings.HasSuffix(text, mark) }
@@ -228,10 +233,10 @@ func applyText(ref reference, name, text string, values map[string]any) (map[str
 	} else if quotedWith(`'`) || quotedWith(`"`) {
 		text, parsing = strings.Trim(text, `'"`), build.AsString
 	}
-	values, err := render.SetValue(values, ref.TargetPath+"="+text, parsing)
+	values, err := values.set(ref.TargetPath+"="+text, parsing)
 	if err != nil {
 		// Helm's message quotes the value.
-		return nil, fmt.Errorf("%s cannot be set at %s as --set would parse it; if it has commas or braces, set literal: true", name, ref.TargetPath)
+		return values, fmt.Errorf("%s cannot be set at %s as --set would parse it; if it has commas or braces, set literal: true", name, ref.TargetPath)
 	}
 	return values, nil
 }

@@ -130,6 +130,7 @@ func RepeatedKeys(name string, node *yaml.Node) []string {
 
 var (
 	anchorInError = regexp.MustCompile(`anchor '([^']*)'`)
+	noBreakSpace  = regexp.MustCompile(`^(-|[^\s#]+:|- \S+:)?\x{a0}`)
 	lineInError   = regexp.MustCompile(`(?s)line (\d+): (.*)`)
 	quotedInputs  = regexp.MustCompile("(?s)`[^`]*`|, key: .*|: (map|\\[\\])\\[?.*")
 )
@@ -145,13 +146,15 @@ func YAMLError(name string, document Document, err error) error {
 	problem = strings.TrimPrefix(problem, "error converting YAML to JSON: ")
 	problem = strings.TrimSpace(quotedInputs.ReplaceAllString(strings.TrimPrefix(problem, "yaml: "), ""))
 	fix := "correct the YAML there"
-	number, what := misindented(document.Text, line)
+	number, what := oddSpace(document.Text, line)
 	anchor := anchorInError.FindStringSubmatch(problem)
 	switch conflict, template := lineOf(document.Text, "<<<<<<< "), lineOf(document.Text, " {{"); {
 	case conflict > 0:
 		line, problem, fix = conflict, "the marks of a merge conflict", "resolve it"
 	case number > 0:
-		line, problem, fix = number, "indented with "+what, "YAML takes only spaces"
+		line, problem, fix = number, what, "use plain spaces"
+	case bytes.HasPrefix(bytes.TrimSpace(document.Text), []byte("```")):
+		line, problem, fix = lineOf(document.Text, "```"), "a Markdown code fence", "remove the ``` lines"
 	case anchor != nil:
 		line, problem = max(1, lineOf(document.Text, "*"+anchor[1])), "an alias with no anchor before it"
 		fix = "add the anchor, or put text that starts with * in quotes"
@@ -161,8 +164,8 @@ func YAMLError(name string, document Document, err error) error {
 	return fmt.Errorf("%s:%d: invalid YAML: %s; %s", name, document.Line-1+line, problem, fix)
 }
 
-// misindented looks around the line that a parser blamed, which can be off by one.
-func misindented(text []byte, near int) (int, string) {
+// oddSpace looks around the line that a parser blamed, which can be off by one.
+func oddSpace(text []byte, near int) (int, string) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; number < near-1 || number > near+1 {
@@ -170,8 +173,8 @@ func misindented(text []byte, near int) (int, string) {
 		}
 		switch rest := bytes.TrimLeft(line, " "); {
 		case bytes.HasPrefix(rest, []byte("\t")):
-			return number, "a tab"
-		case bytes.HasPrefix(rest, []byte("\u00a0")):
+			return number, "indented with a tab"
+		case noBreakSpace.Match(rest):
 			return number, "a no-break space"
 		}
 	}
