@@ -179,7 +179,7 @@ func (x *Explainer) compareSource() {
 	}
 	for _, chart := range x.Source.Charts {
 		// A file's digest leaves out its line ends, and the chart's does not.
-		if chart.Dir != "" && len(x.sources) == 0 && slices.ContainsFunc(x.lock.Charts, func(was build.Chart) bool {
+		if slices.Contains(x.Source.ChartFolders, chart.Dir) && len(x.sources) == 0 && slices.ContainsFunc(x.lock.Charts, func(was build.Chart) bool {
 			return was.Release == chart.Release && was.Digest != chart.Digest && slices.Equal(was.Pulled, chart.Pulled)
 		}) {
 			x.general = append(x.general, Cause{Kind: Source, Subject: chart.Dir, Message: "line ends changed in " + chart.Dir})
