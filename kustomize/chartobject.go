@@ -118,9 +118,12 @@ func (s *survey) objects(root *kyaml.Node, text string, holdBack bool) ([]chartO
 
 // newChartObject cuts text, or writes the node anew if there is none.
 func newChartObject(node *kyaml.RNode, text string, holdBack bool) (chartObject, error) {
-	o := chartObject{apiVersion: node.GetApiVersion(), id: object.NewID(node.GetApiVersion(), node.GetKind(), node.GetNamespace(), node.GetName())}
 	metadata := node.Field("metadata")
-	if o.id.Kind == "" || o.id.Name == "" || metadata.Value.YNode().Kind != kyaml.MappingNode {
+	if metadata == nil || metadata.Value.YNode().Kind != kyaml.MappingNode {
+		return chartObject{}, object.ErrNotManifest
+	}
+	o := chartObject{apiVersion: node.GetApiVersion(), id: object.NewID(node.GetApiVersion(), node.GetKind(), node.GetNamespace(), node.GetName())}
+	if o.id.Kind == "" || o.id.Name == "" {
 		return o, object.ErrNotManifest
 	}
 	if namespace := metadata.Value.Field("namespace"); namespace != nil && namespace.Value.IsTaggedNull() {

@@ -92,6 +92,7 @@ func FuzzEncoding(f *testing.F) {
 // Cutting an object open at its metadata must keep what it means.
 func FuzzChartObjects(f *testing.F) {
 	f.Add("kind: Pod\n# note\nmetadata:\n  name: a\nspec: >\n  text\n")
+	f.Add("metadata:\n-")
 	f.Add("{kind: List, items: [{kind: Pod, metadata: &a {name: a}, spec: *a}]}")
 	f.Fuzz(func(t *testing.T, text string) {
 		objects, err := parseChartObjects(build.Document{Template: "a", Text: text + "\n"}, true)

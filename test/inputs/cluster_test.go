@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -141,4 +142,42 @@ func TestALookupForAnObjectThatKustomizeRenames(t *testing.T) {
 		"saved/empty.yaml": "",
 	}))
 	wantWarning(t, repo.Run(0, args("render", "--snapshot", "saved")...), "prod-web")
+}
+
+func TestAnUnhealthyAPIFailsOnlyChartsThatNeedIt(t *testing.T) {
+	t.Parallel()
+	cluster := live(t, "unhealthy", `apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1.down.test}
+spec: {group: down.test, version: v1, groupPriorityMinimum: 100, versionPriority: 1, insecureSkipTLSVerify: true, service: {namespace: NS, name: absent}}
+`)
+	repo := folder(t, app("unhealthy", files{template: configMap(`has: {{ .Capabilities.APIVersions.Has "down.test/v1/Thing" | quote }}`)}))
+	apiserver.Eventually(t, func() error {
+		if outcome := repo.Try(args("render", cluster)...); outcome.Status != 2 || !strings.Contains(outcome.Stderr, "down.test/v1 is unhealthy") {
+			return errors.New(outcome.String())
+		}
+		return nil
+	})
+	repo.Write(files{template: configMap(looksForLogin)})
+	repo.Run(0, args("render", cluster)...).Says(`found: "false"`)
+}
+
+func TestAnExecPluginCanStillTalkToTheUser(t *testing.T) {
+	t.Parallel()
+	folder(t, app("shop", files{"config": fmt.Sprintf(`clusters: [{name: a, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+users: [{name: a, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: /bin/sh, args: [-c, "printf 'Log %%s again' in >&2; exit 1"]}}}]
+contexts: [{name: a, context: {cluster: a, user: a}}]
+current-context: a
+`, harness.Cluster(t).Config.Host)})).Run(2, args("render", "--kubeconfig", "config")...).Says("Log in again")
+}
+
+func TestAPreviewEnvironment(t *testing.T) {
+	t.Parallel()
+	server := harness.Cluster(t)
+	repo := folder(t, app("", files{template: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  " + looksForLogin}))
+	cluster := live(t, "preview", "{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: NS}}")
+	server.KubectlInput(t, repo.Run(0, args("render", cluster, "--namespace", "preview")...).Stdout, "apply", "--namespace", "preview", "-f", "-")
+	if found := server.Kubectl(t, "get", "configmap/web", "--namespace", "preview", "--output", "jsonpath={.data.found}"); found != "true" {
+		t.Errorf("the applied ConfigMap says %q", found)
+	}
 }
