@@ -85,7 +85,7 @@ func indexUnescaped(text, characters string) int {
 	return len(text)
 }
 
-// Keep, as a part of an image, leaves what the kustomization has for that part.
+// Keep stands for a part of an image that stays as the kustomization has it.
 const Keep = "*"
 
 // Parts are what an image is changed to. An empty part is not changed.
