@@ -104,15 +104,15 @@ func (t *task) openPlace(ctx context.Context, access gitrepo.Access) (place, err
 		if choice.checkout, err = r.checkoutOf(t.out); errors.Is(err, gitrepo.ErrNoCheckout) {
 			err = fmt.Errorf("--out %w; %s works on commits, so run `git init` there, or use `render --out` for plain files", err, r.command)
 		}
-		if err == nil {
-			at.folder, err = choice.checkout.Rel(t.out)
-		}
 	}
 	if err != nil {
 		return at, err
 	}
-	if at.destination, err = r.open(ctx, choice); err == nil {
-		t.result.Branch = at.destination.Branch()
+	if at.destination, err = r.open(ctx, choice); err != nil {
+		return at, err
+	}
+	if t.result.Branch = at.destination.Branch(); !t.onBranch() {
+		at.folder, err = choice.checkout.Rel(t.out)
 	}
 	return at, err
 }

@@ -47,7 +47,13 @@ func (r *run) groupByBranch(ctx context.Context, tasks []*task) []*branch {
 	if r.Push {
 		access = gitrepo.Push
 	}
-	places := each(ctx, r, tasks, func(ctx context.Context, t *task) (place, error) { return t.openPlace(ctx, access) })
+	places := each(ctx, r, tasks, func(ctx context.Context, t *task) (place, error) {
+		at, err := t.openPlace(ctx, access)
+		if err != nil {
+			t.fail(err) // It keeps its place, so that it holds its branch.
+		}
+		return at, nil
+	})
 	var branches []*branch
 	byDestination := map[*gitrepo.Destination]*branch{}
 	for i, at := range places {

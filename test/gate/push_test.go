@@ -114,6 +114,9 @@ func TestAStageBranchIsJudgedByOrigin(t *testing.T) {
 
 	w.where = []string{"--branch", "main", "--out", out}
 	w.refuses("promote").Says("checked out")
+	w.Git("branch", "copy")
+	w.where = []string{"--branch", "copy", "--out", stage + "/kustomization.yaml"}
+	w.refuses("promote", "--adopt").Says("kustomization.yaml")
 	w.where = []string{"--branch", "x", "--out", "../up"}
 	w.refuses("promote").Says("leaves the branch's tree")
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/chartserver"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -107,6 +108,26 @@ func TestChangesThatHideFromADigestAreNotSkipped(t *testing.T) {
 			t.Errorf("the cause is %s", kind)
 		}
 	})
+}
+
+func TestSkippingWithAChartFromARepository(t *testing.T) {
+	t.Parallel()
+	server := chartserver.NewRepository(t, chartserver.Options{})
+	publish := func(version, colour string) {
+		server.Publish(t, files{
+			"Chart.yaml": "apiVersion: v2\nname: remote\nversion: " + version + "\n", "templates/a.yaml": configMap("", "web", "colour: "+colour),
+		})
+	}
+	publish("1.0.0", "blue")
+	w := newWorld(t, files{"web/base/kustomization.yaml": "helmCharts:\n- {name: remote, releaseName: web, version: ^1.0.0, repo: '" + server.URL + "'}\n"})
+	w.cluster = append(w.cluster, "--plain-http")
+	w.promote()
+	publish("1.1.0", "green")
+	w.skips("with a newer version in the range", true)
+	publish("1.0.0", "red")
+	result := w.result(1, "verify", "--if-changed")
+	equal(t, "the cause", blames(result), []string{"ConfigMap web changed: chart republished (remote 1.0.0)"})
+	w.fix(result)
 }
 
 // walk takes random steps through the life of a stage, whose cluster is a snapshot.
