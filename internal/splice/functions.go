@@ -1,7 +1,7 @@
 package splice
 
 import (
-	"crypto/sha1" //nolint:gosec // Charts ask for it by name.
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
 	"errors"
@@ -19,7 +19,7 @@ import (
 	"github.com/rendergate/rendergate/internal/generated"
 )
 
-// replacement names the method of Site that stands in for a template function,
+// replacement names the method of callSite that stands in for a template function,
 // and says whether its result depends on where it is called. Each method has
 // its function's parameter types, so the same calls are valid.
 func replacement(function string) (method string, needsPlace bool) {
@@ -38,29 +38,29 @@ func replacement(function string) (method string, needsPlace bool) {
 	return strings.ToUpper(function[:1]) + function[1:], needsPlace
 }
 
-func (s Site) text(function string, args ...any) (string, error) {
+func (s callSite) text(function string, args ...any) (string, error) {
 	value, err := s.draw(function, args...)
 	return value.Text, err
 }
 
-func (s Site) RandAlphaNum(count int) (string, error)    { return s.text("randAlphaNum", count) }
-func (s Site) RandAlpha(count int) (string, error)       { return s.text("randAlpha", count) }
-func (s Site) RandAscii(count int) (string, error)       { return s.text("randAscii", count) } //nolint:revive,staticcheck // Spelled as in Sprig.
-func (s Site) RandNumeric(count int) (string, error)     { return s.text("randNumeric", count) }
-func (s Site) RandBytes(count int) (string, error)       { return s.text("randBytes", count) }
-func (s Site) Uuidv4() (string, error)                   { return s.text("uuidv4") }
-func (s Site) Bcrypt(input string) (string, error)       { return s.text("bcrypt", input) }
-func (s Site) GenPrivateKey(kind string) (string, error) { return s.text("genPrivateKey", kind) }
+func (s callSite) RandAlphaNum(count int) (string, error)    { return s.text("randAlphaNum", count) }
+func (s callSite) RandAlpha(count int) (string, error)       { return s.text("randAlpha", count) }
+func (s callSite) RandAscii(count int) (string, error)       { return s.text("randAscii", count) } //nolint:staticcheck // Spelled as in Sprig.
+func (s callSite) RandNumeric(count int) (string, error)     { return s.text("randNumeric", count) }
+func (s callSite) RandBytes(count int) (string, error)       { return s.text("randBytes", count) }
+func (s callSite) Uuidv4() (string, error)                   { return s.text("uuidv4") }
+func (s callSite) Bcrypt(input string) (string, error)       { return s.text("bcrypt", input) }
+func (s callSite) GenPrivateKey(kind string) (string, error) { return s.text("genPrivateKey", kind) }
 
-func (s Site) Htpasswd(user, password string) (string, error) {
+func (s callSite) Htpasswd(user, password string) (string, error) {
 	return s.text("htpasswd", user, password)
 }
 
-func (s Site) EncryptAES(password, plain string) (string, error) {
+func (s callSite) EncryptAES(password, plain string) (string, error) {
 	return s.text("encryptAES", password, plain)
 }
 
-func (s Site) RandInt(low, high int) (int, error) {
+func (s callSite) RandInt(low, high int) (int, error) {
 	text, err := s.text("randInt", low, high)
 	if err != nil {
 		return 0, err
@@ -70,7 +70,7 @@ func (s Site) RandInt(low, high int) (int, error) {
 
 // Shuffle spells out its algorithm, because a recorded seed must give the same
 // order under every later version of Go.
-func (s Site) Shuffle(input string) (string, error) {
+func (s callSite) Shuffle(input string) (string, error) {
 	seed, err := s.text("shuffle", input)
 	random := rand.NewChaCha8(sha256.Sum256([]byte(seed)))
 	characters := []rune(input)
@@ -81,34 +81,36 @@ func (s Site) Shuffle(input string) (string, error) {
 	return string(characters), err
 }
 
-func (s Site) certificate(function string, args ...any) (any, error) {
+func (s callSite) certificate(function string, args ...any) (any, error) {
 	value, err := s.draw(function, args...)
 	return value.ForTemplate(), err
 }
 
-func (s Site) GenCA(name string, days int) (any, error) { return s.certificate("genCA", name, days) }
+func (s callSite) GenCA(name string, days int) (any, error) {
+	return s.certificate("genCA", name, days)
+}
 
-func (s Site) GenCAWithKey(name string, days int, key string) (any, error) {
+func (s callSite) GenCAWithKey(name string, days int, key string) (any, error) {
 	return s.certificate("genCAWithKey", name, days, key)
 }
 
-func (s Site) GenSelfSignedCert(name string, ips, hosts []any, days int) (any, error) {
+func (s callSite) GenSelfSignedCert(name string, ips, hosts []any, days int) (any, error) {
 	return s.certificate("genSelfSignedCert", name, orEmpty(ips), orEmpty(hosts), days)
 }
 
-func (s Site) GenSelfSignedCertWithKey(name string, ips, hosts []any, days int, key string) (any, error) {
+func (s callSite) GenSelfSignedCertWithKey(name string, ips, hosts []any, days int, key string) (any, error) {
 	return s.certificate("genSelfSignedCertWithKey", name, orEmpty(ips), orEmpty(hosts), days, key)
 }
 
-func (s Site) GenSignedCert(name string, ips, hosts []any, days int, ca any) (any, error) {
+func (s callSite) GenSignedCert(name string, ips, hosts []any, days int, ca any) (any, error) {
 	return s.signed("genSignedCert", ca, []any{name, orEmpty(ips), orEmpty(hosts), days})
 }
 
-func (s Site) GenSignedCertWithKey(name string, ips, hosts []any, days int, ca any, key string) (any, error) {
+func (s callSite) GenSignedCertWithKey(name string, ips, hosts []any, days int, ca any, key string) (any, error) {
 	return s.signed("genSignedCertWithKey", ca, []any{name, orEmpty(ips), orEmpty(hosts), days}, key)
 }
 
-func (s Site) signed(function string, ca any, before []any, after ...any) (any, error) {
+func (s callSite) signed(function string, ca any, before []any, after ...any) (any, error) {
 	signer, isCertificate := generated.PairOf(ca)
 	if !isCertificate {
 		return nil, errors.New("the CA is not a certificate")
@@ -119,7 +121,7 @@ func (s Site) signed(function string, ca any, before []any, after ...any) (any, 
 // orEmpty keeps nil and an empty list from counting as different names.
 func orEmpty(list []any) []any { return append([]any{}, list...) }
 
-func (s Site) Now() (time.Time, error) {
+func (s callSite) Now() (time.Time, error) {
 	text, err := s.text("now")
 	if err != nil {
 		return time.Time{}, err
@@ -128,7 +130,7 @@ func (s Site) Now() (time.Time, error) {
 }
 
 // moment reads a date as Sprig does, which takes anything unknown to mean now.
-func (s Site) moment(date any) (time.Time, error) {
+func (s callSite) moment(date any) (time.Time, error) {
 	switch date := date.(type) {
 	case time.Time:
 		return date, nil
@@ -144,7 +146,7 @@ func (s Site) moment(date any) (time.Time, error) {
 	return s.Now()
 }
 
-func (s Site) DateInZone(layout string, date any, zone string) (string, error) {
+func (s callSite) DateInZone(layout string, date any, zone string) (string, error) {
 	moment, err := s.moment(date)
 	location, unknown := time.LoadLocation(zone)
 	if unknown != nil || zone == "Local" {
@@ -153,14 +155,16 @@ func (s Site) DateInZone(layout string, date any, zone string) (string, error) {
 	return moment.In(location).Format(layout), err
 }
 
-func (s Site) Date(layout string, date any) (string, error) { return s.DateInZone(layout, date, "UTC") }
-func (s Site) HtmlDate(date any) (string, error)            { return s.Date(time.DateOnly, date) } //nolint:revive,staticcheck // Spelled as in Sprig.
+func (s callSite) Date(layout string, date any) (string, error) {
+	return s.DateInZone(layout, date, "UTC")
+}
+func (s callSite) HtmlDate(date any) (string, error) { return s.Date(time.DateOnly, date) } //nolint:staticcheck // Spelled as in Sprig.
 
-func (s Site) HtmlDateInZone(date any, zone string) (string, error) { //nolint:revive,staticcheck // Spelled as in Sprig.
+func (s callSite) HtmlDateInZone(date any, zone string) (string, error) { //nolint:staticcheck // Spelled as in Sprig.
 	return s.DateInZone(time.DateOnly, date, zone)
 }
 
-func (s Site) since(date any) (time.Duration, error) {
+func (s callSite) since(date any) (time.Duration, error) {
 	moment, err := s.moment(date)
 	if err != nil {
 		return 0, err
@@ -169,12 +173,12 @@ func (s Site) since(date any) (time.Duration, error) {
 	return now.Sub(moment), err
 }
 
-func (s Site) Ago(date any) (string, error) {
+func (s callSite) Ago(date any) (string, error) {
 	elapsed, err := s.since(date)
 	return elapsed.Round(time.Second).String(), err
 }
 
-func (s Site) DurationRound(duration any) (string, error) {
+func (s callSite) DurationRound(duration any) (string, error) {
 	if moment, isTime := duration.(time.Time); isTime {
 		elapsed, err := s.since(moment)
 		if err != nil {
@@ -186,16 +190,16 @@ func (s Site) DurationRound(duration any) (string, error) {
 	return round(duration), nil
 }
 
-func (Site) MustToDate(layout, text string) (time.Time, error) {
+func (callSite) MustToDate(layout, text string) (time.Time, error) {
 	return time.ParseInLocation(layout, text, time.UTC)
 }
 
-func (s Site) ToDate(layout, text string) time.Time {
+func (s callSite) ToDate(layout, text string) time.Time {
 	moment, _ := s.MustToDate(layout, text)
 	return moment
 }
 
-func (Site) Keys(dicts ...map[string]any) []string {
+func (callSite) Keys(dicts ...map[string]any) []string {
 	keys := []string{}
 	for _, dict := range dicts {
 		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
@@ -203,7 +207,7 @@ func (Site) Keys(dicts ...map[string]any) []string {
 	return keys
 }
 
-func (s Site) Values(dict map[string]any) []any {
+func (s callSite) Values(dict map[string]any) []any {
 	values := []any{}
 	for _, key := range s.Keys(dict) {
 		values = append(values, dict[key])
@@ -212,16 +216,20 @@ func (s Site) Values(dict map[string]any) []any {
 }
 
 // Hashes are noted so that a checksum of a secret is not taken for the secret.
-func (s Site) checksum(format string, sum any) string {
+func (s callSite) checksum(format string, sum any) string {
 	text := fmt.Sprintf(format, sum)
 	s.run.Checksums = append(s.run.Checksums, text)
 	return text
 }
 
-func (s Site) Sha1sum(input string) string   { return s.checksum("%x", sha1.Sum([]byte(input))) } //nolint:gosec // Charts ask for it by name.
-func (s Site) Sha256sum(input string) string { return s.checksum("%x", sha256.Sum256([]byte(input))) }
-func (s Site) Sha512sum(input string) string { return s.checksum("%x", sha512.Sum512([]byte(input))) }
+func (s callSite) Sha1sum(input string) string { return s.checksum("%x", sha1.Sum([]byte(input))) }
+func (s callSite) Sha256sum(input string) string {
+	return s.checksum("%x", sha256.Sum256([]byte(input)))
+}
+func (s callSite) Sha512sum(input string) string {
+	return s.checksum("%x", sha512.Sum512([]byte(input)))
+}
 
-func (s Site) Adler32sum(input string) string {
+func (s callSite) Adler32sum(input string) string {
 	return s.checksum("%d", adler32.Checksum([]byte(input)))
 }

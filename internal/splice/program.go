@@ -123,7 +123,7 @@ func (p *Program) rewrite(file parsedFile, isManifest bool) string {
 		before := r.sites
 		r.list(tree.Root)
 		if name == rootName && isManifest && r.sites > before {
-			opening = "{{" + discard + hook(0, "") + ".File $}}"
+			opening = "{{" + silently(hook(0, "")+".File $") + "}}"
 		}
 	}
 	return opening + r.result()

@@ -8,10 +8,11 @@ import (
 	"text/template/parse"
 )
 
-// discard makes an action print nothing.
-const discard = "$rendergate := "
+// silently is the inside of actions that evaluate an expression and print
+// nothing. It declares no variable, which could hide one of the chart's.
+func silently(expression string) string { return "if " + expression + "}}{{end" }
 
-// hook is an expression for the Site at a label, inside depth ranges.
+// hook is an expression for the callSite at a label, inside depth ranges.
 func hook(depth int, label string) string {
 	return fmt.Sprintf(`(lookup %q "%d" "" %s).site`, HookAPIVersion, depth, strconv.Quote("@"+label))
 }
@@ -98,7 +99,7 @@ func (r *rewriter) loop(node *parse.RangeNode) {
 		round = hook(r.depth, "") + ".Item " + key + " ."
 	}
 	// Going in before the action's own closing keeps its trim marker working.
-	r.insert(endOf(r.text, int(node.Pipe.Pos), false), "}}{{"+discard+round)
+	r.insert(endOf(r.text, int(node.Pipe.Pos), false), "}}{{"+silently(round))
 	r.list(node.ElseList)
 }
 
@@ -113,8 +114,8 @@ func (r *rewriter) templateAction(node *parse.TemplateNode) {
 		return // A block, whose sites count as its caller's.
 	}
 	site := hook(r.depth, labelAt(r.text, int(node.Pos)))
-	r.insert(len(before)-len("template"), discard+site+".Enter "+strconv.Quote(node.Name)+" nil}}{{")
-	r.insert(endOf(r.text, int(node.Pos), false), "}}{{"+discard+site+`.Leave ""`)
+	r.insert(len(before)-len("template"), silently(site+".Enter "+strconv.Quote(node.Name)+" nil")+"}}{{")
+	r.insert(endOf(r.text, int(node.Pos), false), "}}{{"+silently(site+`.Leave ""`))
 }
 
 func (r *rewriter) pipeline(pipe *parse.PipeNode, label string) {

@@ -57,7 +57,7 @@ func (r *Run) Hook(kind, name string) (map[string]any, error) {
 		return nil, err
 	}
 	depth, err := strconv.Atoi(kind)
-	return map[string]any{"site": Site{run: r, depth: depth, label: name[1:]}}, err
+	return map[string]any{"site": callSite{run: r, depth: depth, label: name[1:]}}, err
 }
 
 func (r *Run) top() *frame { return &r.frames[len(r.frames)-1] }
@@ -69,14 +69,14 @@ func fileFrame(name string) frame {
 	return frame{key: inChart, counts: map[string]int{}}
 }
 
-// Site is one place in a template. Spliced templates call its methods.
-type Site struct {
+// callSite is one place in a template. Spliced templates call its methods.
+type callSite struct {
 	run   *Run
 	depth int
 	label string
 }
 
-func (s Site) key(last string) string {
+func (s callSite) key(last string) string {
 	top := s.run.top()
 	parts := []string{top.key}
 	for _, round := range top.items[:min(s.depth, len(top.items))] {
@@ -86,7 +86,7 @@ func (s Site) key(last string) string {
 }
 
 // File notes which file Helm has started on.
-func (s Site) File(root any) string {
+func (s callSite) File(root any) string {
 	if len(s.run.frames) == 1 {
 		s.run.template, _ = member(member(root, "Template"), "Name").(string)
 		s.run.frames[0] = fileFrame(s.run.template)
@@ -105,7 +105,7 @@ func member(container any, key string) any {
 }
 
 // Item notes a range's current key and value.
-func (s Site) Item(key, value any) string {
+func (s callSite) Item(key, value any) string {
 	top := s.run.top()
 	for len(top.items) <= s.depth {
 		top.items = append(top.items, item{})
@@ -115,7 +115,7 @@ func (s Site) Item(key, value any) string {
 }
 
 // Enter opens a frame for include or template, and passes data on.
-func (s Site) Enter(name string, data any) any {
+func (s callSite) Enter(name string, data any) any {
 	next := frame{key: s.key(tidy(name)), counts: s.run.top().counts}
 	if strings.Contains(name, "/templates/") && !strings.HasPrefix(path.Base(name), "_") {
 		next = fileFrame(name)
@@ -126,13 +126,13 @@ func (s Site) Enter(name string, data any) any {
 }
 
 // Leave closes the frame, and passes the output on.
-func (s Site) Leave(output string) string {
+func (s callSite) Leave(output string) string {
 	s.run.frames = s.run.frames[:len(s.run.frames)-1]
 	return output
 }
 
 // EnterInline opens a frame for tpl.
-func (s Site) EnterInline(text string, data any) string {
+func (s callSite) EnterInline(text string, data any) string {
 	next := frame{target: text, data: data, plain: !strings.Contains(text, "{{")}
 	if !next.plain {
 		s.run.Inline = append(s.run.Inline, text)
@@ -143,7 +143,7 @@ func (s Site) EnterInline(text string, data any) string {
 }
 
 // LeaveInline gives tpl's output, or the plain text where tpl was not needed.
-func (s Site) LeaveInline(output any, _ string) string {
+func (s callSite) LeaveInline(output any, _ string) string {
 	text, rendered := output.(string)
 	if !rendered {
 		text = strings.ReplaceAll(s.Target(), "<no value>", "")
@@ -152,15 +152,15 @@ func (s Site) LeaveInline(output any, _ string) string {
 }
 
 // Target is the open frame's template name or text.
-func (s Site) Target() string { return s.run.top().target }
+func (s callSite) Target() string { return s.run.top().target }
 
 // Data is what was passed to tpl.
-func (s Site) Data() any { return s.run.top().data }
+func (s callSite) Data() any { return s.run.top().data }
 
 // IsPlain reports whether the text passed to tpl holds no action.
-func (s Site) IsPlain() bool { return s.run.top().plain }
+func (s callSite) IsPlain() bool { return s.run.top().plain }
 
-func (s Site) draw(function string, args ...any) (generated.Value, error) {
+func (s callSite) draw(function string, args ...any) (generated.Value, error) {
 	signature := function
 	if strings.HasPrefix(function, "rand") || function == "genPrivateKey" {
 		shown := make([]string, len(args))
@@ -177,6 +177,6 @@ func (s Site) draw(function string, args ...any) (generated.Value, error) {
 }
 
 // Lookup replaces lookup.
-func (s Site) Lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
+func (s callSite) Lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	return s.run.hooks.Lookup(s.run.template, cluster.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
 }
