@@ -10,6 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -92,7 +93,12 @@ func (a *against) objectsInClear(result *settle.Result) ([]*object.Object, error
 
 func (a *against) ledgerRequest(done func(*settle.Result) (bool, error)) ledger.Request {
 	request := ledger.Request{Inputs: a.inputs(), Recorded: a.contents.Generated, InClear: a.objectsInClear, Done: done}
-	request.Committed = a.objects
+	request.Committed, request.Material, request.Keyless = a.objects, a.lockedMaterial(), a.policy.Name == settings.Refuse
+	for _, set := range a.contents.Carried.Sets {
+		if slices.Contains(a.contents.SecretSets, set.String()) {
+			request.SecretSets = append(request.SecretSets, set)
+		}
+	}
 	return request
 }
 

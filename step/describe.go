@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
@@ -14,14 +15,13 @@ import (
 // describer turns differences into a result that shows nothing secret.
 type describer struct {
 	// material lists the fields that hold any, on either side.
-	material []string
-	traces   []*secrets.Trace
+	material secrets.Material
 	nets     []*secrets.Net
 }
 
 func (d *describer) add(trace *secrets.Trace, net *secrets.Net) {
 	if d.nets = append(d.nets, net); trace != nil {
-		d.material, d.traces = slices.Concat(d.material, trace.Fields()), append(d.traces, trace)
+		d.material = slices.Concat(d.material, trace.Fields())
 	}
 }
 
@@ -52,27 +52,35 @@ func withNotes(changes []diff.Change, notes map[object.ID]string) []diff.Change 
 func (d *describer) changes(changes []diff.Change, notes map[object.ID]string) []ObjectChange {
 	var described []ObjectChange
 	for _, change := range changes {
-		shown := d.shown(secrets.Field{Object: change.ID}).Object
+		shown := d.material.Shown(secrets.Field{Object: change.ID}).Object
 		one := ObjectChange{APIVersion: change.APIVersion, Kind: shown.Kind, Namespace: shown.Namespace, Name: shown.Name, Change: string(change.Kind), Note: notes[change.ID]}
+		held := d.materialIn(change)
 		for _, field := range change.Fields {
-			one.Fields = append(one.Fields, d.field(change.ID, field)...)
+			one.Fields = append(one.Fields, d.field(change.ID, field, held)...)
 		}
 		described = append(described, one)
 	}
 	return described
 }
 
-func (d *describer) shown(field secrets.Field) secrets.Field {
-	for _, trace := range d.traces {
-		field = trace.Shown(field)
+// materialIn gives the values of an object's secret fields. A list item can be at
+// one path in the object and at another in a difference, so paths are not enough.
+func (d *describer) materialIn(change diff.Change) []string {
+	var held []string
+	if len(change.Fields) == 0 || !slices.ContainsFunc(d.material, func(field string) bool { return strings.HasPrefix(field, change.ID.String()+" ") }) {
+		return nil
 	}
-	if slices.Contains(d.material, secrets.Field{Object: field.Object, Path: "metadata.name"}.String()) {
-		field.Object.Name = secrets.Hidden
+	for _, o := range []*object.Object{change.Old, change.New} {
+		for path, text := range secrets.Texts(o) {
+			if d.material.Has(secrets.Field{Object: change.ID, Path: path}) {
+				held = append(held, text)
+			}
+		}
 	}
-	return field
+	return held
 }
 
-func (d *describer) field(id object.ID, field diff.Field) []FieldChange {
+func (d *describer) field(id object.ID, field diff.Field, held []string) []FieldChange {
 	secretData := id.IsSecret() && (field.Path.HasPrefix("data") || field.Path.HasPrefix("stringData"))
 	if secretData && len(field.Path) == 1 {
 		// All of the data came or went, and its keys are still worth naming.
@@ -80,14 +88,14 @@ func (d *describer) field(id object.ID, field diff.Field) []FieldChange {
 		now, _ := field.New.(map[string]any)
 		var keys []FieldChange
 		for _, key := range diff.Fields(old, now) {
-			keys = append(keys, FieldChange{Path: slices.Concat(field.Path, key.Path).String(), Change: string(key.Kind), Hidden: true})
+			keys = append(keys, FieldChange{Path: d.path(id, slices.Concat(field.Path, key.Path)), Change: string(key.Kind), Hidden: true})
 		}
 		if keys != nil {
 			return keys
 		}
 	}
 	change := FieldChange{Path: d.path(id, field.Path), Change: string(field.Kind)}
-	if change.Hidden = secretData || secrets.Covers(d.material, id, field.Path) || d.holdsSecret(id, field); change.Hidden {
+	if change.Hidden = secretData || d.material.Covers(id, field.Path) || d.holdsSecret(id, field, held); change.Hidden {
 		return []FieldChange{change}
 	}
 	if unified, isLong := diff.TextDiff(field.Old, field.New); isLong {
@@ -98,26 +106,21 @@ func (d *describer) field(id object.ID, field diff.Field) []FieldChange {
 	return []FieldChange{change}
 }
 
-// path names a list item by its place where its name is secret.
 func (d *describer) path(id object.ID, path diff.Path) string {
-	path = slices.Clone(path)
-	var hidden []int
-	for i, step := range path {
-		if step.MatchKey != "" && slices.Contains(d.material, secrets.Field{Object: id, Path: slices.Concat(path[:i+1], diff.Keys(step.MatchKey)).String()}.String()) {
-			hidden = append(hidden, i)
-		}
+	text := path.String()
+	if id.IsSecret() && path.HasPrefix("stringData") {
+		asData := "data" + strings.TrimPrefix(text, "stringData")
+		return "stringData" + strings.TrimPrefix(d.material.Shown(secrets.Field{Object: id, Path: asData}).Path, "data")
 	}
-	for _, i := range hidden {
-		path[i].MatchKey, path[i].MatchValue = "", nil
-	}
-	return path.String()
+	return d.material.Shown(secrets.Field{Object: id, Path: text}).Path
 }
 
-func (d *describer) holdsSecret(id object.ID, field diff.Field) (holds bool) {
+func (d *describer) holdsSecret(id object.ID, field diff.Field, held []string) (holds bool) {
 	for _, value := range []any{field.Old, field.New} {
 		diff.LeavesAt(field.Path, value, func(path diff.Path, leaf any) {
+			text := fmt.Sprint(leaf)
 			holds = holds || (id.IsSecret() && (path.HasPrefix("sops") || path.HasPrefix("metadata", "annotations", cluster.LastApplied))) ||
-				slices.ContainsFunc(d.nets, func(net *secrets.Net) bool { return net.Find(fmt.Sprint(leaf)) != "" })
+				slices.Contains(held, text) || slices.ContainsFunc(d.nets, func(net *secrets.Net) bool { return net.Find(text) != "" })
 		})
 	}
 	return holds

@@ -10,7 +10,6 @@ import (
 	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
-	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -21,7 +20,7 @@ func digestOf(file layout.File) string { return source.Digest(file.Data) }
 func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Outcome, values []generated.Value) ([]byte, error) {
 	l := &lock.Lock{
 		Format: lock.Format, Stage: a.names.Path, Layout: cmp.Or(a.layout, layout.Kargo), Namespace: a.request.Namespace,
-		Source: a.origin, Charts: a.source.Charts, Renderer: lock.ThisRenderer(), Ignore: a.source.Ignore,
+		Source: a.origin, Charts: a.source.Charts, Renderer: a.run.renderer, Ignore: a.source.Ignore,
 		Secrets: lock.Secrets{Policy: a.policy.Name, Recipients: a.policy.Recipients.Strings(), Fields: outcome.Trace.Fields()},
 		Objects: len(outcome.Objects), Files: map[string]string{},
 	}
@@ -39,13 +38,7 @@ func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Ou
 	}
 	l.SetPatchTargets(targets)
 	contents := lock.Contents{Carried: a.request.Carried, Generated: values, SecretSets: slices.Collect(maps.Keys(outcome.Trace.SecretSets))}
-	// A value that was secret stays so while it is carried, even if it reaches no Secret now.
-	for _, set := range a.contents.Carried.Sets {
-		if slices.Contains(a.contents.SecretSets, set.String()) && slices.Contains(a.request.Carried.Sets, set) {
-			contents.SecretSets = append(contents.SecretSets, set.String())
-		}
-	}
-	if err := a.policy.CheckCarried(contents.SecretSets, outcome.Trace); err != nil {
+	if err := a.policy.CheckCarried(outcome.Trace); err != nil {
 		return nil, err
 	}
 	if err := l.Store(contents, a.contents, a.policy.Recipients); err != nil {
@@ -71,7 +64,7 @@ func (a *against) recordCluster(ctx context.Context, outcome *ledger.Outcome) (l
 	recorded.Capabilities = lock.NewCapabilities(capabilities, outcome.Read, outcome.Kinds)
 	files, err := layout.Files(a.layout, outcome.Objects)
 	for _, asked := range outcome.Asked {
-		if a.policy.Name != settings.Plain && outcome.Trace.SecretQuestions[asked.Query] {
+		if outcome.Trace.SecretQuestions[asked.Query] {
 			recorded.Incomplete = true
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -26,9 +25,8 @@ type Tape struct {
 
 	now       time.Time
 	throwaway bool
-	// latest is set on a probe: the value that the probed render last drew at each place.
-	latest map[ID]Value
-	fed    []ID
+	// probe is nil on a tape that is not one.
+	probe *probe
 }
 
 // NewTape replays recorded. With throwaway, new values are cheap to make and
@@ -39,6 +37,18 @@ func NewTape(recorded []Value, throwaway bool) *Tape {
 		t.values[value.ID] = value
 	}
 	return t
+}
+
+// Reuse takes new values that an earlier tape made, which saves making them
+// again. They still count as new, and a recorded value wins over them.
+func (t *Tape) Reuse(made []Value) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, value := range made {
+		if _, recorded := t.values[value.ID]; !recorded {
+			t.values[value.ID], t.isNew[value.ID] = value, true
+		}
+	}
 }
 
 // Draw answers one call.
@@ -62,15 +72,7 @@ func (t *Tape) Draw(call Call) (Value, error) {
 }
 
 func (t *Tape) miss(id ID, call Call) (Value, error) {
-	if value, probed := t.latest[place(id)]; probed {
-		// The probe changed this call's arguments. Pass the change on to what
-		// gives those arguments away, and to nothing else.
-		t.fed = append(t.fed, value.ID)
-		if id.Class() == Derived {
-			value.Text = Scramble(value.Text)
-		} else if strings.HasSuffix(call.Function, "WithKey") {
-			value.PrivateKey = Scramble(value.PrivateKey)
-		}
+	if value, found := t.standIn(id, call); found {
 		return value, nil
 	}
 	for _, arg := range call.Args {
@@ -83,8 +85,6 @@ func (t *Tape) miss(id ID, call Call) (Value, error) {
 	return Value{ID: id, Text: made.Cert, PrivateKey: made.Key}, err
 }
 
-func place(id ID) ID { return ID{Release: id.Release, Key: id.Key} }
-
 func (t *Tape) forgetCertificate(text string) {
 	for id, value := range t.values {
 		if value.Text == text {
@@ -92,13 +92,6 @@ func (t *Tape) forgetCertificate(text string) {
 			delete(t.values, id)
 		}
 	}
-}
-
-// Fed lists, for a probe, the values whose arguments it changed.
-func (t *Tape) Fed() []ID {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return slices.Clone(t.fed)
 }
 
 // Remade lists the CAs that were forgotten for want of their key.
@@ -140,18 +133,4 @@ func (t *Tape) Fork() *Tape {
 	fork := NewTape(t.All(), true)
 	fork.now = t.now
 	return fork
-}
-
-// Probe gives a fork for learning what a change of input moves. Its replaced
-// values answer differently, and nothing is remade because of that.
-func (t *Tape) Probe(replaced ...Value) *Tape {
-	probe := t.Fork()
-	probe.latest = map[ID]Value{}
-	for _, value := range t.Drawn() {
-		probe.latest[place(value.ID)] = value
-	}
-	for _, value := range replaced {
-		probe.values[value.ID] = value
-	}
-	return probe
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"encoding/pem"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -35,7 +36,7 @@ type ID struct {
 	Args string
 }
 
-// String is the form that --regenerate takes.
+// String names the value in full. Messages use Value.String.
 func (id ID) String() string { return id.Release + ":" + id.Key }
 
 // Compare orders IDs by release, key and arguments.
@@ -55,6 +56,13 @@ func (id ID) Signature() string {
 func (id ID) Function() string {
 	function, _, _ := strings.Cut(id.Signature(), "(")
 	return function
+}
+
+var rangeItem = regexp.MustCompile(`\[[^/]*\]`)
+
+// WithoutItems gives the ID that all rounds of the ranges in its key share.
+func (id ID) WithoutItems() ID {
+	return ID{Release: id.Release, Key: rangeItem.ReplaceAllString(id.Key, "[*]")}
 }
 
 // Class follows from the function.
@@ -87,7 +95,20 @@ type Value struct {
 	Idle bool
 	// Secret is true if the value is secret material.
 	Secret bool
+	// SecretKey is true if its key is too, because a range item in it is.
+	SecretKey bool
 }
+
+// ShownKey is the key as a message, or the clear part of a lock, may have it.
+func (v Value) ShownKey() string {
+	if v.SecretKey {
+		return v.WithoutItems().Key
+	}
+	return v.Key
+}
+
+// String is the form that --regenerate takes, and is safe to show.
+func (v Value) String() string { return v.Release + ":" + v.ShownKey() }
 
 // Expiry is when a certificate runs out. It is zero for any other value.
 func (v Value) Expiry() time.Time {

@@ -2,6 +2,7 @@ package generated
 
 import (
 	"encoding/base64"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -55,26 +56,33 @@ func (t *Tape) inputLength(id ID) int {
 	return len(input)
 }
 
+var pemBlock = regexp.MustCompile(`(?s)-----BEGIN .*?-----END [^-]*-----`)
+
 // Scramble changes text while keeping what a chart is likely to check: its
 // length, and which characters are digits, hex, letters or punctuation. PEM
 // stays valid, by gaining a line that parsers skip.
 func Scramble(text string) string {
-	if text == "" {
-		return ""
+	var scrambled strings.Builder
+	done := 0
+	for _, block := range pemBlock.FindAllStringIndex(text, -1) {
+		scrambled.WriteString(shift(text[done:block[0]]) + "probe\n" + text[block[0]:block[1]])
+		done = block[1]
 	}
-	if strings.Contains(text, "-----BEGIN ") {
-		return "probe\n" + text
+	if scrambled.WriteString(shift(text[done:])); scrambled.String() == text && text != "" {
+		return "x" + text
 	}
-	scrambled := []byte(text)
-	for i, character := range scrambled {
-		for _, ring := range [...]string{"09", "af", "gz", "AF", "GZ"} {
+	return scrambled.String()
+}
+
+func shift(text string) string {
+	shifted := []byte(text)
+	for i, character := range shifted {
+		// The last rings have the bytes that continue a character in UTF-8.
+		for _, ring := range [...]string{"09", "af", "gz", "AF", "GZ", "\x80\x8f", "\x90\x9f", "\xa0\xbf"} {
 			if first, last := ring[0], ring[1]; first <= character && character <= last {
-				scrambled[i] = first + (character-first+1)%(last-first+1)
+				shifted[i] = first + (character-first+1)%(last-first+1)
 			}
 		}
 	}
-	if string(scrambled) == text {
-		return "x" + text
-	}
-	return string(scrambled)
+	return string(shifted)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/secrets"
 )
 
 // All regenerates every value of a stage.
@@ -15,7 +16,7 @@ const All = "all"
 // choose finds the values that one --regenerate means. KEY is, in this order, a
 // whole key, one label of a key, the key in a Secret, or a Secret's name. It must
 // mean one thing, because a rotation cannot be taken back.
-func choose(values []generated.Value, wish string) ([]generated.Value, error) {
+func choose(values []generated.Value, wish string, material secrets.Material) ([]generated.Value, error) {
 	if wish == All {
 		return values, nil
 	}
@@ -33,7 +34,7 @@ func choose(values []generated.Value, wish string) ([]generated.Value, error) {
 			}
 		}
 		if slices.Sort(things); len(slices.Compact(things)) > 1 {
-			return nil, fmt.Errorf("--regenerate %s could mean several values; name one of:%s", wish, list(chosen))
+			return nil, fmt.Errorf("--regenerate %s could mean several values; name one of:%s", wish, list(chosen, material))
 		}
 		if len(chosen) > 0 {
 			return chosen, nil
@@ -54,7 +55,7 @@ func splitWish(values []generated.Value, wish string) (release, key string, keye
 // Each meaning names the thing that key picks out of the value, or gives "".
 
 func byWholeKey(value generated.Value, key string) string {
-	if value.Key == key {
+	if value.Key == key || value.ShownKey() == key {
 		return key
 	}
 	return ""
@@ -63,7 +64,9 @@ func byWholeKey(value generated.Value, key string) string {
 func byLabel(value generated.Value, key string) string {
 	for _, label := range []string{key, "[" + key + "]"} {
 		if before, _, found := strings.Cut("/"+value.Key+"/", "/"+label+"/"); found {
-			return before + label
+			// Two Secrets in one template can both have a key of that name.
+			_, occurrence, _ := strings.Cut(value.Key, "~")
+			return before + label + occurrence
 		}
 	}
 	return ""
@@ -87,29 +90,24 @@ func bySecretName(value generated.Value, key string) string {
 }
 
 func firstSecretField(value generated.Value, matches func(secret, path string) bool) string {
-	for _, field := range value.Fields {
-		if rest, isSecret := strings.CutPrefix(field, "Secret "); isSecret {
-			name, path, _ := strings.Cut(rest, " ")
-			if matches(name[strings.IndexByte(name, '/')+1:], path) {
-				return field
-			}
+	for _, text := range value.Fields {
+		if field := secrets.ParseField(text); field.InSecret() && matches(field.Object.Name, field.Path) {
+			return text
 		}
 	}
 	return ""
 }
 
-func list(values []generated.Value) string {
+func list(values []generated.Value, material secrets.Material) string {
 	var text strings.Builder
 	for _, value := range values {
 		text.WriteString("\n  " + value.String())
 		if len(value.Fields) > 0 {
 			at := max(0, slices.IndexFunc(value.Fields, isSecretData))
-			text.WriteString("  (" + value.Fields[at] + ")")
+			text.WriteString("  (" + material.ShownText(value.Fields[at]) + ")")
 		}
 	}
 	return text.String()
 }
 
-func isSecretData(field string) bool {
-	return strings.HasPrefix(field, "Secret ") && strings.Contains(field, " data")
-}
+func isSecretData(field string) bool { return secrets.ParseField(field).InSecret() }

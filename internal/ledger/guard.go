@@ -28,20 +28,26 @@ func (r *review) decide() error {
 	}
 	refusal := &Refusal{}
 	for _, value := range r.tape.All() {
-		allowed := r.reasonToReplace(value, wanted)
-		for _, move := range r.arrivals(value) {
-			switch field := r.outcome.Trace.Shown(move.Field).String(); {
-			case move.Checksum || !r.replaces(move):
+		allowed, arrivals := r.reasonToReplace(value, wanted), r.arrivals(value)
+		if len(arrivals) == 0 && r.isRegenerated(value) && r.outcome.Trace.Reach[value.ID].Matters {
+			// It may be in a name, which makes another object and changes no field.
+			r.report(r.traced(value).String() + " has a new value: " + allowed)
+		}
+		for _, move := range arrivals {
+			switch field := r.material.Shown(move.Field).String(); {
+			case move.Checksum || !r.replaces(value, move):
 			case allowed != "":
 				r.report(field + " has a new value: " + allowed)
 			case isPassword(move, value):
-				refusal.add(field, value)
+				refusal.add(field, r.traced(value))
 			default:
 				r.report(field + " has a new value: the lock has none recorded for it")
 			}
 		}
 		if old, renamed := r.renamedFrom(value); renamed != "" && allowed == "" {
-			refusal.add(old+" would give way to "+renamed, value)
+			refusal.add(r.material.ShownText(old)+" would give way to "+r.material.ShownText(renamed), r.traced(value))
+		} else if renamed != "" {
+			r.report(r.material.ShownText(old) + " gave way to " + r.material.ShownText(renamed) + ", with a new value: " + allowed)
 		}
 	}
 	r.reportOverridden()
@@ -71,21 +77,15 @@ func (r *review) report(replacement string) {
 // where the lock has none, by where they are now.
 func (r *review) consented() ([]generated.Value, error) {
 	drawn := r.tape.Drawn()
-	for i := range drawn {
-		drawn[i].Fields = r.fieldsOf(drawn[i].ID)
-	}
 	var wanted []generated.Value
-	for _, value := range drawn {
-		if slices.ContainsFunc(r.regenerated, func(old generated.Value) bool {
-			return (old.Release == value.Release && old.Key == value.Key) ||
-				slices.ContainsFunc(old.Fields, func(field string) bool { return isSecretData(field) && slices.Contains(value.Fields, field) })
-		}) {
+	for i, value := range drawn {
+		if drawn[i] = r.traced(value); r.isRegenerated(value) {
 			wanted = append(wanted, value)
 		}
 	}
 	for _, wish := range r.request.Regenerate {
-		recorded, _ := choose(r.request.Recorded, wish)
-		chosen, err := choose(drawn, wish)
+		recorded, _ := choose(r.request.Recorded, wish, r.material)
+		chosen, err := choose(drawn, wish, r.material)
 		switch {
 		case len(recorded) > 0 && err != nil:
 		case err != nil:
@@ -106,7 +106,7 @@ func (r *review) nothingToRegenerate(wish string) error {
 	if len(known) == 0 {
 		return fmt.Errorf("--regenerate %s matches nothing: the stage generates no value, or its charts read all of them back from the cluster", wish)
 	}
-	return fmt.Errorf("--regenerate %s matches no generated value; the stage has:%s", wish, list(known))
+	return fmt.Errorf("--regenerate %s matches no generated value; the stage has:%s", wish, list(known, r.material))
 }
 
 // reasonToReplace is empty if the value may not replace a committed password.
@@ -136,38 +136,27 @@ func isPassword(move secrets.Move, value generated.Value) bool {
 	if move.InSecret() || value.Function() == "genPrivateKey" {
 		return true
 	}
-	_, labels, _ := strings.Cut(value.Key, ".yaml/")
-	return value.Class() == generated.Password && !strings.HasSuffix(move.Path, "ame") && passwordLike.MatchString(move.Path+labels)
+	return value.Class() == generated.Password && !strings.HasSuffix(move.Path, "ame") && passwordLike.MatchString(move.Path+labelsOf(value))
 }
 
 // replaces tells a value that takes another's place from one that is added to a
-// field of several lines.
-func (r *review) replaces(move secrets.Move) bool {
+// field, such as a config file. In doubt it is a replacement.
+func (r *review) replaces(value generated.Value, move secrets.Move) bool {
 	old := r.committed.of(move.Object)[move.Path]
-	lines := strings.Split(move.Value, "\n")
-	gone := slices.DeleteFunc(strings.Split(old, "\n"), func(line string) bool { return line == "" || slices.Contains(lines, line) })
-	if len(gone) == 0 {
-		return false
-	}
-	earlier := slices.DeleteFunc(slices.Clone(r.values), func(value generated.Value) bool { return !slices.Contains(value.Fields, move.String()) })
-	probed := strings.Split(move.Probed, "\n")
-	if len(lines) == 1 || len(probed) != len(lines) || len(earlier) == 0 ||
-		slices.ContainsFunc(earlier, func(value generated.Value) bool { return !r.reaches(value.ID, move.String()) }) {
+	if len(displaced(old, move)) > 0 {
 		return true
 	}
-	for i, line := range lines {
-		start := 0
-		for start < min(len(line), len(probed[i])) && line[start] == probed[i][start] {
-			start++
-		}
-		if line != probed[i] && slices.ContainsFunc(gone, func(was string) bool { return strings.HasPrefix(was, line[:start]) }) {
-			return true
-		}
+	lines := strings.Split(move.Value, "\n")
+	if !slices.ContainsFunc(strings.Split(old, "\n"), func(line string) bool { return line != "" && !slices.Contains(lines, line) }) {
+		return false
 	}
-	return false
+	// Some line changed, which is harmless only if every value that was there is seen to be still there.
+	earlier := slices.DeleteFunc(slices.Clone(r.values), func(other generated.Value) bool {
+		return !slices.Contains(other.Fields, move.String()) || (other.Idle && !shows(old, other))
+	})
+	return len(earlier) == 0 || value.Class() != generated.Password || len(move.Probed) != len(move.Value) ||
+		slices.ContainsFunc(earlier, func(other generated.Value) bool { return !r.reaches(other.ID, move.String()) })
 }
-
-var rangeItem = regexp.MustCompile(`\[[^/]*\]`)
 
 // renamedFrom finds a password that leaves the output just as a new one enters
 // under another name. Whatever was set up with the old one would be locked out.
@@ -181,12 +170,13 @@ func (r *review) renamedFrom(value generated.Value) (old, renamed string) {
 		}
 		for _, lost := range r.lostSecretFields() {
 			sameSecret := lost.Object == move.Object
-			if len(r.request.Recorded) == 0 && sameSecret {
+			claimed := slices.ContainsFunc(r.request.Recorded, func(was generated.Value) bool { return slices.Contains(was.Fields, lost.String()) })
+			if !claimed && (len(r.request.Recorded) == 0 || r.request.Material.Has(lost)) && (sameSecret || lost.Path == move.Path) {
 				return lost.String(), move.String()
 			}
 			if slices.ContainsFunc(r.values, func(was generated.Value) bool {
 				// Two items of one range, such as two users, are not each other's successors.
-				siblings := rangeItem.ReplaceAllString(was.Key, "") == rangeItem.ReplaceAllString(value.Key, "")
+				siblings := was.WithoutItems() == value.WithoutItems()
 				return was.Class() == generated.Password && slices.Contains(was.Fields, lost.String()) && !siblings &&
 					(sameSecret || (was.Release == value.Release && lost.Path == move.Path)) && !r.outcome.Trace.Reach[was.ID].Matters
 			}) {
@@ -218,9 +208,10 @@ func (r *review) reportOverridden() {
 		for _, field := range value.Fields {
 			old, _ := r.committed.text(field)
 			now, present := r.fresh.text(field)
-			told := slices.ContainsFunc(r.outcome.Replaced, func(line string) bool { return strings.HasPrefix(line, field+" ") })
+			shown := r.material.ShownText(field)
+			told := slices.ContainsFunc(r.outcome.Replaced, func(line string) bool { return strings.HasPrefix(line, shown+" ") })
 			if present && now != old && !told && !value.Idle && !r.reaches(value.ID, field) && (isSecretData(field) || shows(old, value)) && !shows(now, value) {
-				r.report(field + " no longer has its generated value: the cluster or the source now supplies it")
+				r.report(shown + " no longer has its generated value: the cluster or the source now supplies it")
 			}
 		}
 	}

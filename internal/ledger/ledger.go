@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
@@ -21,6 +22,11 @@ type Request struct {
 	Recorded []generated.Value
 	// Regenerate holds RELEASE, RELEASE:KEY or "all".
 	Regenerate []string
+	// Material is where the commit holds secret material, and SecretSets are the set values known to be secret.
+	Material   secrets.Material
+	SecretSets []build.Set
+	// Keyless is true if the lock may hold only those private keys that a manifest shows.
+	Keyless bool
 	// Throwaway is true if the result is only compared, never written.
 	Throwaway bool
 	// InClear gives the committed objects, with those that we encrypted opened.
@@ -65,6 +71,8 @@ type ledger struct {
 	request Request
 	// values are those that the next round replays.
 	values []generated.Value
+	// made are the new values of the last round.
+	made []generated.Value
 	// regenerated were dropped on request, and remade because their key was needed but not kept.
 	regenerated, remade []generated.Value
 	warnings            []string
@@ -73,7 +81,9 @@ type ledger struct {
 func (l *ledger) round(ctx context.Context) (outcome *Outcome, again bool, err error) {
 	in := l.request.Inputs
 	in.Tape = generated.NewTape(l.values, l.request.Throwaway)
+	in.Tape.Reuse(l.made)
 	result, err := settle.Run(ctx, in)
+	l.made = slices.DeleteFunc(in.Tape.All(), func(value generated.Value) bool { return !in.Tape.IsNew(value.ID) })
 	if errors.Is(err, generated.ErrNoSigningKey) && len(in.Tape.Remade()) > 0 {
 		l.remake(in.Tape.Remade())
 		return nil, true, nil
@@ -85,7 +95,7 @@ func (l *ledger) round(ctx context.Context) (outcome *Outcome, again bool, err e
 	if done, err := l.request.Done(result); done || err != nil {
 		return outcome, false, err
 	}
-	if outcome.Trace, err = secrets.Follow(ctx, in, result); err != nil {
+	if outcome.Trace, err = secrets.Follow(ctx, in, result, l.request.SecretSets...); err != nil {
 		return nil, false, err
 	}
 	committed, err := l.request.InClear(result)
@@ -93,13 +103,14 @@ func (l *ledger) round(ctx context.Context) (outcome *Outcome, again bool, err e
 		return nil, false, err
 	}
 	r := newReview(l, outcome, committed)
-	if r.remakeKeyless() || r.reconnect() || r.restoreReadBack() {
+	if r.remakeKeyless() || r.reconnect() || r.restoreReadBack() || r.dropUnshownKeys() {
 		return nil, true, nil
 	}
 	if err := r.decide(); err != nil {
 		return nil, false, err
 	}
 	outcome.Values = r.valuesToKeep()
+	r.warnOfExposed(outcome.Values)
 	outcome.Warnings = slices.Concat(l.warnings, outcome.Trace.Warnings)
 	return outcome, false, nil
 }
@@ -110,7 +121,8 @@ func (l *ledger) remake(values []generated.Value) {
 }
 
 func (l *ledger) drop(values []generated.Value) {
-	l.values = slices.DeleteFunc(l.values, func(value generated.Value) bool { return has(values, value.ID) })
+	dropped := func(value generated.Value) bool { return has(values, value.ID) }
+	l.values, l.made = slices.DeleteFunc(l.values, dropped), slices.DeleteFunc(l.made, dropped)
 }
 
 func has(values []generated.Value, id generated.ID) bool {
@@ -119,7 +131,7 @@ func has(values []generated.Value, id generated.ID) bool {
 
 func (l *ledger) dropRegenerated() error {
 	for _, wish := range l.request.Regenerate {
-		chosen, err := choose(l.request.Recorded, wish)
+		chosen, err := choose(l.request.Recorded, wish, l.request.Material)
 		if err != nil {
 			return err
 		}

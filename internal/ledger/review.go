@@ -3,7 +3,6 @@ package ledger
 import (
 	"encoding/base64"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/build"
@@ -19,6 +18,8 @@ type review struct {
 	outcome          *Outcome
 	tape             *generated.Tape
 	committed, fresh manifests
+	// material is that of both.
+	material secrets.Material
 }
 
 // manifests gives objects' fields by their Field.String, decoding each object on first need.
@@ -50,7 +51,16 @@ func (m manifests) text(field string) (string, bool) {
 }
 
 func newReview(l *ledger, outcome *Outcome, committed []*object.Object) *review {
-	return &review{ledger: l, outcome: outcome, tape: outcome.Inputs.Tape, committed: newManifests(committed), fresh: newManifests(outcome.Objects)}
+	return &review{
+		ledger: l, outcome: outcome, tape: outcome.Inputs.Tape, committed: newManifests(committed), fresh: newManifests(outcome.Objects),
+		material: slices.Concat(l.request.Material, outcome.Trace.Fields()),
+	}
+}
+
+// traced gives the value with what this render shows of its key and its fields.
+func (r *review) traced(value generated.Value) generated.Value {
+	value.Fields, value.SecretKey = r.fieldsOf(value.ID), value.SecretKey || r.outcome.Trace.Reach[value.ID].SecretKey
+	return value
 }
 
 func (r *review) moves(id generated.ID) []secrets.Move {
@@ -87,7 +97,7 @@ func (r *review) arrivals(value generated.Value) []secrets.Move {
 		switch {
 		case !existed || old == move.Value:
 			return true
-		case r.tape.IsNew(value.ID):
+		case r.tape.IsNew(value.ID) || len(r.ousted(value, move)) > 0:
 			return false
 		case shows(move.Value, value):
 			return shows(old, value)
@@ -97,63 +107,39 @@ func (r *review) arrivals(value generated.Value) []secrets.Move {
 	})
 }
 
+// ousted are the other recorded values that stood just where the value now stands in a field.
+func (r *review) ousted(value generated.Value, move secrets.Move) []generated.Value {
+	gone := displaced(r.committed.of(move.Object)[move.Path], move)
+	return slices.DeleteFunc(slices.Clone(r.values), func(other generated.Value) bool {
+		return other.ID == value.ID || !alike(value, other) ||
+			!slices.ContainsFunc(gone, func(start string) bool { return strings.HasPrefix(other.Text, start) })
+	})
+}
+
+func alike(one, other generated.Value) bool {
+	return one.Signature() == other.Signature() && one.Args == other.Args
+}
+
 // remakeKeyless drops certificates whose private key is now wanted but was never kept.
 func (r *review) remakeKeyless() bool {
-	keyless := slices.DeleteFunc(slices.Clone(r.values), func(value generated.Value) bool {
-		return value.Class() != generated.Certificate || value.PrivateKey != "" || len(r.outcome.Trace.Reach[value.ID].KeyMoves) == 0
+	keyless := slices.DeleteFunc(r.tape.All(), func(value generated.Value) bool {
+		return value.Class() != generated.Certificate || value.PrivateKey != "" || !r.outcome.Trace.Reach[value.ID].ShowsKey()
 	})
 	r.remake(keyless)
 	return len(keyless) > 0
 }
 
-// reconnect follows values whose place in the chart has changed. A call that now
-// fills a field gets the recorded value that used to, if only one such could.
-func (r *review) reconnect() bool {
-	moved := map[generated.ID]generated.ID{}
-	all := r.tape.All()
-	for _, taker := range all {
-		for _, arrival := range r.arrivals(taker) {
-			field := arrival.String()
-			alike := func(other generated.Value) bool {
-				return other.Signature() == taker.Signature() && other.Args == taker.Args
-			}
-			donors := slices.DeleteFunc(slices.Clone(r.values), func(donor generated.Value) bool {
-				return !alike(donor) || !slices.Contains(donor.Fields, field) || r.reaches(donor.ID, field)
-			})
-			rivals := slices.ContainsFunc(all, func(other generated.Value) bool {
-				return other.ID != taker.ID && alike(other) && slices.ContainsFunc(r.arrivals(other), func(move secrets.Move) bool { return move.Field == arrival.Field })
-			})
-			if len(donors) != 1 || rivals {
-				continue
-			}
-			if _, taken := moved[donors[0].ID]; !taken {
-				moved[donors[0].ID] = taker.ID
-				break
+// dropUnshownKeys renders without a private key that the lock will not hold, if
+// a checksum covers it. No later render could give that checksum otherwise.
+func (r *review) dropUnshownKeys() (dropped bool) {
+	for _, values := range [][]generated.Value{r.values, r.made} {
+		for i, value := range values {
+			if reach := r.outcome.Trace.Reach[value.ID]; r.request.Keyless && value.PrivateKey != "" && len(reach.KeyMoves) > 0 && !reach.ShowsKey() {
+				values[i].PrivateKey, dropped = "", true
 			}
 		}
 	}
-	r.rename(moved)
-	return len(moved) > 0
-}
-
-// rename loses nothing: a value that must give up its key keeps a spare one.
-func (r *review) rename(moved map[generated.ID]generated.ID) {
-	taken := map[generated.ID]bool{}
-	for _, to := range moved {
-		taken[to] = true
-	}
-	for i, value := range r.values {
-		if to, moves := moved[value.ID]; moves {
-			r.values[i].ID = to
-			continue
-		}
-		for n := 1; taken[r.values[i].ID]; n++ {
-			spare := value.ID
-			if spare.Key += "~spare" + strconv.Itoa(n); !has(r.values, spare) {
-				r.values[i].ID = spare
-			}
-		}
-	}
+	return dropped
 }
 
 // restoreReadBack keeps a value that was to be regenerated, if the chart takes it
@@ -165,7 +151,7 @@ func (r *review) restoreReadBack() bool {
 			old, _ := r.committed.text(field)
 			if now, present := r.fresh.text(field); isSecretData(field) && present && now == old && r.readsBack(field) {
 				r.warn("%s was not regenerated: the chart reads %s back from the cluster. "+
-					"Change or delete it there, then promote with --regenerate again", value.ID, field)
+					"Change or delete it there, then promote with --regenerate again", value, r.material.ShownText(field))
 				r.values = append(r.values, value)
 				return true
 			}
@@ -193,9 +179,8 @@ func (r *review) valuesToKeep() []generated.Value {
 		reach := r.outcome.Trace.Reach[value.ID]
 		switch {
 		case reach.Matters:
-			value.Fields, value.Idle = r.fieldsOf(value.ID), false
-			value.Secret = reach.Secret || value.Class() == generated.Certificate ||
-				(value.Class() == generated.Derived && slices.ContainsFunc(reach.Moves, func(move secrets.Move) bool { return r.outcome.Trace.Material[move.Field] != "" }))
+			value = r.traced(value)
+			value.Idle, value.Secret = false, reach.Secret || value.SecretKey || value.Class() == generated.Certificate
 		case r.tape.IsNew(value.ID) || r.isSuperseded(value):
 			continue
 		default:
@@ -207,6 +192,15 @@ func (r *review) valuesToKeep() []generated.Value {
 		kept = append(kept, value)
 	}
 	return kept
+}
+
+// warnOfExposed tells of values that were harmless when the lock first held them.
+func (r *review) warnOfExposed(kept []generated.Value) {
+	for _, value := range kept {
+		if value.Secret && value.Class() == generated.Password && slices.ContainsFunc(r.request.Recorded, func(old generated.Value) bool { return old.Text == value.Text && !old.Secret }) {
+			r.warn("%s now reaches a Secret, but git history holds it in clear; replace it with --regenerate '%s'", value, value)
+		}
+	}
 }
 
 // isSuperseded reports whether a certificate or hash has been made again, for other arguments.

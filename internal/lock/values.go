@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,6 +22,8 @@ type Generated struct {
 	Value      *Text    `yaml:"value,omitempty"`
 	PrivateKey Text     `yaml:"privateKey,omitempty"`
 	Sealed     Text     `yaml:"sealed,omitempty"`
+	// SecretKey is true if a range item in the key is secret. Sealed then has the whole key.
+	SecretKey bool `yaml:"secretKey,omitempty"`
 }
 
 // Carried is what the promotion carried.
@@ -52,9 +55,11 @@ type Contents struct {
 	recipients []string
 }
 
-// sealedValue is the plain text of Sealed. Of keeps equal values from getting equal ciphertext.
+// sealedValue is the plain text of Sealed. Of ties it to its entry, so that
+// ciphertext cannot be moved to another.
 type sealedValue struct {
 	Of         string `json:"of"`
+	Key        string `json:"key,omitempty"`
 	Args       string `json:"args,omitempty"`
 	Value      []byte `json:"value"`
 	PrivateKey string `json:"privateKey,omitempty"`
@@ -67,7 +72,10 @@ func (l *Lock) Open(keyring *sops.Keyring) (Contents, error) {
 		return contents, err
 	}
 	for _, entry := range l.Generated {
-		value := generated.Value{ID: generated.ID{Release: entry.Release, Key: entry.Key}, Fields: entry.Fields, Idle: entry.Idle || l.Edited, Secret: entry.Secret}
+		value := generated.Value{
+			ID:     generated.ID{Release: entry.Release, Key: entry.Key},
+			Fields: entry.Fields, Idle: entry.Idle || l.Edited, Secret: entry.Secret || entry.Sealed != "", SecretKey: entry.SecretKey,
+		}
 		plain, err := contents.open(keyring, value.String(), entry.Sealed, entry.Value)
 		if err != nil {
 			return contents, err
@@ -75,7 +83,7 @@ func (l *Lock) Open(keyring *sops.Keyring) (Contents, error) {
 		if entry.Sealed == "" {
 			plain.Args, plain.PrivateKey = entry.Args, string(entry.PrivateKey)
 		}
-		value.Args, value.Text, value.PrivateKey = plain.Args, string(plain.Value), plain.PrivateKey
+		value.Key, value.Args, value.Text, value.PrivateKey = cmp.Or(plain.Key, entry.Key), plain.Args, string(plain.Value), plain.PrivateKey
 		contents.Generated = append(contents.Generated, value)
 	}
 	return contents, nil
@@ -96,7 +104,7 @@ func (l *Lock) OpenCarried(keyring *sops.Keyring) (contents Contents, err error)
 			err = failure
 		}
 		contents.Carried.Sets = append(contents.Carried.Sets, set)
-		if entry.Secret {
+		if entry.Secret || entry.Sealed != "" {
 			contents.SecretSets = append(contents.SecretSets, set.String())
 		}
 	}
@@ -109,11 +117,11 @@ func (c *Contents) open(keyring *sops.Keyring, name string, sealed Text, clear *
 	}
 	var value sealedValue
 	plain, err := keyring.Open(string(sealed))
-	if err == nil && json.Unmarshal(plain, &value) != nil {
+	if err == nil && (json.Unmarshal(plain, &value) != nil || value.Of != name) {
 		err = sops.ErrTampered
 	}
 	if err != nil {
-		return value, fmt.Errorf("cannot open %s in %s: %w", name, FileName, err)
+		return sealedValue{}, fmt.Errorf("cannot open %s in %s: %w", name, FileName, err)
 	}
 	c.sealed[string(plain)] = sealed
 	return value, nil
@@ -146,8 +154,11 @@ func (l *Lock) Store(contents, previous Contents, recipients sops.Recipients) er
 		l.Carried.Sets = append(l.Carried.Sets, entry)
 	}
 	for _, value := range contents.Generated {
-		entry := Generated{Release: value.Release, Key: value.Key, Fields: value.Fields, Idle: value.Idle, Secret: value.Secret}
+		entry := Generated{Release: value.Release, Key: value.Key, Fields: value.Fields, Idle: value.Idle, Secret: value.Secret, SecretKey: value.SecretKey}
 		plain := sealedValue{Of: value.String(), Args: value.Args, Value: []byte(value.Text), PrivateKey: value.PrivateKey}
+		if value.SecretKey && len(recipients) > 0 {
+			entry.Key, plain.Key = value.ShownKey(), value.Key
+		}
 		if entry.Sealed, entry.Value, err = seal(value.Secret, plain); err != nil {
 			return err
 		}

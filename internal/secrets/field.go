@@ -7,11 +7,10 @@ package secrets
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
 )
@@ -20,14 +19,28 @@ import (
 type Field struct {
 	Object object.ID
 	// Path is as diff spells it, except that a Secret's stringData counts as data.
+	// With itself at the end it means the last step's own text: a key, or an item's name.
 	Path string
+}
+
+const itself = "~"
+
+// ParseField reads what Field.String gives, which has no API group.
+func ParseField(text string) Field {
+	kind, rest, _ := strings.Cut(text, " ")
+	name, path, _ := strings.Cut(rest, " ")
+	id := object.ID{Kind: kind, Name: name}
+	if namespace, name, namespaced := strings.Cut(name, "/"); namespaced {
+		id.Namespace, id.Name = namespace, name
+	}
+	return Field{Object: id, Path: path}
 }
 
 func (f Field) String() string { return f.Object.String() + " " + f.Path }
 
 // InSecret reports whether the field is a Secret's data, which sops can encrypt.
 func (f Field) InSecret() bool {
-	return f.Object.IsSecret() && (strings.HasPrefix(f.Path, "data.") || strings.HasPrefix(f.Path, "data["))
+	return f.Object.IsSecret() && (strings.HasPrefix(f.Path, "data.") || strings.HasPrefix(f.Path, "data[")) && !strings.HasSuffix(f.Path, itself)
 }
 
 // Compare orders fields by object and path.
@@ -57,94 +70,53 @@ func Texts(o *object.Object) map[string]string {
 	return texts
 }
 
-// Move is a field that a probe changed.
-type Move struct {
-	Field
-	// Value is the real one. Probed is the probe's, or empty if the field went away.
-	Value, Probed string
-	// Checksum is true if only a hash in it changed.
-	Checksum bool
+var step = regexp.MustCompile(`\[(?:"(?:[^"\\]|\\.)*"|[^\]"])*\]|\.?[^.\[~]+`)
+
+// prefixes gives the path up to each of its steps.
+func prefixes(path string) []string {
+	var all []string
+	for _, span := range step.FindAllStringIndex(path, -1) {
+		all = append(all, path[:span[1]])
+	}
+	return all
 }
 
-// movement is all that a probe changed.
-type movement struct {
-	moves []Move
-	// vanished holds the objects that the probe does not have at all.
-	vanished []*object.Object
-	any      bool
+// Material lists the fields that hold secret material, as Field.String.
+type Material []string
+
+// Has reports whether it lists the field.
+func (m Material) Has(field Field) bool { return slices.Contains(m, field.String()) }
+
+// Shown gives a field as a message may name it. Material can be in the object's
+// name, in a key, or in the name of a list item.
+func (m Material) Shown(field Field) Field {
+	shown, done := Field{Object: field.Object}, 0
+	if m.Has(Field{Object: field.Object, Path: "metadata.name"}) {
+		shown.Object.Name = Hidden
+	}
+	if m.Has(Field{Object: field.Object, Path: "metadata.namespace"}) {
+		shown.Object.Namespace = Hidden
+	}
+	for _, prefix := range prefixes(field.Path) {
+		last := prefix[done:]
+		itemKey, _, _ := strings.Cut(last[1:], "=")
+		if m.Has(Field{Object: field.Object, Path: prefix + itself}) || (last[0] == '[' && m.Has(Field{Object: field.Object, Path: prefix + "." + itemKey})) {
+			last = "[" + Hidden + "]"
+		}
+		shown.Path, done = shown.Path+last, len(prefix)
+	}
+	return shown
 }
 
-func compare(real, probe *build.Output) movement {
-	var found movement
-	var added []*object.Object
-	changes := diff.Objects(real.Objects, probe.Objects)
-	for _, change := range changes {
-		found.any = true
-		if change.Kind == diff.Added {
-			added = append(added, change.New)
-		}
-	}
-	for _, change := range changes {
-		probed := change.New
-		if change.Kind == diff.Removed {
-			// The secret may be in the object's name.
-			at := slices.IndexFunc(added, func(o *object.Object) bool {
-				return o.Kind == change.ID.Kind && probe.Origins[o.ID].Template == real.Origins[change.ID].Template
-			})
-			if at < 0 {
-				found.vanished = append(found.vanished, change.Old)
-				continue
-			}
-			probed, added = added[at], slices.Delete(added, at, at+1)
-		}
-		after := Texts(probed)
-		for path, value := range Texts(change.Old) {
-			if now, present := after[path]; !present || now != value {
-				field := Field{Object: change.ID, Path: path}
-				found.moves = append(found.moves, Move{
-					Field: field, Value: value, Probed: now,
-					Checksum: !field.InSecret() && onlyChecksumsDiffer(value, now, real.Checksums, probe.Checksums),
-				})
-			}
-		}
-	}
-	slices.SortFunc(found.moves, func(a, b Move) int { return a.Compare(b.Field) })
-	return found
-}
+// ShownText is Shown for a Field.String.
+func (m Material) ShownText(field string) string { return m.Shown(ParseField(field)).String() }
 
-// onlyChecksumsDiffer holds each difference to be a piece of a hash that the
-// chart computed, or the hash that Kustomize puts in a name.
-func onlyChecksumsDiffer(value, probed string, hashes, probedHashes []string) bool {
-	if build.WithoutHash(value) != value && build.WithoutHash(value) == build.WithoutHash(probed) {
-		return true
+// Covers reports whether a difference at path shows any of the fields.
+func (m Material) Covers(id object.ID, path diff.Path) bool {
+	shown := Field{Object: id, Path: path.String()}.String()
+	within := func(inner, outer string) bool {
+		rest, found := strings.CutPrefix(inner, outer)
+		return found && (rest == "" || strings.ContainsAny(rest[:1], ".["+itself))
 	}
-	apart := func(character rune) bool { return !unicode.IsLetter(character) && !unicode.IsDigit(character) }
-	words, probedWords := strings.FieldsFunc(value, apart), strings.FieldsFunc(probed, apart)
-	if len(words) != len(probedWords) || slices.Equal(words, probedWords) {
-		return false
-	}
-	const shortestPiece = 4
-	within := func(piece string, all []string) bool {
-		return len(piece) >= shortestPiece && slices.ContainsFunc(all, func(hash string) bool { return strings.Contains(hash, piece) })
-	}
-	for i, word := range words {
-		other := probedWords[i]
-		if word == other || (within(word, hashes) && within(other, probedHashes)) {
-			continue
-		}
-		if word, other = differingParts(word, other); !within(word, hashes) || !within(other, probedHashes) {
-			return false
-		}
-	}
-	return true
-}
-
-func differingParts(one, other string) (string, string) {
-	for one != "" && other != "" && one[0] == other[0] {
-		one, other = one[1:], other[1:]
-	}
-	for one != "" && other != "" && one[len(one)-1] == other[len(other)-1] {
-		one, other = one[:len(one)-1], other[:len(other)-1]
-	}
-	return one, other
+	return slices.ContainsFunc(m, func(field string) bool { return within(field, shown) || within(shown, field) })
 }

@@ -2,17 +2,11 @@ package secrets
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
-
-	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settle"
 )
@@ -53,7 +47,7 @@ func liveValues(live map[string]any, own bool) []liveValue {
 
 func (t *tracer) followClusterSecrets(ctx context.Context) {
 	var own, foreign []liveValue
-	for _, live := range liveSecrets(t.asked) {
+	for _, live := range liveSecrets(slices.Concat(t.asked, t.unaidedAsked)) {
 		if t.unaided != nil && t.isOwn(live) {
 			own = append(own, liveValues(live, true)...)
 		} else {
@@ -76,12 +70,12 @@ func (t *tracer) bisect(ctx context.Context, values []liveValue) {
 	clean := rendered && len(found.vanished) == 0
 	switch oneSecret := values[0].secret == values[len(values)-1].secret; {
 	case clean && (oneSecret || len(found.moves) == 0):
-		t.markLive(found.moves, values[0])
+		t.markLive(found, values[0])
 	case len(values) > 1:
 		t.bisect(ctx, values[:len(values)/2])
 		t.bisect(ctx, values[len(values)/2:])
 	default:
-		t.followCheckedValue(ctx, values[0], found)
+		t.followChecked(ctx, values[0])
 	}
 	for _, value := range values {
 		if strings.Contains(value.text, "PRIVATE KEY-----") && !value.own {
@@ -90,124 +84,81 @@ func (t *tracer) bisect(ctx context.Context, values []liveValue) {
 	}
 }
 
-// followCheckedValue handles a value that the chart tests, so that changing it
-// removes objects or fails the render.
-func (t *tracer) followCheckedValue(ctx context.Context, value liveValue, first movement) {
-	t.markLive(first.moves, value)
-	found, rendered := t.probeLive(ctx, []liveValue{value}, scrambleEnd)
-	t.markLive(found.moves, value)
-	if !value.own {
-		t.net.Add(value.text, value.what())
+// followChecked handles a value that the chart tests, so that changing it removes
+// objects or fails the render. In a document, that is likely true of one part only.
+func (t *tracer) followChecked(ctx context.Context, value liveValue) {
+	parts := partsOf(value.text)
+	for index, part := range parts {
+		only := func(scramble func(string) string) func(string) string {
+			return func(text string) string {
+				count := 0
+				return changeParts(text, func(part string) string {
+					if count++; count-1 == index {
+						return scramble(part)
+					}
+					return part
+				})
+			}
+		}
+		found, rendered := t.probeLive(ctx, []liveValue{value}, only(vary))
+		if t.markLive(found, value); rendered && len(found.vanished) == 0 {
+			continue
+		}
+		found, rendered = t.probeLive(ctx, []liveValue{value}, only(scrambleEnd))
+		if t.markLive(found, value); !value.own {
+			t.net.Add(part, value.what())
+		}
+		if !rendered {
+			t.markLive(movement{moves: search(t.output, part)}, value)
+			what := "key " + value.key
+			if len(parts) > 1 {
+				what = "a part of " + what
+			}
+			t.warn(fmt.Sprintf("a chart fails on any other value for %s of %s, so that value was only searched for, and a transformed copy would be missed", what, value.secret))
+		}
+		if len(part) >= shortestSought { // Else it is a switch, which decides whether the objects are there.
+			t.markLive(movement{moves: contentsOf(found.vanished)}, value)
+		}
 	}
-	if !rendered {
-		t.Warnings = append(t.Warnings, fmt.Sprintf("a chart fails on any other value for key %s of %s, so that value was only searched for, and a transformed copy would be missed", value.key, value.secret))
+}
+
+func (t *tracer) warn(warning string) {
+	if !slices.Contains(t.Warnings, warning) {
+		t.Warnings = append(t.Warnings, warning)
 	}
-	if len(value.text) < shortestSought {
-		return // A switch, which decides whether the objects are there.
-	}
-	for _, o := range found.vanished {
+}
+
+func contentsOf(objects []*object.Object) []Move {
+	var moves []Move
+	for _, o := range objects {
 		for path := range Texts(o) {
 			if path != "kind" && path != "apiVersion" && !strings.HasPrefix(path, "metadata.name") {
-				t.markLive([]Move{{Field: Field{Object: o.ID, Path: path}}}, value)
+				moves = append(moves, Move{Field: Field{Object: o.ID, Path: path}})
 			}
 		}
 	}
+	return moves
 }
 
 // markLive leaves out what the chart would render without its own Secret: that
 // only went through the cluster, and came from the source or a generated value.
-func (t *tracer) markLive(moves []Move, value liveValue) {
-	t.mark(slices.DeleteFunc(slices.Clone(moves), func(move Move) bool { return value.own && !t.readChanged[move.Field] }), value.what())
+func (t *tracer) markLive(found movement, value liveValue) {
+	found.moves = slices.DeleteFunc(slices.Clone(found.moves), func(move Move) bool { return value.own && !t.readChanged[move.Field] })
+	t.taint(found, value.what())
 }
 
 func (t *tracer) probeLive(ctx context.Context, values []liveValue, scramble func(string) string) (movement, bool) {
-	in := t.in
-	in.Tape, in.AlterLive = in.Tape.Probe(), alterValues(values, scramble)
-	result, err := settle.Run(ctx, in)
-	if err != nil {
-		return movement{}, false
-	}
-	for _, asked := range t.asked {
-		// A question that the probe asked of another name was made from the secret.
-		again := func(other settle.Asked) bool { return other.Query == asked.Query }
-		instead := func(other settle.Asked) bool {
-			return other.Template == asked.Template && other.Kind == asked.Kind && !slices.ContainsFunc(t.asked, func(real settle.Asked) bool { return real.Query == other.Query })
-		}
-		if !slices.ContainsFunc(result.Asked, again) && slices.ContainsFunc(result.Asked, instead) {
-			t.SecretQuestions[asked.Query] = true
-		}
-	}
-	return compare(t.output, result.Output), true
-}
-
-func alterValues(values []liveValue, scramble func(string) string) func(map[string]any) map[string]any {
-	return func(live map[string]any) map[string]any {
-		id, altered := object.IDOf(live), live
-		copied := false
-		for _, value := range values {
-			if value.secret != id {
-				continue
+	alter := func(in *settle.Inputs) {
+		hide, scrambled := in.AlterLive, alterValues(values, scramble)
+		in.Tape, in.AlterLive = in.Tape.Probe(), func(live map[string]any) map[string]any {
+			if hide != nil && hide(live) == nil {
+				return nil
 			}
-			if !copied {
-				altered, copied = runtime.DeepCopyJSON(live), true
-			}
-			encoded, replacement := base64.StdEncoding.EncodeToString([]byte(value.text)), scramble(value.text)
-			newEncoded := base64.StdEncoding.EncodeToString([]byte(replacement))
-			if data := object.Map(altered, "data"); data != nil {
-				data[value.key] = newEncoded
-			}
-			// kubectl and others keep a copy of the whole manifest in an annotation.
-			annotations := object.Map(altered, "metadata", "annotations")
-			for name, annotation := range annotations {
-				if text, _ := annotation.(string); strings.HasPrefix(text, "{") || text == value.text {
-					annotations[name] = strings.NewReplacer(encoded, newEncoded, value.text, replacement).Replace(text) + " "
-				}
-			}
+			return scrambled(live)
 		}
-		return altered
 	}
-}
-
-// scrambleValue keeps the keys of a JSON or YAML document, by which a chart finds its parts.
-func scrambleValue(text string) string {
-	document, structured := parseStructured(text)
-	if !structured {
-		return vary(text)
+	if values[0].own {
+		return probeOne(ctx, t.in, t.output, t.asked, alter)
 	}
-	encode := yaml.Marshal
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
-		encode = json.Marshal
-	}
-	scrambled, err := encode(scrambleLeaves(document))
-	if err != nil {
-		return vary(text)
-	}
-	// The blank line makes a copy of the whole text move, whatever its values are.
-	return string(scrambled) + "\n\n"
-}
-
-func scrambleLeaves(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, child := range value {
-			value[key] = scrambleLeaves(child)
-		}
-	case []any:
-		for i, child := range value {
-			value[i] = scrambleLeaves(child)
-		}
-	case string:
-		if !isPublic(value) {
-			return vary(value)
-		}
-	case float64:
-		return value + 1
-	}
-	return value
-}
-
-// scrambleEnd passes a check on how a value starts.
-func scrambleEnd(text string) string {
-	kept := len(text) * 3 / 4
-	return text[:kept] + generated.Scramble(text[kept:])
+	return t.probe(ctx, alter, true)
 }

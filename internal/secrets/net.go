@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,8 +108,12 @@ func (n *Net) Find(text string) string {
 	return slices.Min(found)
 }
 
+// privateKey allows for any quoting of its lines, and for a message that is cut short.
+var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*-----|$)`)
+
 // Redact takes the secrets out of a message.
 func (n *Net) Redact(message string) string {
+	message = privateKey.ReplaceAllString(message, Hidden)
 	if n.Find(message) == "" {
 		return message
 	}

@@ -80,17 +80,6 @@ func (p Policy) Allows(id object.ID) bool {
 	})
 }
 
-// AllowsField is Allows for a Field.String.
-func (p Policy) AllowsField(field string) bool {
-	kind, rest, _ := strings.Cut(field, " ")
-	name, _, _ := strings.Cut(rest, " ")
-	id := object.ID{Kind: kind, Name: name}
-	if namespace, name, namespaced := strings.Cut(name, "/"); namespaced {
-		id.Namespace, id.Name = namespace, name
-	}
-	return p.Allows(id)
-}
-
 // Encrypts reports whether an object is committed encrypted. material lists the
 // fields that hold any, as Field.String.
 func (p Policy) Encrypts(o *object.Object, material []string) bool {
@@ -128,11 +117,11 @@ func (p Policy) refusal(refused []Field, trace *Trace, hints []string) string {
 	line := func(format string, args ...any) { fmt.Fprintf(&text, "\n"+format, args...) }
 	fmt.Fprintf(&text, "refusing to write secret material in clear (secrets policy: %s):\n", p.Name)
 	var allow []string
-	outside := false
+	outside, material := false, trace.Fields()
 	for i, field := range refused {
-		shown := trace.Shown(field)
-		if i < mostListed {
-			line("  %s: %s", shown, trace.Material[field])
+		shown := material.Shown(field)
+		if entry := fmt.Sprintf("  %s: %s", shown, trace.Material[field]); i < mostListed && !strings.Contains(text.String(), entry) {
+			line("%s", entry)
 		}
 		if item := fmt.Sprintf("{kind: %s, name: %s}", field.Object.Kind, build.WithoutHash(shown.Object.Name)); !slices.Contains(allow, item) {
 			allow = append(allow, item)
@@ -168,25 +157,4 @@ func (p Policy) refusal(refused []Field, trace *Trace, hints []string) string {
 		line("  - Commit all of it in clear: --secrets plain")
 	}
 	return text.String()
-}
-
-// Shown gives a field as a message may name it. Material can be in the object's
-// name, or in the name of a list item.
-func (t *Trace) Shown(field Field) Field {
-	id := field.Object
-	for other := range t.Material {
-		if other.Object != id {
-			continue
-		}
-		if other.Path == "metadata.name" {
-			field.Object.Name = Hidden
-		}
-		if open := strings.LastIndexByte(other.Path, '['); open >= 0 {
-			key, rest, keyed := strings.Cut(other.Path[open+1:], "=")
-			if value, isKey := strings.CutSuffix(rest, "]."+key); keyed && isKey {
-				field.Path = strings.ReplaceAll(field.Path, "="+value+"]", "="+Hidden+"]")
-			}
-		}
-	}
-	return field
 }

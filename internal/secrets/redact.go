@@ -20,7 +20,7 @@ func Known(in settle.Inputs, asked []settle.Asked) *Net {
 		}
 	}
 	for _, value := range in.Tape.All() {
-		if value.Secret || (in.Tape.IsNew(value.ID) && value.Class() != generated.Time) {
+		if (value.Secret || in.Tape.IsNew(value.ID)) && value.Class() != generated.Time {
 			net.Add(value.Text, "a generated secret")
 		}
 		net.Add(value.PrivateKey, "a generated private key")
@@ -46,11 +46,24 @@ func Explain(ctx context.Context, in settle.Inputs, asked []settle.Asked, failur
 			sets[i].Value = vary(set.Value)
 		}
 	}
+	var drawn []generated.Value
+	for _, value := range in.Tape.Drawn() {
+		if class := value.Class(); class == generated.Password || class == generated.Derived {
+			drawn = append(drawn, in.Tape.Variations(value)...)
+		}
+	}
 	message := failure.Error()
-	if len(net.sought)+len(values)+len(sets) > 0 && ctx.Err() == nil {
-		in.Tape, in.Sets, in.AlterLive = in.Tape.Probe(), sets, alterValues(values, scrambleValue)
-		if _, err := settle.Run(ctx, in); err != nil {
-			message = hideDifferingWords(message, err.Error())
+	for _, scramble := range []func(string) string{scrambleValue, scrambleEnd} {
+		if len(values)+len(sets)+len(drawn) == 0 || ctx.Err() != nil {
+			break
+		}
+		probe := in
+		probe.Tape, probe.Sets, probe.AlterLive = in.Tape.Probe(drawn...), sets, alterValues(values, scramble)
+		if _, err := settle.Run(ctx, probe); err != nil {
+			if hidden, alike := hideDifferingWords(message, err.Error()); alike {
+				message = hidden
+				break
+			}
 		}
 	}
 	if message = net.Redact(message); message == failure.Error() {
@@ -59,18 +72,18 @@ func Explain(ctx context.Context, in settle.Inputs, asked []settle.Asked, failur
 	return errors.New(message)
 }
 
-func hideDifferingWords(message, probed string) string {
+func hideDifferingWords(message, probed string) (hidden string, alike bool) {
 	others := word.FindAllString(probed, -1)
 	words := word.FindAllString(message, -1)
 	// The first words say where it failed. Another failure tells nothing about this one.
 	const heading = 8
 	if len(words) != len(others) && !slices.Equal(words[:min(heading, len(words))], others[:min(heading, len(others))]) {
-		return message
+		return message, false
 	}
 	return word.ReplaceAllStringFunc(message, func(text string) string {
 		if slices.Contains(others, text) {
 			return text
 		}
 		return Hidden
-	})
+	}), true
 }

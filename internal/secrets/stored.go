@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/generated"
@@ -17,27 +18,27 @@ func (p Policy) Storable(values []generated.Value, trace *Trace) ([]generated.Va
 	}
 	values = slices.Clone(values)
 	for i, value := range values {
-		allowed := slices.ContainsFunc(value.Fields, p.AllowsField)
+		allowed := slices.ContainsFunc(value.Fields, func(field string) bool { return p.Allows(ParseField(field).Object) })
 		reach := trace.Reach[value.ID]
 		switch {
-		case value.Class() == generated.Certificate:
-			if (reach.Matters && !slices.ContainsFunc(reach.KeyMoves, func(move Move) bool { return !move.Checksum })) || !allowed {
+		case value.Class() == generated.Certificate && !value.SecretKey:
+			if (reach.Matters && !reach.ShowsKey()) || !allowed {
 				values[i].PrivateKey, values[i].Secret = "", false
 			}
-		case value.Secret && !allowed:
+		case value.SecretKey || (value.Secret && !allowed):
 			return nil, fmt.Errorf("the lock would hold the generated secret %s in clear, and the secrets policy is refuse; "+
-				"use the sops policy, or if the value is no longer used, forget it with --regenerate '%s'", value.ID, value.ID)
+				"use the sops policy, or if the value is no longer used, forget it with --regenerate '%s'", value, value)
 		}
 	}
 	return values, nil
 }
 
 // CheckCarried refuses a secret set value that only the lock would show.
-func (p Policy) CheckCarried(secretSets []string, trace *Trace) error {
-	for _, name := range secretSets {
+func (p Policy) CheckCarried(trace *Trace) error {
+	for _, name := range slices.Sorted(maps.Keys(trace.SecretSets)) {
 		if p.Name == settings.Refuse && len(trace.SecretSets[name]) == 0 {
 			return fmt.Errorf("the lock would hold the secret value of %s in clear, and the secrets policy is refuse; "+
-				"use the sops policy, or stop carrying it with --carried drop", name)
+				"use the sops policy, or leave the option out and add --carried drop", name)
 		}
 	}
 	return nil

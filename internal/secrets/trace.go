@@ -1,17 +1,14 @@
 package secrets
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
-	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/generated"
-	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -22,7 +19,13 @@ type Reach struct {
 	Moves, KeyMoves []Move
 	// Matters is true if the output depends on the value in any way.
 	Matters bool
-	Secret  bool
+	// Secret and SecretKey are as in generated.Value.
+	Secret, SecretKey bool
+}
+
+// ShowsKey reports whether a manifest holds the private key, and not just a checksum of it.
+func (r Reach) ShowsKey() bool {
+	return slices.ContainsFunc(r.KeyMoves, func(move Move) bool { return !move.Checksum })
 }
 
 // Trace is where a render's generated values and secret material end up.
@@ -32,7 +35,7 @@ type Trace struct {
 	Material map[Field]string
 	// SecretSets holds the fields that each secret set value reaches, by its name.
 	SecretSets map[string][]Field
-	// SecretQuestions are lookups that ask for a name taken from a Secret in the cluster.
+	// SecretQuestions are lookups that ask for a name made from secret material.
 	SecretQuestions map[cluster.Query]bool
 	Warnings        []string
 }
@@ -44,23 +47,33 @@ type tracer struct {
 	asked  []settle.Asked
 	// unaided is the render with the stage's own Secrets not yet in the cluster.
 	// Once a chart reads a value back, only that render shows where it came from.
-	unaided     *build.Output
-	unaidedIn   settle.Inputs
+	unaided      *build.Output
+	unaidedIn    settle.Inputs
+	unaidedAsked []settle.Asked
+	// readChanged holds the fields in which the two renders differ.
 	readChanged map[Field]bool
 	net         Net
+	// fed and relabeled have secret material in their arguments, and in their keys.
+	fed, relabeled []generated.ID
 }
 
-// Follow probes a render that in gave.
-func Follow(ctx context.Context, in settle.Inputs, result *settle.Result) (*Trace, error) {
+// Follow probes a render that in gave. secretSets are known to be secret, wherever they land now.
+func Follow(ctx context.Context, in settle.Inputs, result *settle.Result, secretSets ...build.Set) (*Trace, error) {
 	t := &tracer{
 		Trace: &Trace{Reach: map[generated.ID]Reach{}, Material: map[Field]string{}, SecretSets: map[string][]Field{}, SecretQuestions: map[cluster.Query]bool{}},
 		in:    in, output: result.Output, asked: result.Asked,
 	}
 	t.renderUnaided(ctx)
 	t.followGenerated(ctx)
-	t.followSets(ctx)
+	t.followSets(ctx, secretSets)
 	t.followClusterSecrets(ctx)
 	t.castNet()
+	for id, reach := range t.Reach {
+		reach.SecretKey = slices.Contains(t.relabeled, id)
+		// The digest of a hash's arguments is a far weaker hash of them.
+		reach.Secret = reach.Secret || reach.SecretKey || (id.Class() == generated.Derived && slices.Contains(t.fed, id))
+		t.Reach[id] = reach
+	}
 	return t.Trace, context.Cause(ctx)
 }
 
@@ -85,7 +98,7 @@ func (t *tracer) renderUnaided(ctx context.Context) {
 	if err != nil {
 		return // The chart insists on its Secret, so all of it counts as read from the cluster.
 	}
-	t.unaided, t.unaidedIn, t.readChanged = result.Output, in, map[Field]bool{}
+	t.unaided, t.unaidedIn, t.unaidedAsked, t.readChanged = result.Output, in, result.Asked, map[Field]bool{}
 	difference := compare(t.output, t.unaided)
 	for _, move := range difference.moves {
 		t.readChanged[move.Field] = true
@@ -97,32 +110,65 @@ func (t *tracer) renderUnaided(ctx context.Context) {
 	}
 }
 
-// probe renders with one input changed. It reports false if that made the render fail.
-func (t *tracer) probe(ctx context.Context, change func(*settle.Inputs)) (found movement, fed []generated.ID, rendered bool) {
-	run := func(in settle.Inputs, baseline *build.Output) (movement, bool) {
-		change(&in)
-		result, err := settle.Run(ctx, in)
-		if fed = append(fed, in.Tape.Fed()...); err != nil {
-			return movement{any: true}, false
-		}
-		return compare(baseline, result.Output), true
+// A change makes inputs differ in one respect, and gives them a probe's tape.
+type change func(*settle.Inputs)
+
+// probeOne reports false if the change made the render fail.
+func probeOne(ctx context.Context, in settle.Inputs, baseline *build.Output, asked []settle.Asked, alter change) (movement, bool) {
+	alter(&in)
+	result, err := settle.Run(ctx, in)
+	found := movement{any: true}
+	if err == nil {
+		found = compare(baseline, result.Output)
+		found.questions = askedOtherwise(asked, result.Asked)
 	}
+	found.fed, found.relabeled = in.Tape.Touched()
+	return found, err == nil
+}
+
+// askedOtherwise gives the questions that a probe asked of another name instead.
+func askedOtherwise(real, probed []settle.Asked) []cluster.Query {
+	among := func(all []settle.Asked, query cluster.Query) bool {
+		return slices.ContainsFunc(all, func(asked settle.Asked) bool { return asked.Query == query })
+	}
+	var questions []cluster.Query
+	for _, asked := range real {
+		instead := func(other settle.Asked) bool {
+			return other.Template == asked.Template && other.Kind == asked.Kind && !among(real, other.Query)
+		}
+		if !among(probed, asked.Query) && slices.ContainsFunc(probed, instead) {
+			questions = append(questions, asked.Query)
+		}
+	}
+	return questions
+}
+
+// probe tries a change on the real render and on the unaided one. Where those
+// are equal, the unaided one shows all that a generated or set value does.
+func (t *tracer) probe(ctx context.Context, alter change, always bool) (found movement, rendered bool) {
 	rendered = true
-	if t.unaided == nil || len(t.readChanged) > 0 {
-		found, rendered = run(t.in, t.output)
+	if always || t.unaided == nil || len(t.readChanged) > 0 {
+		found, rendered = probeOne(ctx, t.in, t.output, t.asked, alter)
 	}
-	if t.unaided != nil {
-		more, alsoRendered := run(t.unaidedIn, t.unaided)
-		real := build.ByID(t.output.Objects)
-		for _, move := range more.moves {
-			if !t.readChanged[move.Field] && real[move.Object] != nil && !slices.ContainsFunc(found.moves, func(m Move) bool { return m.Field == move.Field }) {
-				found.moves, found.any = append(found.moves, move), true
-			}
+	if t.unaided == nil {
+		return found, rendered
+	}
+	more, alsoRendered := probeOne(ctx, t.unaidedIn, t.unaided, t.unaidedAsked, alter)
+	real := build.ByID(t.output.Objects)
+	for _, move := range more.moves {
+		if !t.readChanged[move.Field] && real[move.Object] != nil && !slices.ContainsFunc(found.moves, func(m Move) bool { return m.Field == move.Field }) {
+			found.moves, found.any = append(found.moves, move), true
 		}
-		found.any = found.any || (more.any && len(t.readChanged) == 0)
-		rendered = rendered && alsoRendered
 	}
-	return found, fed, rendered
+	for _, o := range more.vanished {
+		if real[o.ID] != nil {
+			found.vanished = append(found.vanished, real[o.ID])
+		}
+	}
+	found.any, found.inSecret = found.any || (more.any && len(t.readChanged) == 0), found.inSecret || more.inSecret
+	found.fed, found.relabeled = append(found.fed, more.fed...), append(found.relabeled, more.relabeled...)
+	found.questions = append(found.questions, more.questions...)
+	return found, rendered && alsoRendered
 }
 
 func (t *tracer) drawn() []generated.Value {
@@ -138,29 +184,48 @@ func (t *tracer) drawn() []generated.Value {
 	return values
 }
 
+// follow joins what the variations of one part of a value move.
+func (t *tracer) follow(ctx context.Context, sought string, variations ...generated.Value) (all movement) {
+	for _, variation := range variations {
+		found, rendered := t.probe(ctx, func(in *settle.Inputs) { in.Tape = in.Tape.Probe(variation) }, false)
+		if !rendered {
+			found.moves = search(t.output, sought)
+		}
+		all.moves, all.any, all.inSecret = append(all.moves, found.moves...), all.any || found.any, all.inSecret || anyInSecret(found.moves)
+		all.fed, all.relabeled = append(all.fed, found.fed...), append(all.relabeled, found.relabeled...)
+		all.questions = append(all.questions, found.questions...)
+	}
+	return all
+}
+
 func (t *tracer) followGenerated(ctx context.Context) {
+	const privateKey, secret = "a generated private key", "a generated secret"
 	feeds := map[generated.ID][]generated.ID{}
 	for _, value := range t.drawn() {
-		var reach Reach
-		try := func(variation generated.Value, sought string, moves *[]Move) {
-			found, fed, rendered := t.probe(ctx, func(in *settle.Inputs) { in.Tape = in.Tape.Probe(variation) })
-			if !rendered {
-				found.moves = search(t.output, sought)
+		found := t.follow(ctx, value.Text, t.tapeOf(value).Variations(value)...)
+		reach := Reach{Moves: found.moves, Matters: found.any}
+		feeds[value.ID] = found.fed
+		switch class := value.Class(); {
+		case class == generated.Certificate:
+			key, variation := cmp.Or(value.PrivateKey, generated.MissingKey), value
+			variation.PrivateKey = "probe\n" + key
+			found = t.follow(ctx, key, variation)
+			reach.KeyMoves, reach.Matters = found.moves, reach.Matters || found.any
+			t.taint(found, privateKey)
+			t.net.Add(value.PrivateKey, privateKey)
+		case class == generated.Time:
+			if reach.Secret = found.inSecret; reach.Secret {
+				t.taint(found, secret)
 			}
-			*moves = append(*moves, found.moves...)
-			reach.Matters, feeds[value.ID] = reach.Matters || found.any, append(feeds[value.ID], fed...)
-		}
-		for _, variation := range t.tapeOf(value).Variations(value) {
-			try(variation, value.Text, &reach.Moves)
-		}
-		if value.Class() == generated.Certificate {
-			variation := value
-			variation.PrivateKey = "probe\n" + value.PrivateKey
-			try(variation, value.PrivateKey, &reach.KeyMoves)
-			t.mark(reach.KeyMoves, "a generated private key")
-			t.net.Add(value.PrivateKey, "a generated private key")
-		} else if reach.Secret = t.judge(value, reach.Moves); reach.Secret && value.Class() != generated.Time {
-			t.net.Add(value.Text, "a generated secret")
+		case value.Function() == "genPrivateKey":
+			reach.Secret = true
+			t.taint(found, privateKey)
+			t.net.Add(value.Text, privateKey)
+		case found.inSecret || value.Secret:
+			// What was secret once may still be in use, wherever its Secret has gone.
+			reach.Secret = true
+			t.taint(found, secret)
+			t.net.Add(value.Text, secret)
 		}
 		t.Reach[value.ID] = reach
 	}
@@ -182,16 +247,13 @@ func (t *tracer) tapeOf(value generated.Value) *generated.Tape {
 	return t.unaidedIn.Tape
 }
 
-func (t *tracer) judge(value generated.Value, moves []Move) (secret bool) {
-	switch {
-	case value.Function() == "genPrivateKey":
-		t.mark(moves, "a generated private key")
-	case slices.ContainsFunc(moves, func(move Move) bool { return move.InSecret() }):
-		t.mark(moves, "a generated secret")
-	default:
-		return false
+// taint takes all that a probe of secret material changed to be secret too.
+func (t *tracer) taint(found movement, what string) {
+	t.mark(found.moves, what)
+	t.fed, t.relabeled = append(t.fed, found.fed...), append(t.relabeled, found.relabeled...)
+	for _, query := range found.questions {
+		t.SecretQuestions[query] = true
 	}
-	return true
 }
 
 func (t *tracer) mark(moves []Move, what string) {
@@ -200,62 +262,6 @@ func (t *tracer) mark(moves []Move, what string) {
 			t.Material[move.Field] = what
 		}
 	}
-}
-
-func (t *tracer) followSets(ctx context.Context) {
-	if !slices.ContainsFunc(t.output.Objects, func(o *object.Object) bool { return o.IsSecret() }) {
-		return
-	}
-	for i, set := range t.in.Sets {
-		if !set.AsString && slices.Contains([]string{"true", "false", "null", ""}, strings.ToLower(set.Value)) {
-			continue // A switch, which holds nothing.
-		}
-		// A schema may refuse another value, and then leaving it out shows the same.
-		variants := [][]build.Set{slices.Clone(t.in.Sets), slices.Delete(slices.Clone(t.in.Sets), i, i+1)}
-		variants[0][i].Value = vary(set.Value)
-		moves := search(t.output, set.Value)
-		for _, sets := range variants {
-			found, _, rendered := t.probe(ctx, func(in *settle.Inputs) { in.Tape, in.Sets = in.Tape.Probe(), sets })
-			if rendered && !slices.ContainsFunc(found.vanished, func(o *object.Object) bool { return o.IsSecret() }) {
-				moves = found.moves
-				break
-			}
-		}
-		if slices.ContainsFunc(moves, func(move Move) bool { return move.InSecret() }) {
-			t.mark(moves, "the value of "+set.String())
-			for _, move := range moves {
-				t.SecretSets[set.String()] = append(t.SecretSets[set.String()], move.Field)
-			}
-		}
-	}
-}
-
-// vary keeps a number a number.
-func vary(text string) string {
-	if number, err := strconv.Atoi(text); err == nil && strconv.Itoa(number) == text {
-		return strconv.Itoa(number + 1)
-	}
-	return generated.Scramble(text)
-}
-
-// search finds text by looking for it, where a probe could not be rendered.
-func search(output *build.Output, text string) []Move {
-	var net Net
-	net.Add(text, "it")
-	var moves []Move
-	for _, o := range output.Objects {
-		if o.IsCRD() {
-			continue
-		}
-		texts := Texts(o)
-		for _, path := range slices.Sorted(maps.Keys(texts)) {
-			field, value := Field{Object: o.ID, Path: path}, texts[path]
-			if text != "" && (net.Find(value) != "" || (field.InSecret() && strings.Contains(value, text))) {
-				moves = append(moves, Move{Field: field, Value: value})
-			}
-		}
-	}
-	return moves
 }
 
 // castNet also seeks what secrets became inside Secrets, such as a hash used as a password.
@@ -278,23 +284,18 @@ func (t *tracer) castNet() {
 			if what := t.net.Find(value); what != "" {
 				t.mark([]Move{{Field: Field{Object: o.ID, Path: path}}}, what)
 			}
+			if what := t.net.Find(path); what != "" {
+				all := prefixes(path)
+				at := slices.IndexFunc(all, func(prefix string) bool { return t.net.Find(prefix) != "" })
+				t.mark([]Move{{Field: Field{Object: o.ID, Path: all[max(at, 0)] + itself}}}, what)
+			}
 		}
 	}
 }
 
-// Covers reports whether a difference at path shows any of the fields, given as Field.String.
-func Covers(fields []string, id object.ID, path diff.Path) bool {
-	shown := Field{Object: id, Path: path.String()}.String()
-	within := func(inner, outer string) bool {
-		rest, found := strings.CutPrefix(inner, outer)
-		return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
-	}
-	return slices.ContainsFunc(fields, func(field string) bool { return within(field, shown) || within(shown, field) })
-}
-
-// Fields lists the material, sorted, as Field.String.
-func (t *Trace) Fields() []string {
-	var fields []string
+// Fields lists the material, sorted.
+func (t *Trace) Fields() Material {
+	var fields Material
 	for _, field := range slices.SortedFunc(maps.Keys(t.Material), Field.Compare) {
 		fields = append(fields, field.String())
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -33,7 +35,7 @@ func (s *settler) keep(ctx context.Context, current state, wanted []*object.Obje
 		v := *current.view
 		v.hidden = slices.Concat(v.hidden, attempt)
 		// A chart that fails without the object has stopped being the one that makes it.
-		if next, err := s.build(ctx, v); err == nil {
+		if next, err := s.build(ctx, v); err == nil && !s.overrulesCluster(attempt, current.output, next.output) {
 			still := missingFrom(next.output, wanted)
 			if len(still) < len(missing) && !slices.ContainsFunc(still, func(o *object.Object) bool { return !slices.Contains(missing, o) }) {
 				current, missing = next, still
@@ -41,6 +43,34 @@ func (s *settler) keep(ctx context.Context, current state, wanted []*object.Obje
 		}
 	}
 	return current
+}
+
+// overrulesCluster reports whether hiding a Secret or ConfigMap that the chart
+// reads back would undo a change to its data. The cluster must win, even if that
+// costs an object that the same lookup guards.
+func (s *settler) overrulesCluster(attempt []blindfold, sighted, blind *build.Output) bool {
+	before, after := build.ByID(sighted.Objects), build.ByID(blind.Objects)
+	dataOf := func(fields map[string]any) map[string]any { return object.Map(cluster.AsStored(fields), "data") }
+	for _, asked := range s.result.Asked {
+		for _, hidden := range attempt {
+			if hidden.ask != asked.Ask {
+				continue
+			}
+			for _, live := range asked.Objects() {
+				own := OwnAmong(hidden.objects, live)
+				if own == nil || before[own.ID] == nil || after[own.ID] == nil {
+					continue
+				}
+				read, made := dataOf(before[own.ID].Fields()), dataOf(after[own.ID].Fields())
+				for key, value := range object.Map(live, "data") {
+					if diff.Equal(read[key], value) && !diff.Equal(made[key], value) {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return false
 }
 
 func missingFrom(output *build.Output, wanted []*object.Object) []*object.Object {
