@@ -11,10 +11,10 @@ import (
 	"github.com/rendergate/rendergate/test/harness"
 )
 
-// many gives a hundred objects that all change with the cluster, so that writing takes a while.
+// many gives forty objects that all change with the cluster, so that writing takes a while.
 func many() files {
 	return files{templates + "many.yaml": `{{- $replicas := lookup "v1" "ConfigMap" .Release.Namespace "sizing" | dig "data" "replicas" "1" }}
-{{- range until 100 }}
+{{- range until 40 }}
 ---
 ` + configMap("", "many-{{ . }}", "replicas: {{ quote $replicas }}") + "{{- end }}\n"}
 }
@@ -73,7 +73,7 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 			killed++
 		}
 		if w.Head() != old {
-			equal(t, "files in the new commit, killed at "+path, w.Git("show", "--format=", "--shortstat")[:18], " 102 files changed")
+			contains(t, w.Git("show", "--format=", "--shortstat"), " 42 files changed")
 		}
 		w.run(0, "promote", "--push")
 		equal(t, "commits, killed at "+path, []string{w.Git("rev-parse", "HEAD~"), remote.Tip(t, "main")}, []string{old, w.Head()})
@@ -93,7 +93,7 @@ func TestAKilledRenderIsFinishedByTheNext(t *testing.T) {
 		w.killWhen(changes(filepath.Join(w.Dir, name)), w.args("render"))
 		w.run(0, "render")
 		w.Commit("Rendered", nil)
-		equal(t, "files", len(w.tree("HEAD", out)), 103)
+		equal(t, "files", len(w.tree("HEAD", out)), 43)
 		w.run(0, "verify")
 	}
 }

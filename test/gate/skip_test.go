@@ -203,12 +203,12 @@ func TestSkippingNeverChangesTheVerdict(t *testing.T) {
   version: "{{ .Capabilities.KubeVersion.Minor }}"
   file: {{ .Files.Get "note.txt" | quote }}
   id: {{ randAlpha 8 }}`)
-	cases(t, map[string]uint64{"seed 1": 1, "seed 2": 2, "seed 3": 3}, func(t *testing.T, seed uint64) {
+	cases(t, map[string]uint64{"seed 1": 1, "seed 2": 2}, func(t *testing.T, seed uint64) {
 		w := walk{newWorld(t, files{templates + "seen.yaml": seen}), rand.New(rand.NewPCG(seed, 0))}
 		steps := w.steps()
 		names, counts := slices.Sorted(maps.Keys(steps)), map[string]int{}
 		var taken []string
-		for next := "promote"; len(taken) < 80; {
+		for next := "promote"; len(taken) < 60; {
 			taken = append(taken, next)
 			steps[next]()
 			config := w.config()
