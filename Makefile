@@ -3,7 +3,7 @@
 TOOLS := .tools/bin
 PACKAGES ?= ./...
 # The packages that start goroutines, or that are shared between them.
-RACE_PACKAGES ?= ./step/... ./kustomize/... ./render/... \
+RACE_PACKAGES ?= ./step/... ./kustomize/... ./render/... ./test/fleet \
 	$(patsubst %,./internal/%/...,chartstore cli cluster drift generated gitrepo memo remotebase server)
 
 .PHONY: build demo test test-race quick lint generate tools image bench clean
