@@ -34,6 +34,14 @@ type Choice struct {
 // where neither says anything. weakest is a server's bound, or empty.
 func Decide(source build.Source, flags, fallback Choice, weakest string) (Policy, error) {
 	written := source.Secrets
+	// A server's caller controls the repository, which so may neither exempt an
+	// object nor choose a key, unless it could commit in clear anyway.
+	if weakest != "" && weakest != settings.Plain {
+		written.Allow = nil
+	}
+	if weakest != "" && len(flags.Recipients) > 0 {
+		written.Recipients = nil
+	}
 	policy := Policy{
 		Name:  cmp.Or(flags.Policy, written.Policy, fallback.Policy, settings.Refuse),
 		allow: written.Allow, file: source.SecretsFile, fixed: written.Policy != "",
