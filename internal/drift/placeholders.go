@@ -11,17 +11,14 @@ import (
 	"github.com/rendergate/rendergate/internal/object"
 )
 
-const (
-	variableSyntax = `\$\{[_a-zA-Z][^}\n]*\}`
-	secretSyntax   = `<path:[^>\n]+>|^(?:>>)?vault:[^\s#]+#.*$|\$\{(?:>>)?vault:[^}\n]+\}|^ref\+[a-z0-9]+://.*$`
-)
+const variableSyntax = `\$\{[_a-zA-Z][^}\n]*\}`
 
 var (
 	ciphertext        = regexp.MustCompile(`^ENC\[[^\]]*\]$`)
-	secretPlaceholder = regexp.MustCompile(secretSyntax)
-	anyPlaceholder    = regexp.MustCompile(secretSyntax + `|` + variableSyntax)
+	secretPlaceholder = regexp.MustCompile(object.PlaceholderSyntax)
+	anyPlaceholder    = regexp.MustCompile(object.PlaceholderSyntax + `|` + variableSyntax)
 	// With a path in an annotation, the Argo CD Vault plugin replaces any <key>.
-	shortPlaceholder = regexp.MustCompile(secretSyntax + `|<[\w./-]+(?: *\|[^>\n]*)?>`)
+	shortPlaceholder = regexp.MustCompile(object.PlaceholderSyntax + `|<[\w./-]+(?: *\|[^>\n]*)?>`)
 )
 
 func hasPlaceholder(text string) bool {
