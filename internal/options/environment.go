@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -19,32 +20,31 @@ const ConfigVariable = variablePrefix + "CONFIG"
 var serviceLink = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_\w+)?)$`)
 
 // FromEnvironment gives the run that a step's variables describe. A key in
-// RENDERGATE_CONFIG wins over the variable for the same option. With an error,
-// it still gives what it could read, so that the error can be reported in the
-// format that was asked for.
+// RENDERGATE_CONFIG wins over the variable for the same option, and that over
+// GitHub's INPUT_ form. With an error, it still gives what it could read, so
+// that the error can be reported in the format that was asked for.
 func FromEnvironment(environment map[string]string) (*Run, error) {
-	document, problem := Parse(ConfigVariable, []byte(environment[ConfigVariable]))
+	configName := nameInUse(environment, ConfigVariable)
+	document, problem := Parse(configName, []byte(environment[configName]))
 	if problem != nil {
 		document = map[string]any{}
 	}
 	variables := []string{ConfigVariable}
-	fromVariable := map[string]bool{}
+	fromVariable := map[string]string{}
 	for _, option := range All() {
 		variables = append(variables, option.Variable())
-		text := environment[option.Variable()]
+		name := nameInUse(environment, option.Variable())
+		text := environment[name]
 		if _, given := document[option.Key]; !given && strings.TrimSpace(text) != "" {
 			document[option.Key] = option.variableValue(text)
-			fromVariable[option.Key] = true
+			fromVariable[option.Key] = name
 		}
 	}
 	if problem == nil {
-		problem = refuseUnknownVariables(environment, variables)
+		problem = cmp.Or(refuseUnknownVariables(environment, variables), refuseUnknownInputs(environment, variables))
 	}
 	run, err := decode(document, Promote, Step, func(option Option) string {
-		if fromVariable[option.Key] {
-			return option.Variable()
-		}
-		return option.Key + " in " + ConfigVariable
+		return cmp.Or(fromVariable[option.Key], option.Key+" in "+configName)
 	})
 	switch {
 	case problem != nil:

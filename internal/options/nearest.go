@@ -17,7 +17,7 @@ func suggestion(wrong string, names []string) string {
 
 func nearest(wrong string, names []string) string {
 	fold := func(name string) string {
-		return strings.ToLower(strings.NewReplacer(variablePrefix, "", "-", "", "_", "").Replace(name))
+		return strings.ToLower(strings.NewReplacer(variablePrefix, "", inputPrefix, "", "-", "", "_", "").Replace(name))
 	}
 	wrong = fold(wrong)
 	if len(wrong) > maxNameLength {

@@ -75,6 +75,13 @@ func TestEveryWayInGivesTheSameRun(t *testing.T) {
 		"YAML": func() (*Run, error) {
 			return fromConfig("\ufeff---\r\nstages: [a b, c]\r\nout: out/{path}\r\nchartVersion: '1.10'\r\nset: ['list={a,b},c=d', e=f]\r\npush: 'true'\r\njobs: 3\r\nqps: 2.5\r\ntimeout: 90s\r\n")
 		},
+		"inputs": func() (*Run, error) {
+			return FromEnvironment(map[string]string{
+				"INPUT_STAGES": "a b\nc", "INPUT_OUT": "weaker", "RENDERGATE_OUT": "out/{path}", "INPUT_CHART-VERSION": "1.10",
+				"INPUT_SET": "list={a,b},c=d\ne=f", "INPUT_PUSH": "true", "INPUT_QPS": "2.5", "INPUT_BASE": "",
+				"INPUT_CONFIG": "{jobs: 3, timeout: 90s}", "INPUT_ARGS": "step",
+			})
+		},
 		"variables": func() (*Run, error) {
 			return FromEnvironment(map[string]string{
 				"RENDERGATE_STAGES": `["a b", "c"]`, "RENDERGATE_OUT": "out/{path}", "RENDERGATE_CHART_VERSION": "1.10",
@@ -146,6 +153,16 @@ func TestUnknownVariableIsRefusedInTheFormatAskedFor(t *testing.T) {
 	wantError(t, err, "did you mean RENDERGATE_STAGES?")
 	if run.Output != "json" {
 		t.Errorf("output is %q", run.Output)
+	}
+}
+
+func TestInputsAreCheckedOnlyWhereTheyConfigureTheStep(t *testing.T) {
+	_, err := FromEnvironment(map[string]string{"INPUT_STAGES": "a", "INPUT_CHART-VERSON": "hunter2"})
+	wantError(t, err, "did you mean INPUT_CHART-VERSION?")
+	_, err = FromEnvironment(map[string]string{"INPUT_STAGES": "a", "INPUT_CHART_VERSION": "<nil>"})
+	wantError(t, err, "INPUT_CHART_VERSION holds <nil>")
+	if _, err := FromEnvironment(map[string]string{"RENDERGATE_STAGES": "a", "INPUT_COLOUR": "red"}); err != nil {
+		t.Error(err)
 	}
 }
 
