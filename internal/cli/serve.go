@@ -39,7 +39,10 @@ func (p *program) serveCommand() *cobra.Command {
 // jobCommand is what serve starts for each job.
 func (p *program) jobCommand() *cobra.Command {
 	perform := func(ctx context.Context, name string, config step.Config) (*step.Result, error) {
-		done, err := p.execute(ctx, &options.Run{Command: name, Config: config})
+		// The standard output is for the outcome alone.
+		job := *p
+		job.stdout = config.Manifests
+		done, err := job.execute(ctx, &options.Run{Command: name, Config: config})
 		return done.result, err
 	}
 	return &cobra.Command{

@@ -116,7 +116,7 @@ func checks() []Option {
 		{Key: "wait", Value: "DURATION", Help: "Poll for this long until the cluster matches the commit.",
 			Commands: []string{Verify, Drift}, HTTP: true, field: func(r *Run) any { return &r.Config.Wait }},
 		{Key: "patch", Help: "Print only the Kustomize patches that put the drift into the source.",
-			Commands: []string{Drift}, field: func(r *Run) any { return &r.Config.Patch }},
+			Commands: []string{Drift}, HTTP: true, field: func(r *Run) any { return &r.Config.Patch }},
 		{Key: "base", Value: "REF", Help: "The revision to compare the work tree with.",
 			Commands: []string{Diff}, field: func(r *Run) any { return &r.Config.Base }},
 		{Key: "changedSince", Value: "REF", Help: "List only the stages that read a file changed since this revision.",

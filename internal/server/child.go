@@ -54,7 +54,7 @@ func (c *children) run(ctx context.Context, r *request) *outcome {
 	case ctx.Err() != nil:
 		return nil
 	default:
-		return newOutcome(r.digest, &step.Result{Command: r.command, Verdict: step.Failed, Error: err.Error()})
+		return newOutcome(r.digest, &step.Result{Command: r.command, Verdict: step.Failed, Error: err.Error()}, "")
 	}
 }
 

@@ -51,6 +51,8 @@ func TestRefusalsStartNoJob(t *testing.T) {
 			{400, body(fields{"branch": "stage/{app}", "stages": []string{"stages/prod"}}), "branch must be"},
 			{400, body(fields{"kubeconfig": "/etc/admin.yaml"}), "kubeconfig cannot be sent"},
 			{400, body(fields{"gitToken": "hunter2"}), "gitToken cannot be sent"},
+			{400, body(fields{"push": false}), "push must be true"},
+			{400, body(fields{"command": "verify"}), "command must be promote"},
 			{400, body(fields{"root": "/"}), "root cannot be sent"},
 			{400, body(fields{"offline": true}), "offline cannot be sent"},
 			{400, body(fields{"chartVersion": 1.10}), "chartVersion arrived as a number"},
@@ -91,6 +93,7 @@ func TestWhatEachCommandMayLeaveOut(t *testing.T) {
 		h.expect("verify", shopToken, body(fields{"id": nil, "cluster": nil}), 202, "running")
 		h.expect("verify", shopToken, body(fields{"source": fields{"repo": shopRepo}, "recordedSource": true}), 202, "running")
 		h.expect("drift", shopToken, body(fields{"source": nil, "stages": nil, "repo": shopRepo}), 202, "running")
+		h.expect("promote", shopToken, body(fields{"command": "promote", "push": true, "output": "json"}), 202, "running")
 		h.expect("promote", shopToken, body(fields{"branch": "stage/{app}-{stage}", "image": []string{}}), 202, "running")
 	})
 }
@@ -124,7 +127,7 @@ func TestHugeResultsShrinkToFit(t *testing.T) {
 		for range c.stages {
 			result.Stages = append(result.Stages, step.StageResult{Stage: "web/stages/prod", Verdict: step.Differs, Differences: []step.ObjectChange{change}})
 		}
-		text := newOutcome("digest", result).Answer
+		text := newOutcome("digest", result, "").Answer
 		var got answer
 		if err := json.Unmarshal(text, &got); err != nil {
 			t.Fatal(err)
@@ -132,6 +135,18 @@ func TestHugeResultsShrinkToFit(t *testing.T) {
 		if len(text) > maxAnswerBytes || got.Result != step.Differs || got.Message == "" || len(got.Message) > maxMessageBytes ||
 			got.Truncated != c.isTruncated || (got.Report != nil) != c.isListed {
 			t.Errorf("%+v: got %d bytes: %.500s", c, len(text), text)
+		}
+	}
+}
+
+func TestAPatchIsWholeOrAbsent(t *testing.T) {
+	for patch, want := range map[string]string{"kind: Service\n": "kind: Service\n", strings.Repeat("x", maxAnswerBytes): ""} {
+		var got answer
+		if err := json.Unmarshal(newOutcome("digest", &step.Result{Command: "drift"}, patch).Answer, &got); err != nil {
+			t.Fatal(err)
+		}
+		if got.Patch != want || got.Truncated != (want == "") {
+			t.Errorf("a patch of %d bytes gave %d, truncated: %v", len(patch), len(got.Patch), got.Truncated)
 		}
 	}
 }

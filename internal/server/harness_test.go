@@ -83,7 +83,7 @@ func newHarness(t *testing.T, limits string) *harness {
 		case verdict := <-h.verdicts:
 			result := &step.Result{Command: r.command}
 			result.Add(step.StageResult{Stage: "web/stages/prod", Branch: r.branches[0], Verdict: verdict})
-			return newOutcome(r.digest, result)
+			return newOutcome(r.digest, result, "")
 		case <-ctx.Done():
 			return nil
 		}

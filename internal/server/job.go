@@ -8,12 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/gitrepo"
 	"github.com/rendergate/rendergate/step"
 )
 
-// Perform runs a command as the command line would.
+// Perform runs a command as the command line would, and prints to config.Manifests.
 type Perform func(ctx context.Context, command string, config step.Config) (*step.Result, error)
 
 // RunJob is the child's side of Serve. It reads a task from in, works in the
@@ -33,16 +34,17 @@ func RunJob(in io.Reader, out io.Writer, getenv func(string) string, perform Per
 	}()
 	go func() {
 		// No signal cancels this: when all of a service's processes get SIGTERM, the job should drain.
-		result, err := assigned.run(context.Background(), getenv, perform)
+		var patch strings.Builder
+		result, err := assigned.run(context.Background(), getenv, perform, &patch)
 		if err != nil {
 			result = &step.Result{Command: assigned.Command, Verdict: step.Failed, Error: err.Error()}
 		}
-		ended <- json.NewEncoder(out).Encode(newOutcome(assigned.Digest, result))
+		ended <- json.NewEncoder(out).Encode(newOutcome(assigned.Digest, result, patch.String()))
 	}()
 	return <-ended
 }
 
-func (t *task) run(ctx context.Context, getenv func(string) string, perform Perform) (*step.Result, error) {
+func (t *task) run(ctx context.Context, getenv func(string) string, perform Perform, patch io.Writer) (*step.Result, error) {
 	scratch, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -64,5 +66,6 @@ func (t *task) run(ctx context.Context, getenv func(string) string, perform Perf
 	if err := os.Chdir(root); err != nil {
 		return nil, err
 	}
+	config.Manifests = patch
 	return perform(ctx, t.Command, config)
 }

@@ -36,12 +36,13 @@ type answer struct {
 	Summary       string          `json:"summary"`
 	Message       string          `json:"message"`
 	Request       string          `json:"request"`
-	// Truncated is true if Report lost its details, or is missing, for its size.
+	Patch         string          `json:"patch,omitempty"`
+	// Truncated is true if Report lost its details, or it or Patch is missing, for their size.
 	Truncated bool            `json:"truncated,omitempty"`
 	Report    json.RawMessage `json:"report,omitempty"`
 }
 
-func newOutcome(digest string, result *step.Result) *outcome {
+func newOutcome(digest string, result *step.Result, patch string) *outcome {
 	result.Add()
 	body := answer{
 		Result: result.Verdict, Changed: result.Changed, Commit: result.Commit, Branch: result.Branch,
@@ -53,9 +54,13 @@ func newOutcome(digest string, result *step.Result) *outcome {
 		}
 	}
 	finished := &outcome{Summary: body.Summary, Verdicts: verdictsOf(result)}
-	for _, view := range []*step.Result{result, finished.Verdicts, nil} {
-		body.Report = reportOf(view)
-		body.Truncated = view != result || body.Report == nil
+	// Half a patch would be a wrong one, so it is whole or absent.
+	for _, view := range []struct {
+		report *step.Result
+		patch  string
+	}{{result, patch}, {finished.Verdicts, patch}, {finished.Verdicts, ""}, {}} {
+		body.Report, body.Patch = reportOf(view.report), view.patch
+		body.Truncated = view.report != result || body.Report == nil
 		var err error
 		if finished.Answer, err = json.Marshal(body); err == nil && len(finished.Answer) <= maxAnswerBytes {
 			break

@@ -13,6 +13,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -73,7 +74,7 @@ func parseRequest(from *caller, command string, body []byte) (*request, error) {
 		return nil, err
 	}
 	r := &request{caller: from, command: command, options: maps.Clone(document)}
-	if err := r.takeOwnFields(); err != nil {
+	if err := cmp.Or(r.takeOwnFields(), r.takeSettled()); err != nil {
 		return nil, err
 	}
 	run, err := options.Decode(r.options, command, options.HTTP)
@@ -102,6 +103,21 @@ func (r *request) takeOwnFields() error {
 		return fmt.Errorf("unknown field %.40q; source has repo and commit", "source."+slices.Min(slices.Collect(maps.Keys(source))))
 	}
 	return err
+}
+
+// takeSettled lets a step's options repeat what a server does anyway.
+func (r *request) takeSettled() error {
+	for _, settled := range []struct{ key, value, why string }{
+		{"command", r.command, "the URL names the command"},
+		{"push", strconv.FormatBool(r.command == options.Promote), "a server pushes every promotion, and nothing else"},
+		{"output", "json", "every answer is JSON"},
+	} {
+		if value, given := r.options[settled.key]; given && value != "" && fmt.Sprint(value) != settled.value {
+			return fmt.Errorf("%s must be %s or left out: %s", settled.key, settled.value, settled.why)
+		}
+		delete(r.options, settled.key)
+	}
+	return nil
 }
 
 func takeText(from map[string]any, name string, into *string) error {

@@ -37,7 +37,7 @@ func runTests(m *testing.M) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary = filepath.Join(dir, "rendergate")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/rendergate")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/rendergate")
 	build.Dir = tool.Repository()
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
@@ -129,6 +129,7 @@ func (p *process) page(path string) (int, string) {
 type answer struct {
 	Status                           int
 	Result, Commit, Message, Request string
+	Patch                            string
 	Changed                          bool
 	ChartVersions                    map[string]string
 }

@@ -82,7 +82,8 @@ func TestDriftNeedsNoSource(t *testing.T) {
 	request := fields{"repo": w.repo.URL, "branch": prodBranch, "out": "web", "cluster": "local"}
 	server.poll("drift", shopToken, request).expect(t, "same")
 	cluster.Kubectl(t, "-n", w.namespace, "scale", "deployment", "web", "--replicas", "7")
-	server.poll("drift", shopToken, request).expect(t, "differs", "spec.replicas")
+	request["patch"] = true
+	expectText(t, server.poll("drift", shopToken, request).expect(t, "differs", "spec.replicas").Patch, "replicas: 7")
 }
 
 func TestKargoFailsWhenTheGateDoes(t *testing.T) {
