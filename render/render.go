@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,19 +19,20 @@ import (
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/memo"
+	"github.com/rendergate/rendergate/internal/splice"
 )
 
 const chartsKept = 64
 
 // Renderer keeps what it has learnt about charts. It is safe for concurrent use.
 type Renderer struct {
-	compiled *memo.Cache[*chart.Chart, *compiled]
+	compiled *memo.Table[*chart.Chart, *compiled]
 	schemas  *schemas
 }
 
 // New takes a function that downloads what a values schema refers to.
 func New(fetch func(ctx context.Context, url string) ([]byte, error)) *Renderer {
-	return &Renderer{compiled: memo.New[*chart.Chart, *compiled](chartsKept), schemas: newSchemas(fetch)}
+	return &Renderer{compiled: memo.Keeping[*chart.Chart, *compiled](chartsKept), schemas: newSchemas(fetch)}
 }
 
 // Release is a chart with its values, ready to render any number of times.
@@ -89,6 +91,9 @@ func (r *Release) Render(ctx context.Context, env build.Environment) (*build.Ren
 	return rendered, err
 }
 
+// location is a template and its line. The column would count our splices.
+var location = regexp.MustCompile(`[^\s:]+:\d+`)
+
 // execute notes which API versions the chart tests for, unless it needs the list itself.
 func (r *Release) execute(ctx context.Context, env build.Environment, name string, capabilities *chartutil.Capabilities, needsList bool) (map[string]string, *build.Rendered, error) {
 	rendered := &build.Rendered{APIVersions: build.APIVersionsRead{All: needsList}}
@@ -101,6 +106,8 @@ func (r *Release) execute(ctx context.Context, env build.Environment, name strin
 	switch {
 	case hooks.failure != nil:
 		return nil, nil, hooks.failure
+	case errors.Is(err, splice.ErrTooMuch):
+		return nil, nil, fmt.Errorf("%s: %w", location.FindString(err.Error()), splice.ErrTooMuch)
 	case !needsList && (listsVersions(hooks.run.Inline) || (err != nil && strings.Contains(err.Error(), "render.watched"))):
 		return r.execute(ctx, env, name, capabilities, true)
 	case err != nil:

@@ -40,11 +40,11 @@ const steadyFunctions = `getHostByName push mustPush
 	mustMergeOverwrite mustPrepend mustRegexFind mustRegexFindAll mustRegexMatch mustRegexReplaceAll
 	mustRegexReplaceAllLiteral mustRegexSplit mustRest mustReverse mustSlice mustToJson mustToPrettyJson mustToRawJson
 	mustUniq mustWithout must_date_modify nindent nospace omit osBase osClean osDir osExt osIsAbs pick pluck plural prepend
-	quote regexFind regexFindAll regexMatch regexQuoteMeta regexReplaceAll regexReplaceAllLiteral regexSplit repeat replace
-	required rest reverse round semver semverCompare seq set slice snakecase sortAlpha split splitList splitn squote sub
+	quote regexFind regexFindAll regexMatch regexQuoteMeta regexReplaceAll regexReplaceAllLiteral regexSplit replace
+	required rest reverse round semver semverCompare set slice snakecase sortAlpha split splitList splitn squote sub
 	subf substr swapcase ternary title toDecimal toJson toPrettyJson toRawJson toString toStrings toToml toYaml
-	toYamlPretty trim trimAll trimPrefix trimSuffix trimall trunc tuple typeIs typeIsLike typeOf uniq unixEpoch unset until
-	untilStep untitle upper urlJoin urlParse without wrap wrapWith`
+	toYamlPretty trim trimAll trimPrefix trimSuffix trimall trunc tuple typeIs typeIsLike typeOf uniq unixEpoch unset
+	untitle upper urlJoin urlParse without wrap wrapWith`
 
 func TestEveryTemplateFunctionIsClassified(t *testing.T) {
 	functions, steady := helmFunctions(), strings.Fields(steadyFunctions)

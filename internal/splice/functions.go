@@ -31,7 +31,8 @@ func replacement(function string) (method string, needsPlace bool) {
 		"htpasswd", "bcrypt", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
 		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey":
 		needsPlace = true
-	case "keys", "values", "toDate", "mustToDate", "sha1sum", "sha256sum", "sha512sum", "adler32sum":
+	case "keys", "values", "toDate", "mustToDate", "sha1sum", "sha256sum", "sha512sum", "adler32sum",
+		"until", "untilStep", "seq", "repeat":
 	default:
 		return "", false
 	}

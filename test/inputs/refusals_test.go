@@ -126,6 +126,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"aliases in a chart's output": {files: files{template: configMap("a: b") + aliasBomb()}, says: []string{"web/templates/web.yaml", "alias"}},
 		"alias that holds itself":     {files: files{values: "a: &a [*a]"}, says: []string{values + ":1", "holds itself"}},
 		"deep values":                 {files: files{values: "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300)}, says: []string{values + ":1", "more than 200 levels"}},
+		"one huge call":               {files: files{template: "\n{{ range until 10000000000 }}{{ end }}"}, says: []string{".yaml:2", "limit of 256 MiB"}},
 		"large output":                {files: files{template: `{{ $part := repeat 1048576 "#" }}{{ range until 257 }}{{ $part }}{{ end }}`}, says: []string{"limit of 256 MiB"}},
 		"base outside the root":       {flags: []string{"--root", "web/stages"}, says: []string{"kustomization.yaml:2", "outside the root", "--root"}},
 	} {
