@@ -22,10 +22,10 @@ type chartObject struct {
 	metadata      *kyaml.Node
 	// repeated are the map keys that the chart printed twice.
 	repeated []string
-	held     *heldVersions
+	held     *heldBulk
 }
 
-func parseChartObjects(document build.Document, holdBack bool) ([]chartObject, error) {
+func parseChartObjects(document build.Document, held holding) ([]chartObject, error) {
 	name := "the output of " + document.Template
 	text, err := source.Text(name, []byte(document.Text))
 	if err != nil {
@@ -46,7 +46,7 @@ func parseChartObjects(document build.Document, holdBack bool) ([]chartObject, e
 				return nil, err
 			}
 		}
-		more, err := found.objects(root, string(part.Text), holdBack)
+		more, err := found.objects(root, string(part.Text), held)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w; correct the template", name, err)
 		}
@@ -86,7 +86,7 @@ func (s *survey) visit(node *kyaml.Node) {
 	}
 }
 
-func (s *survey) objects(root *kyaml.Node, text string, holdBack bool) ([]chartObject, error) {
+func (s *survey) objects(root *kyaml.Node, text string, held holding) ([]chartObject, error) {
 	if root.Kind != kyaml.MappingNode {
 		return nil, object.ErrNotManifest
 	}
@@ -108,7 +108,7 @@ func (s *survey) objects(root *kyaml.Node, text string, holdBack bool) ([]chartO
 	objects := make([]chartObject, len(nodes))
 	for i, node := range nodes {
 		var err error
-		if objects[i], err = newChartObject(node, text, holdBack); err != nil {
+		if objects[i], err = newChartObject(node, text, held); err != nil {
 			return nil, err
 		}
 		objects[i].repeated = s.repeated
@@ -117,7 +117,7 @@ func (s *survey) objects(root *kyaml.Node, text string, holdBack bool) ([]chartO
 }
 
 // newChartObject cuts text, or writes the node anew if there is none.
-func newChartObject(node *kyaml.RNode, text string, holdBack bool) (chartObject, error) {
+func newChartObject(node *kyaml.RNode, text string, held holding) (chartObject, error) {
 	metadata := node.Field("metadata")
 	if metadata == nil || metadata.Value.YNode().Kind != kyaml.MappingNode {
 		return chartObject{}, object.ErrNotManifest
@@ -129,10 +129,8 @@ func newChartObject(node *kyaml.RNode, text string, holdBack bool) (chartObject,
 	if namespace := metadata.Value.Field("namespace"); namespace != nil && namespace.Value.IsTaggedNull() {
 		o.id.Namespace = ""
 	}
-	if holdBack && o.id.IsCRD() {
-		if o.held = holdVersions(node); o.held != nil {
-			text = ""
-		}
+	if o.held = held.hold(o.id, node); o.held != nil {
+		text = ""
 	}
 	o.metadata = metadata.Value.YNode()
 	unfold(o.metadata)

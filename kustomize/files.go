@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/remotebase"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -32,7 +31,7 @@ type files struct {
 
 // fetched is a remote base's scratch folder, which is a root of its own.
 type fetched struct {
-	remotebase.Base
+	build.Base
 	root source.Root
 }
 
@@ -124,7 +123,7 @@ func (f *files) fetch(ctx context.Context, entry string) (string, error) {
 	}
 	pinned := ""
 	for _, pin := range f.request.RemotePins {
-		if pin.URL == remotebase.Redact(entry) {
+		if pin.URL == f.loader.remotes.Redact(entry) {
 			pinned = pin.Revision
 		}
 	}

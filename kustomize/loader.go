@@ -14,7 +14,6 @@ import (
 	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/memo"
-	"github.com/rendergate/rendergate/internal/remotebase"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/render"
@@ -23,18 +22,18 @@ import (
 // Loader reads stages, which share its charts and its pure results. It is safe
 // for concurrent use.
 type Loader struct {
-	charts   *chartstore.Store
-	remotes  *remotebase.Fetcher
-	renderer *render.Renderer
-	crds     *memo.Cache[string, []chartObject]
-	inlined  *memo.Cache[[3]string, map[string]any]
+	charts    *chartstore.Store
+	remotes   build.Remotes
+	renderer  *render.Renderer
+	documents *memo.Table[documentKey, []chartObject]
+	inlined   *memo.Table[[3]string, map[string]any]
 }
 
 // NewLoader takes the places that charts and remote bases come from.
-func NewLoader(charts *chartstore.Store, remotes *remotebase.Fetcher) *Loader {
+func NewLoader(charts *chartstore.Store, remotes build.Remotes) *Loader {
 	l := &Loader{
 		charts: charts, remotes: remotes,
-		crds: memo.New[string, []chartObject](1024), inlined: memo.New[[3]string, map[string]any](64),
+		documents: memo.Keeping[documentKey, []chartObject](4096), inlined: memo.Keeping[[3]string, map[string]any](64),
 	}
 	l.renderer = render.New(func(ctx context.Context, url string) ([]byte, error) {
 		files := newFiles(l, build.Request{})

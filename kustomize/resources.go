@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -28,7 +27,7 @@ type inflated struct {
 	text      []byte
 	digest    string
 	origins   []build.Origin
-	held      []*heldVersions
+	held      []*heldBulk
 	checksums []string
 	warnings  []string
 	answers   *transcript
@@ -77,12 +76,12 @@ func (s *Stage) asResources(ctx context.Context, env build.Environment, e *entry
 func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, error) {
 	parsed := make([][]chartObject, len(documents))
 	failures := make([]error, len(documents))
-	holdBack := !s.mayReachCRDs()
+	held := s.unreachable()
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, document := range documents {
 		group.Go(func() error {
-			parsed[i], failures[i] = s.loader.parseDocument(document, holdBack)
+			parsed[i], failures[i] = s.loader.parseDocument(document, held)
 			return nil
 		})
 	}
@@ -96,23 +95,28 @@ func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, err
 }
 
 // parseDocument shares its work, since most documents are the same in every pass and stage.
-func (l *Loader) parseDocument(document build.Document, holdBack bool) (objects []chartObject, err error) {
-	defer recoverAsError(&err)
-	if !holdBack && strings.Contains(document.Text, crdKind) {
-		return parseChartObjects(document, false)
-	}
-	return l.crds.Get(document.Text, func() ([]chartObject, error) { return parseChartObjects(document, true) })
+func (l *Loader) parseDocument(document build.Document, held holding) ([]chartObject, error) {
+	return l.documents.Get(documentKey{document, held}, func() (objects []chartObject, err error) {
+		defer recoverAsError(&err)
+		return parseChartObjects(document, held)
+	})
+}
+
+type documentKey struct {
+	build.Document
+	holding
 }
 
 // startOnCRDs works on a chart's crds folders while Helm renders its templates.
 func (s *Stage) startOnCRDs(e *entry) {
-	if !e.config.IncludeCRDs || s.mayReachCRDs() {
+	held := s.unreachable()
+	if !e.config.IncludeCRDs || !held.crds {
 		return
 	}
 	go func() {
 		// From the end, so as not to wait for the same file as the render once it gets there.
 		for _, crd := range slices.Backward(e.chart.Helm.CRDObjects()) {
-			_, _ = s.loader.parseDocument(build.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"}, true)
+			_, _ = s.loader.parseDocument(build.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"}, held)
 		}
 	}()
 }

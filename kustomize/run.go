@@ -39,7 +39,7 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*build.Ou
 		if namespace, _ := r.Pipe(kyaml.Lookup("metadata", "namespace")); namespace.IsTaggedNull() {
 			id.Namespace = ""
 		}
-		var held *heldVersions
+		var held *heldBulk
 		var declared *entry
 		var entryIndex, objectIndex int
 		if _, err := fmt.Sscanf(r.GetAnnotations()[originAnnotation], "%d/%d", &entryIndex, &objectIndex); err == nil && entryIndex < len(s.entries) {
@@ -48,7 +48,7 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*build.Ou
 				output.Origins[id], held = chart.origins[objectIndex], chart.held[objectIndex]
 			}
 		}
-		if held != nil {
+		if held != nil && id.IsCRD() {
 			output.Kinds = append(output.Kinds, held.kind)
 		} else if id.IsCRD() {
 			output.Kinds = append(output.Kinds, kindOf(&r.RNode))
@@ -84,7 +84,7 @@ func (s *Stage) run(view *overlay) (resources []*resource.Resource, err error) {
 	return built.Resources(), nil
 }
 
-func (s *Stage) asObject(id object.ID, r *resource.Resource, declared *entry, held *heldVersions) (o *object.Object, err error) {
+func (s *Stage) asObject(id object.ID, r *resource.Resource, declared *entry, held *heldBulk) (o *object.Object, err error) {
 	defer recoverAsError(&err)
 	if err := s.tidyAnnotations(r, declared); err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (s *Stage) asObject(id object.ID, r *resource.Resource, declared *entry, he
 	if held != nil {
 		before, after, found := bytes.Cut(text, held.placeholder)
 		if !found {
-			return nil, fmt.Errorf("%s: the build changed spec.versions in a way that rendergate did not foresee; please report this", id)
+			return nil, fmt.Errorf("%s: the build changed it in a way that rendergate did not foresee; please report this", id)
 		}
 		text = slices.Concat(before, held.text, after)
 	}

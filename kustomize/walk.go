@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/rendergate/rendergate/internal/kustomization"
-	"github.com/rendergate/rendergate/internal/remotebase"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -173,13 +172,13 @@ func (s *Stage) readConfig(dir, name string) ([]byte, error) {
 // would run git for it.
 func (s *Stage) include(ctx context.Context, f *folder, entry *string) (path string, isFolder bool, err error) {
 	written := *entry
-	if path, err = s.files.resolve(f.dir, written); remotebase.IsRemote(written) && (err != nil || isWebAddress(written)) {
+	if path, err = s.files.resolve(f.dir, written); s.loader.remotes.IsRemote(written) && (err != nil || isWebAddress(written)) {
 		path, err = s.files.fetch(ctx, written)
 	}
 	if errors.Is(err, errNeedsNetwork) {
 		return "", false, nil
 	}
-	if err == nil && remotebase.IsRemote(written) {
+	if err == nil && s.loader.remotes.IsRemote(written) {
 		*entry, err = filepath.Rel(f.dir, path)
 		*entry = "./" + *entry
 	}

@@ -19,17 +19,17 @@ const schemaURL = "file:///values.schema.json"
 // compiles a schema on every render, and follows references to any file or host.
 type schemas struct {
 	fetch    func(ctx context.Context, url string) ([]byte, error)
-	compiled *memo.Cache[string, *jsonschema.Schema]
+	compiled *memo.Table[string, *jsonschema.Schema]
 }
 
 func newSchemas(fetch func(context.Context, string) ([]byte, error)) *schemas {
-	return &schemas{fetch: fetch, compiled: memo.New[string, *jsonschema.Schema](chartsKept)}
+	return &schemas{fetch: fetch, compiled: memo.Keeping[string, *jsonschema.Schema](chartsKept)}
 }
 
 func (s *schemas) validate(ctx context.Context, c *chart.Chart, values map[string]any) error {
 	if c.Schema != nil {
 		file := c.ChartFullPath() + "/values.schema.json"
-		schema, err := s.compiled.Get(string(c.Schema), func() (*jsonschema.Schema, error) { return s.compile(ctx, c.Schema) })
+		schema, err := s.compiled.Do(ctx, string(c.Schema), func() (*jsonschema.Schema, error) { return s.compile(ctx, c.Schema) })
 		if err != nil {
 			return fmt.Errorf("%s: %w; correct the schema", file, err)
 		}

@@ -37,11 +37,11 @@ func (t *task) openCluster() (cluster.Cluster, error) {
 // with another pass.
 type pass struct {
 	loader   *kustomize.Loader
-	clusters *memo.Cache[clusterChoice, cluster.Cluster]
+	clusters memo.Table[clusterChoice, cluster.Cluster]
 }
 
 func (r *run) newPass() *pass {
-	return &pass{loader: r.loader.Fresh(), clusters: memo.New[clusterChoice, cluster.Cluster](unbounded)}
+	return &pass{loader: r.loader.Fresh()}
 }
 
 func (p *pass) clusterOf(t *task) (cluster.Cluster, error) {

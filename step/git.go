@@ -52,27 +52,20 @@ type destinationChoice struct {
 	access       gitrepo.Access
 }
 
-// opened keeps a failure too, so that a bad remote is tried once and not for each stage.
-type opened struct {
-	destination *gitrepo.Destination
-	err         error
-}
-
+// open tries a bad remote once, not once for each stage.
 func (r *run) open(ctx context.Context, choice destinationChoice) (*gitrepo.Destination, error) {
-	result, _ := r.destinations.Get(choice, func() (result opened, _ error) {
+	return r.destinations.Do(ctx, choice, func() (*gitrepo.Destination, error) {
 		switch {
 		case choice.repo != "":
 			options := r.gitOptions()
 			options.Checkout = choice.checkout
-			result.destination, result.err = gitrepo.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
+			return gitrepo.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
 		case choice.branch != "":
-			result.destination, result.err = choice.checkout.OpenBranch(ctx, choice.branch, choice.access)
+			return choice.checkout.OpenBranch(ctx, choice.branch, choice.access)
 		default:
-			result.destination, result.err = choice.checkout.OpenCurrent(ctx, choice.access)
+			return choice.checkout.OpenCurrent(ctx, choice.access)
 		}
-		return result, nil
 	})
-	return result.destination, result.err
 }
 
 // place is where a stage is committed.
@@ -133,34 +126,33 @@ func (t *task) openCommitted(ctx context.Context) (*committed.Folder, error) {
 }
 
 // export is another revision of the source, in a scratch folder.
-type export struct {
-	dir, commit string
-	err         error
+type export struct{ dir, commit string }
+
+func (t *task) export(ctx context.Context, revision string) (result export, err error) {
+	r := t.run
+	scratch, err := r.scratch()
+	if err != nil {
+		return result, err
+	}
+	if result.dir, err = os.MkdirTemp(scratch, "source-"); err != nil {
+		return result, err
+	}
+	if r.service.SourceRepo != "" {
+		result.commit, err = gitrepo.Fetch(ctx, r.gitOptions(), r.service.SourceRepo, revision, result.dir)
+		return result, err
+	}
+	checkout, err := t.sourceCheckout()
+	if err == nil {
+		result.commit, err = checkout.Export(ctx, revision, result.dir)
+	}
+	return result, err
 }
 
 // exportSource gives the root, at its path within, as it is in a revision.
 func (t *task) exportSource(ctx context.Context, revision, within string) (source.Root, string, error) {
-	r := t.run
-	result, _ := r.exports.Get([2]string{t.root.Dir(), revision}, func() (result export, _ error) {
-		var scratch string
-		if scratch, result.err = r.scratch(); result.err != nil {
-			return result, nil
-		}
-		if result.dir, result.err = os.MkdirTemp(scratch, "source-"); result.err != nil {
-			return result, nil
-		}
-		if r.service.SourceRepo != "" {
-			result.commit, result.err = gitrepo.Fetch(ctx, r.gitOptions(), r.service.SourceRepo, revision, result.dir)
-			return result, nil
-		}
-		var checkout *gitrepo.Checkout
-		if checkout, result.err = t.sourceCheckout(); result.err == nil {
-			result.commit, result.err = checkout.Export(ctx, revision, result.dir)
-		}
-		return result, nil
-	})
-	if result.err != nil {
-		return source.Root{}, "", result.err
+	result, err := t.run.exports.Do(ctx, [2]string{t.root.Dir(), revision}, func() (export, error) { return t.export(ctx, revision) })
+	if err != nil {
+		return source.Root{}, "", err
 	}
 	whole, err := source.OpenRoot(result.dir)
 	if err != nil {

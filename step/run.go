@@ -50,17 +50,14 @@ type run struct {
 	remotes *remotebase.Fetcher
 	loader  *kustomize.Loader
 
-	clusters     *memo.Cache[clusterChoice, cluster.Cluster]
-	checkouts    *memo.Cache[string, *gitrepo.Checkout]
-	destinations *memo.Cache[destinationChoice, opened]
-	exports      *memo.Cache[[2]string, export]
+	clusters     memo.Table[clusterChoice, cluster.Cluster]
+	checkouts    memo.Table[string, *gitrepo.Checkout]
+	destinations memo.Table[destinationChoice, *gitrepo.Destination]
+	exports      memo.Table[[2]string, export]
 	scratch      func() (string, error)
 	cleanUp      atomic.Pointer[string]
 	requests     atomic.Int64
 }
-
-// unbounded is the size of a cache whose entries must not be made twice.
-const unbounded = 0
 
 func newRun(command string, config Config) (*run, error) {
 	r := &run{Config: config, command: command, renderer: lock.ThisRenderer(config.Version)}
@@ -81,7 +78,6 @@ func newRun(command string, config Config) (*run, error) {
 		return nil, err
 	}
 	r.keyring = sops.NewKeyring(r.Getenv)
-	r.checkouts = memo.New[string, *gitrepo.Checkout](unbounded)
 	remotes := remotebase.Options{Getenv: r.Getenv, Allow: r.service.AllowFetch, Trusted: r.gitOptions().Trusted}
 	if len(r.Stages) > 0 && r.Service == nil {
 		// Only for its credentials, so that a base on the source's own host can be private.
@@ -93,9 +89,6 @@ func newRun(command string, config Config) (*run, error) {
 		CheckDigests: command == commandPromote || command == commandVerify,
 		Progress:     func(name string, done, total int64) { r.Progress(Progress{Download: name, Done: done, Total: total}) },
 	}), r.remotes)
-	r.clusters = memo.New[clusterChoice, cluster.Cluster](unbounded)
-	r.destinations = memo.New[destinationChoice, opened](unbounded)
-	r.exports = memo.New[[2]string, export](unbounded)
 	r.scratch = sync.OnceValues(func() (string, error) {
 		dir, err := os.MkdirTemp(r.Getenv("TMPDIR"), "rendergate-")
 		if err != nil {

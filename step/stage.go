@@ -140,6 +140,16 @@ func (s *stage) loadForFolder(ctx context.Context, depth build.Depth, check bool
 	return err
 }
 
+// startDiscovery connects while the charts load. Whoever needs the answer gets it, or its error.
+func (s *stage) startDiscovery(ctx context.Context) {
+	if s.lock == nil || s.lock.Cluster.Mode != string(cluster.ModeLive) {
+		return
+	}
+	if c, err := s.pass.clusterOf(s.task); err == nil {
+		go func() { _, _ = c.Capabilities(ctx) }()
+	}
+}
+
 // checkLockedCluster runs before the render where it can, since the wrong cluster
 // could make that fail in some less helpful way.
 func (s *stage) checkLockedCluster(ctx context.Context, writes bool) error {

@@ -54,6 +54,7 @@ func (t *task) verify(ctx context.Context, p *pass, folder *committed.Folder) er
 		return err
 	}
 	a := s.against(folder)
+	s.startDiscovery(ctx)
 	s.warnOfExpiry(s.contents.Generated)
 	if t.run.IfChanged && t.run.command == commandVerify && a.isProvenSame(ctx) {
 		t.result.Verdict, t.result.Skipped = Same, true

@@ -15,7 +15,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
-	"github.com/rendergate/rendergate/internal/chartstore/memo"
+	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/transfer"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/rendergate/rendergate/internal/chartstore/memo"
+	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/source"
 )
 

@@ -14,8 +14,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rendergate/rendergate/internal/chartstore/memo"
+	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -33,20 +34,7 @@ type Options struct {
 }
 
 // Base is a fetched entry.
-type Base struct {
-	// Root is a scratch folder: the repository's root, or the folder that holds
-	// the one downloaded file. It is free of links.
-	Root string
-	// Path is the absolute path of the entry's folder or file, inside Root.
-	Path string
-	// URL is the entry as Redact gives it.
-	URL string
-	// Repo, Ref and Subpath are spelt as in Kustomize's origin annotations, where
-	// the Subpath of a repository's root is "notCloned". They are empty for a file.
-	Repo, Ref, Subpath string
-	// Revision is the commit, or the "sha256:..." digest of a file.
-	Revision string
-}
+type Base = build.Base
 
 // Fetcher fetches each entry once. It is safe for concurrent use.
 type Fetcher struct {
@@ -204,3 +192,9 @@ func (f *Fetcher) Close() error {
 	}
 	return os.RemoveAll(f.scratch)
 }
+
+// IsRemote is the package's function, for build.Remotes.
+func (*Fetcher) IsRemote(entry string) bool { return IsRemote(entry) }
+
+// Redact is the package's function, for build.Remotes.
+func (*Fetcher) Redact(entry string) string { return Redact(entry) }

@@ -73,7 +73,7 @@ func compare(t *testing.T, dir, stage, reference string, flags ...string) {
 }
 
 func TestOutputEqualsTheRealTools(t *testing.T) {
-	for _, name := range []string{"entries", "charts", "kustomize", "crds", "layers"} {
+	for _, name := range []string{"entries", "charts", "kustomize", "crds", "configmaps", "layers"} {
 		dir := layOut(t, archive(t, name))
 		cases, err := os.ReadDir(filepath.Join(dir, "cases"))
 		if err != nil {
