@@ -165,7 +165,7 @@ func (a *against) layOut(ctx context.Context, planned *plan, result *settle.Resu
 			if err != nil {
 				return err
 			}
-			planned.changed = !same || a.lock.Files[file.Name] != digestOf(file)
+			planned.changed = !same || a.lock.Files[file.Name] != committed.Digest(file.Data)
 		}
 	}
 	maps.DeleteFunc(stale, func(_ string, present bool) bool { return !present })

@@ -6,15 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/settle"
-	"github.com/rendergate/rendergate/internal/source"
 )
-
-func digestOf(file layout.File) string { return source.Digest(file.Data) }
 
 // newLock gives the text of the lock for a plan.
 func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Outcome, values []generated.Value) ([]byte, error) {
@@ -26,7 +24,7 @@ func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Ou
 	}
 	l.Source.Files, l.Source.Remotes = a.source.Files, a.source.Remotes
 	for _, file := range planned.files {
-		l.Files[file.Name] = digestOf(file)
+		l.Files[file.Name] = committed.Digest(file.Data)
 	}
 	var err error
 	if l.Cluster, err = a.recordCluster(ctx, outcome); err != nil {

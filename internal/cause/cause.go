@@ -16,7 +16,6 @@ import (
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settle"
-	"github.com/rendergate/rendergate/internal/source"
 )
 
 // Cause converts to step.Cause field for field.
@@ -106,7 +105,7 @@ func (x *Explainer) For(change diff.Change) []Cause {
 		return []Cause{{Kind: Unknown, Subject: x.Folder.Path, Message: "of something that cannot be told: " + x.Folder.Path + " has no lock"}}
 	}
 	causes := x.handEdit(change)
-	if fresh, rendered := x.freshFileOf[change.ID]; causes != nil && rendered && source.Digest(fresh.Data) == x.lock.Files[fresh.Name] {
+	if fresh, rendered := x.freshFileOf[change.ID]; causes != nil && rendered && committed.Digest(fresh.Data) == x.lock.Files[fresh.Name] {
 		return causes // The render is what it was, so nothing else is to blame.
 	}
 	origin := x.Fresh.Origins[change.ID]

@@ -175,13 +175,23 @@ func (f *Folder) text(name string) ([]byte, error) {
 	return data, err
 }
 
+const digestPrefix = "git-blob:"
+
+// Digest is how a lock records a written file. It is git's own id for the
+// content, so a commit's listing shows that a file is intact without reading it.
+func Digest(data []byte) string { return digestPrefix + gitrepo.BlobID(data) }
+
 // IsAsLocked reports whether the file is there as the lock says that it was written.
 func (f *Folder) IsAsLocked(name string) (bool, error) {
-	if stored, present := f.entries[name]; !present || stored.link || f.Lock == nil {
+	stored, present := f.entries[name]
+	if !present || stored.link || f.Lock == nil {
 		return false, nil
 	}
+	if digestPrefix+stored.blob == f.Lock.Files[name] {
+		return true, nil
+	}
 	text, err := f.text(name)
-	return source.Digest(text) == f.Lock.Files[name], err
+	return Digest(text) == f.Lock.Files[name], err
 }
 
 // Lists reports whether the lock has the file.

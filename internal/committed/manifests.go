@@ -164,7 +164,7 @@ func (f *Folder) WasEdited(file *File) bool {
 			return true
 		}
 	}
-	return !slices.Contains(slices.Collect(maps.Values(f.Lock.Files)), source.Digest(object.Join(canonical)))
+	return !slices.Contains(slices.Collect(maps.Values(f.Lock.Files)), Digest(object.Join(canonical)))
 }
 
 // IsSource tells a kustomization that builds something from one that only lists
