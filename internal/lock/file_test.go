@@ -80,7 +80,7 @@ func TestADamagedLockIsRefused(t *testing.T) {
 	text := sample(t)
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":            {"", "restore it"},
-		"cut short":        {text[:strings.Index(text, "generated:")], "cut short"},
+		"cut short":        {strings.Split(text, "generated:")[0], "cut short"},
 		"an unknown field": {text + "novelty: 1\n", "novelty"},
 		"a merge conflict": {strings.Replace(text, "objects: 2\n", "<<<<<<< ours\nobjects: 2\n=======\n", 1), "restore it"},
 		"a lost value":     {strings.Replace(text, `      value: "007"`+"\n", "", 1), "incomplete"},

@@ -26,7 +26,7 @@ const programName = "rendergate"
 // noRaceDelay saves the second for which a program built with -race waits as it exits.
 const noRaceDelay = "GORACE=atexit_sleep_ms=0"
 
-// VersionVariable, in a Repo's Env, stands in for the version that the linker sets.
+// VersionVariable in a Repo's Env stands in for the version that the linker sets.
 const VersionVariable = "HARNESS_VERSION"
 
 var (
