@@ -3,6 +3,7 @@ package drift
 import (
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 )
 
@@ -113,10 +114,17 @@ func (a additions) wasAdded(path diff.Path, value, last any, at place) bool {
 		return false
 	case a.isNeverDefault(path, value):
 		return true
-	case a.lastApplied == nil && !a.isIgnored(path):
+	case !a.recordedWhatItSent(author) && !a.isIgnored(path):
 		a.result.NotCompared = append(a.result.NotCompared, a.omit(path, "it is not in the commit, and may be a default")...)
 	}
 	return false
+}
+
+// recordedWhatItSent reports whether the last-applied annotation speaks for
+// this writer, so that what it owns beyond that is a default.
+func (a additions) recordedWhatItSent(author *manager) bool {
+	record := a.owners.root().field("metadata").field("annotations").field(cluster.LastApplied)
+	return a.lastApplied != nil && (record.node == nil || slices.Contains(record.node.managers, author))
 }
 
 // isLeftToServer reports whether the commit has a field with no value, as in

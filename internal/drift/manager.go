@@ -13,7 +13,8 @@ type manager struct {
 	// applies is true for server-side apply, which owns only what it sent. Any
 	// other write also owns the defaults that the server filled in.
 	applies bool
-	// largest is true for the manager that owns the most fields.
+	// largest is true for the manager that owns the most fields, of those that
+	// may have created the object.
 	largest bool
 }
 

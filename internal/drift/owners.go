@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
 )
@@ -40,7 +41,7 @@ func readOwners(live map[string]any) *owners {
 		if len(fields) == 0 {
 			continue
 		}
-		if count := tree.add(fields, m); count > mostFields && m.subresource == "" {
+		if count := tree.add(fields, m); count > mostFields && m.subresource == "" && mayHaveCreated(fields, live) {
 			largest, mostFields = m, count
 		}
 		// An apply owns the stringData that it sent, not the data that it became.
@@ -50,6 +51,13 @@ func readOwners(live map[string]any) *owners {
 	}
 	largest.largest = true
 	return tree
+}
+
+// mayHaveCreated tells a custom resource's creator, who owns its spec as such,
+// from someone who only added more fields than a small one had.
+func mayHaveCreated(fields, live map[string]any) bool {
+	isBuiltin := cluster.IsBuiltin(object.Text(live, "apiVersion"), object.Text(live, "kind"))
+	return isBuiltin || live["spec"] == nil || object.Get(fields, "f:spec", ".") != nil
 }
 
 func (o *owners) add(fields map[string]any, m *manager) (count int) {
