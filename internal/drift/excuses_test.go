@@ -49,12 +49,18 @@ func TestControllersRaiseNoAlarm(t *testing.T) {
 	if err := own.StartControllers(); err != nil {
 		t.Fatal(err)
 	}
+	// Both are applied first, since an autoscaler waits 15 seconds before it acts.
+	var scenes []*scene
 	for _, side := range []string{"false", "true"} {
 		s := &scene{T: t, server: own, namespace: side, input: drift.Input{Namespace: side}}
-		manifests := web + strings.ReplaceAll(manyKinds, "name: all", "name: all-"+side) +
-			fmt.Sprintf("--- {apiVersion: v1, kind: Namespace, metadata: {name: %q}}\n---", side) + widgetDefinition + widget
+		apart := strings.NewReplacer("name: all", "name: all-"+side, "name: part", "name: part-"+side, "example.com", side+".example.com")
+		manifests := web + apart.Replace(manyKinds+
+			fmt.Sprintf("--- {apiVersion: v1, kind: Namespace, metadata: {name: %q}}\n---", side)+widgetDefinition+widget)
 		s.commit(manifests)
 		s.apply(manifests, "--server-side="+side, "--force-conflicts="+side)
+		scenes = append(scenes, s)
+	}
+	for _, s := range scenes {
 		apiserver.Eventually(t, func() error {
 			ignored := strings.Join(paths(s.check().Ignored), "\n")
 			for _, part := range []string{"ClusterRole rules", "Deployment spec.replicas", "Secret data"} {
