@@ -1,0 +1,5 @@
+users: []
+token: ""
+tier: ""
+size: ""
+colour: ""

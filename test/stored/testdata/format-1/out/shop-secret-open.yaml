@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: open
+  namespace: shop
+stringData:
+  salt: HzPwjqxiDklq

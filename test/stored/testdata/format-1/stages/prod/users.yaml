@@ -1,0 +1,1 @@
+users: [{name: reader}, {name: writer}]
