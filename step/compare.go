@@ -10,6 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
@@ -93,7 +94,7 @@ func (a *against) objectsInClear(result *settle.Result) ([]*object.Object, error
 
 func (a *against) ledgerRequest(done func(*settle.Result) (bool, error)) ledger.Request {
 	request := ledger.Request{Inputs: a.inputs(), Recorded: a.contents.Generated, InClear: a.objectsInClear, Done: done}
-	request.Committed, request.Material, request.Keyless = a.objects, a.lockedMaterial(), a.policy.Name == settings.Refuse
+	request.Committed, request.Material, request.Keyless = a.objects, materialIn(a.folder), a.policy.Name == settings.Refuse
 	for _, set := range a.contents.Carried.Sets {
 		if slices.Contains(a.contents.SecretSets, set.String()) {
 			request.SecretSets = append(request.SecretSets, set)
@@ -102,12 +103,12 @@ func (a *against) ledgerRequest(done func(*settle.Result) (bool, error)) ledger.
 	return request
 }
 
-// lockedMaterial lists the committed fields that hold secret material.
-func (a *against) lockedMaterial() []string {
-	if a.folder.Lock == nil {
+// materialIn lists the committed fields that hold secret material.
+func materialIn(folder *committed.Folder) secrets.Material {
+	if folder.Lock == nil {
 		return nil
 	}
-	return a.folder.Lock.Secrets.Fields
+	return folder.Lock.Secrets.Fields
 }
 
 // protectionNotes say, for each Secret, how its encryption is not what the policy asks for.

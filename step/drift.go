@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/rendergate/rendergate/internal/committed"
@@ -85,7 +84,7 @@ func (t *task) checkDrift(ctx context.Context, folder *committed.Folder) (*drift
 		}
 		left := time.Until(deadline)
 		if len(found.Objects)+len(found.Unchecked) == 0 || left <= 0 {
-			t.result.Drift = driftResult(found)
+			t.result.Drift = driftResult(found, materialIn(folder))
 			return found, nil
 		}
 		select {
@@ -125,7 +124,7 @@ func (t *task) driftInput(folder *committed.Folder) (drift.Input, error) {
 	if locked := folder.Lock; locked != nil {
 		input.Namespace, input.Ignore = cmp.Or(input.Namespace, locked.DefaultNamespace()), locked.Ignore
 		input.Hidden = func(id object.ID, path string) bool {
-			return slices.Contains(locked.Secrets.Fields, secrets.Field{Object: id, Path: path}.String())
+			return materialIn(folder).Has(secrets.Field{Object: id, Path: path})
 		}
 	}
 	return input, nil
@@ -147,10 +146,15 @@ func (t *task) judgeDrift() error {
 	return nil
 }
 
-func driftResult(found *drift.Result) *DriftResult {
+// driftResult hides the names and keys that are secret. Package drift has hidden the values.
+func driftResult(found *drift.Result, material secrets.Material) *DriftResult {
 	omissions := func(all []drift.Omission) []Omission {
 		var converted []Omission
 		for _, omission := range all {
+			if len(material) > 0 {
+				shown := material.Shown(secrets.ParseField(omission.Object + " " + omission.Path))
+				omission.Object, omission.Path = shown.Object.String(), shown.Path
+			}
 			converted = append(converted, Omission(omission))
 		}
 		return converted
@@ -160,8 +164,10 @@ func driftResult(found *drift.Result) *DriftResult {
 		Unchecked: omissions(found.Unchecked), NotCompared: omissions(found.NotCompared), Ignored: omissions(found.Ignored),
 	}
 	for _, o := range found.Objects {
-		change := ObjectChange{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Change: o.Change, Note: o.Note}
+		id := material.Shown(secrets.Field{Object: o.ID}).Object
+		change := ObjectChange{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: id.Namespace, Name: id.Name, Change: o.Change, Note: o.Note}
 		for _, field := range o.Fields {
+			field.Path = material.Shown(secrets.Field{Object: o.ID, Path: field.Path}).Path
 			change.Fields = append(change.Fields, FieldChange(field))
 		}
 		result.Objects = append(result.Objects, change)

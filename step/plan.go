@@ -62,7 +62,7 @@ func (t *task) plan(ctx context.Context, p *pass, folder *committed.Folder, leav
 		if len(t.run.Regenerate) > 0 {
 			return false, nil
 		}
-		err := a.layOut(ctx, planned, result, a.lockedMaterial(), adopted)
+		err := a.layOut(ctx, planned, result, materialIn(a.folder), adopted)
 		return !planned.changed, err
 	})
 	request.Regenerate = t.run.Regenerate

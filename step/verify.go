@@ -67,7 +67,7 @@ func (t *task) verify(ctx context.Context, p *pass, folder *committed.Folder) er
 		return err
 	}
 	request := a.ledgerRequest(func(result *settle.Result) (bool, error) {
-		found, err := a.findDifferences(result, a.lockedMaterial())
+		found, err := a.findDifferences(result, materialIn(a.folder))
 		return found.none(), err
 	})
 	request.Throwaway = true
@@ -110,7 +110,7 @@ func (a *against) findDifferences(result *settle.Result, material []string) (fou
 }
 
 func (a *against) describer(outcome *ledger.Outcome) (*describer, error) {
-	d := &describer{material: a.lockedMaterial()}
+	d := &describer{material: materialIn(a.folder)}
 	d.add(outcome.Trace, secrets.Known(outcome.Inputs, outcome.Asked))
 	if a.lock != nil && !a.lock.Edited {
 		return d, nil

@@ -167,3 +167,14 @@ func TestDriftOfPlainFoldersAndBadInput(t *testing.T) {
 	w.Commit("Break the rule", nil)
 	w.Run(2, w.drift()...).Says("spec/replicas")
 }
+
+func TestDriftHidesASecretThatIsAKey(t *testing.T) {
+	t.Parallel()
+	w := liveWorld(t, files{templates + "users.yaml": configMap("", "users",
+		`{{ (lookup "v1" "Secret" .Release.Namespace "login").data.user | b64dec }}: admin`)})
+	w.kubectl("create", "secret", "generic", "login", "--from-literal=user=hunter2-hunter2")
+	w.promote("--secrets", "plain")
+	w.apply()
+	w.kubectl("patch", "configmap/users", "-p", `{"data":{"hunter2-hunter2":"guest"}}`)
+	w.Run(1, w.drift("--verbose")...).Says("users data[(hidden)]").Lacks("hunter2")
+}
