@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 )
 
@@ -16,10 +18,22 @@ var kustomizeGlobals schemaLock //nolint:gochecknoglobals // It must be as globa
 type schemaLock struct {
 	mutex  sync.RWMutex
 	loaded bool
+	warm   sync.Once
+}
+
+// warmUp has Kustomize parse its built-in configuration, which it can do while
+// Helm is still at work. It needs no lock, because every build waits for it.
+func (l *schemaLock) warmUp() {
+	l.warm.Do(func() {
+		files := filesys.MakeFsInMemory()
+		_ = files.WriteFile("/kustomization.yaml", []byte("resources: []"))
+		_, _ = krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/")
+	})
 }
 
 // acquire gives the function that releases. A build with a schema of its own runs alone.
 func (l *schemaLock) acquire(ownSchema bool) func() {
+	l.warmUp()
 	if ownSchema {
 		l.mutex.Lock()
 		openapi.ResetOpenAPI()

@@ -46,6 +46,7 @@ type Release struct {
 // Prepare resolves the chart's dependencies for the values, and checks the
 // values against its schemas. It changes neither.
 func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec build.Release) (*Release, error) {
+	r.schemas.startOn(ctx, loaded.Helm)
 	c := r.compile(loaded.Helm)
 	prepared := &Release{spec: spec, compiled: c}
 	var err error

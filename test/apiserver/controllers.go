@@ -31,7 +31,8 @@ func (s *Server) StartControllers() error {
 	defer func() { _ = logFile.Close() }()
 
 	command := exec.Command(path, "--kubeconfig="+s.Kubeconfig, "--secure-port=0", "--leader-elect=false",
-		"--kube-api-qps=200", "--kube-api-burst=400", "--flex-volume-plugin-dir="+filepath.Join(s.dir, "plugins"),
+		"--kube-api-qps=200", "--kube-api-burst=400", "--horizontal-pod-autoscaler-sync-period=1s",
+		"--flex-volume-plugin-dir="+filepath.Join(s.dir, "plugins"),
 		"--service-account-private-key-file="+filepath.Join(s.environment.ControlPlane.APIServer.CertDir, "sa-signer.key"))
 	command.Env = []string{"HOME=" + s.dir}
 	command.Stdout, command.Stderr = logFile, logFile
