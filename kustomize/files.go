@@ -27,6 +27,8 @@ type files struct {
 	// manifests are the files that must hold objects.
 	manifests map[string]bool
 	digests   map[string]string
+	// links maps each path that led through a link to where it led.
+	links map[string]string
 }
 
 // fetched is a remote base's scratch folder, which is a root of its own.
@@ -38,7 +40,7 @@ type fetched struct {
 func newFiles(loader *Loader, request build.Request) *files {
 	return &files{
 		loader: loader, request: request,
-		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{}, digests: map[string]string{},
+		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{}, digests: map[string]string{}, links: map[string]string{},
 	}
 }
 
@@ -85,6 +87,9 @@ func (f *files) resolve(dir, path string) (string, error) {
 	resolved, err := f.rootOf(dir).Resolve(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", &missingError{name: f.name(path)}
+	}
+	if name, local := f.local(path); err == nil && local && resolved != path {
+		f.links[name] = f.name(resolved)
 	}
 	var outside *source.OutsideError
 	if remote, isRemote := f.remoteOf(dir); isRemote && errors.As(err, &outside) {

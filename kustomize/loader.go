@@ -82,6 +82,9 @@ func (l *Loader) Load(ctx context.Context, request build.Request) (*Stage, error
 	if err := s.walkStage(ctx); err != nil {
 		return nil, err
 	}
+	if request.Depth == build.Whole {
+		go kustomizeGlobals.warmUp()
+	}
 	s.nameEntries()
 	if err := s.noteNamedFiles(); err != nil {
 		return nil, err
@@ -107,6 +110,7 @@ func (l *Loader) Load(ctx context.Context, request build.Request) (*Stage, error
 func (s *Stage) Source() build.Source {
 	described := s.source
 	described.Files, described.Remotes = maps.Clone(s.files.digests), s.files.remotes
+	described.Links = maps.Clone(s.files.links)
 	for _, f := range s.folders {
 		if name, local := s.files.local(f.dir); local && !slices.Contains(described.Folders, name) {
 			described.Folders = append(described.Folders, name)

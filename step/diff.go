@@ -45,10 +45,9 @@ func (s side) objects() []*object.Object {
 
 func (t *task) preview(ctx context.Context, p *pass) error {
 	request := build.Request{Namespace: t.run.Namespace, Carried: t.run.carried, Preview: true}
-	if t.run.hasDestination() {
-		if err := t.addLocked(ctx, &request); err != nil {
-			return err
-		}
+	secretSets, err := t.addLocked(ctx, &request)
+	if err != nil {
+		return err
 	}
 	origin, err := t.provenance()
 	if err != nil {
@@ -76,26 +75,34 @@ func (t *task) preview(ctx context.Context, p *pass) error {
 		return fmt.Errorf("%s has no kustomization, neither now nor at %s; check the stage's path", t.argument, t.run.Base)
 	}
 	t.result.SourceCommit = origin.Commit
-	return t.describePreview(ctx, before, after)
+	return t.describePreview(ctx, secretSets, before, after)
 }
 
-func (t *task) addLocked(ctx context.Context, request *build.Request) error {
+// addLocked also gives the carried sets that the lock knows to be secret.
+func (t *task) addLocked(ctx context.Context, request *build.Request) (secretSets []build.Set, err error) {
+	if !t.run.hasDestination() {
+		return nil, nil
+	}
 	folder, err := t.openCommitted(ctx)
 	if t.result.Commit = ""; err != nil || folder.Lock == nil || folder.Lock.Stage != t.names.Path {
-		return err
+		return nil, err
 	}
 	contents, err := folder.Lock.OpenCarried(t.run.keyring)
 	for i, set := range contents.Carried.Sets {
-		if err != nil && set.Value == "" && slices.Contains(contents.SecretSets, set.String()) {
+		if !slices.Contains(contents.SecretSets, set.String()) {
+			continue
+		}
+		if err != nil && set.Value == "" {
 			contents.Carried.Sets[i].Value = "stand-in-for-an-encrypted-value"
 			t.warn(fmt.Sprintf("the value of %s is encrypted, so both sides use a stand-in", set))
 		}
+		secretSets = append(secretSets, contents.Carried.Sets[i])
 	}
 	if t.run.Carried != dropCarried {
 		request.Carried = carried.Over(contents.Carried, t.run.carried)
 	}
 	request.Namespace, request.Pins = cmp.Or(request.Namespace, folder.Lock.Namespace), folder.Lock.Pins()
-	return nil
+	return secretSets, nil
 }
 
 func (t *task) renderSide(ctx context.Context, p *pass, request build.Request, root source.Root, tape *generated.Tape) (side, error) {
@@ -119,7 +126,7 @@ func (t *task) renderSide(ctx context.Context, p *pass, request build.Request, r
 	return side{in: in, result: result}, err
 }
 
-func (t *task) describePreview(ctx context.Context, sides ...side) error {
+func (t *task) describePreview(ctx context.Context, secretSets []build.Set, sides ...side) error {
 	changes := diff.Objects(sides[0].objects(), sides[1].objects())
 	if t.result.Verdict = Unchanged; len(changes) == 0 {
 		return nil
@@ -129,7 +136,7 @@ func (t *task) describePreview(ctx context.Context, sides ...side) error {
 		if s.result == nil {
 			continue
 		}
-		trace, err := secrets.Follow(ctx, s.in, s.result)
+		trace, err := secrets.Follow(ctx, s.in, s.result, secretSets...)
 		if err != nil {
 			return err
 		}

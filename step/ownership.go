@@ -75,8 +75,13 @@ func (t *task) refuseOutOverStage() error {
 }
 
 // refuseOutOverSource keeps the output from overwriting the source, and from becoming part of it.
-func (s *stage) refuseOutOverSource() error {
+func (s *stage) refuseOutOverSource(adopted []string) error {
 	if s.onBranch() {
+		for _, name := range adopted {
+			if name = committed.Within(path.Join(".", s.origin.Root), path.Join(s.out, name)); s.source.Files[name] != "" {
+				return s.holdsSource(name)
+			}
+		}
 		return nil
 	}
 	out, onDisk := realPath(s.out), func(name string) string { return filepath.Join(s.root.Dir(), filepath.FromSlash(name)) }

@@ -18,6 +18,7 @@ import (
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
@@ -47,7 +48,7 @@ func (t *task) plan(ctx context.Context, p *pass, folder *committed.Folder, leav
 	if err := s.loadForFolder(ctx, build.Whole, false); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.refuseOutOverSource(), s.checkLockedCluster(ctx, true)); err != nil {
+	if err := cmp.Or(s.refuseOutOverSource(adopted), s.checkLockedCluster(ctx, true)); err != nil {
 		return nil, err
 	}
 	if !t.run.RecordedSource {
@@ -88,13 +89,19 @@ func (t *task) plan(ctx context.Context, p *pass, folder *committed.Folder, leav
 
 // complete applies the guards to a render that changes something.
 func (a *against) complete(ctx context.Context, planned *plan, outcome *ledger.Outcome, adopted []string) error {
+	for _, id := range outcome.Abandoned {
+		if !slices.ContainsFunc(outcome.Objects, func(o *object.Object) bool { return o.ID == id }) {
+			return fmt.Errorf("%s was changed in the cluster. The chart reads it, but makes it only when it is missing, so committing the change would have it pruned; "+
+				"put the committed data back, or make the object elsewhere and name it in the chart's values", materialIn(a.folder).Shown(secrets.Field{Object: id}).Object)
+		}
+	}
 	if outcome.Refusal != nil {
 		return a.rotationError(outcome.Refusal)
 	}
 	if err := a.policy.Check(outcome.Trace, outcome.Output, a.loaded.SecretSettings); err != nil {
 		return err
 	}
-	values, err := a.policy.Storable(outcome.Values, outcome.Trace)
+	values, err := a.policy.Storable(outcome.Values, outcome.Trace, a.lock != nil && a.lock.Secrets.Policy == settings.Sops)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Ou
 		Secrets: lock.Secrets{Policy: a.policy.Name, Recipients: a.policy.Recipients.Strings(), Fields: outcome.Trace.Fields()},
 		Objects: len(outcome.Objects), Files: map[string]string{},
 	}
-	l.Source.Files, l.Source.Remotes = a.source.Files, a.source.Remotes
+	l.Source.Files, l.Source.Links, l.Source.Remotes = a.source.Files, a.source.Links, a.source.Remotes
 	for _, file := range planned.files {
 		l.Files[file.Name] = committed.Digest(file.Data)
 	}

@@ -71,7 +71,7 @@ func (t *task) renderToFolder(ctx context.Context, p *pass) error {
 		same, _ := onDisk.Holds(file.Name, file.Data)
 		return same
 	})
-	if planned.changed || onDisk.Lock == nil {
+	if planned.changed || !onDisk.IsWhole() {
 		if err := committed.Write(t.out, planned.deletions, planned.lockText, outdated); err != nil {
 			return fmt.Errorf("cannot write to %s: %w; run the command again once that is mended", t.out, err)
 		}
@@ -83,7 +83,7 @@ func (t *task) renderToFolder(ctx context.Context, p *pass) error {
 // withCommit fills in a folder that was emptied, as by Kargo's git-clear, from
 // its commit. It also gives the files that only the commit has.
 func (t *task) withCommit(ctx context.Context, onDisk *committed.Folder) (*committed.Folder, []string, error) {
-	if onDisk.Lock != nil {
+	if onDisk.IsWhole() {
 		return onDisk, nil, nil
 	}
 	at, err := t.openPlace(ctx, gitrepo.ReadOnly)

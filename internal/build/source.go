@@ -41,6 +41,8 @@ const (
 type Source struct {
 	// Files maps each file read, by its path from the root, to its digest.
 	Files map[string]string
+	// Links maps each path that led through a symbolic link to where it led.
+	Links map[string]string
 	// Folders hold its kustomizations.
 	Folders []string
 	// ChartFolders hold its charts on disk, and their file:// dependencies.

@@ -169,6 +169,11 @@ func (x *Explainer) compareSource() {
 	for _, option := range x.Options {
 		x.general = append(x.general, Cause{Kind: Carried, Subject: option, Message: option + " is not what the promotion had"})
 	}
+	for _, link := range slices.Sorted(maps.Keys(x.Source.Links)) {
+		if target := x.Source.Links[link]; target != x.lock.Source.Links[link] {
+			x.general = append(x.general, Cause{Kind: Source, Subject: link, Message: link + " now leads to " + target})
+		}
+	}
 	for _, remote := range x.Source.Remotes {
 		for _, was := range x.lock.Source.Remotes {
 			if was.URL == remote.URL && was.Revision != remote.Revision {

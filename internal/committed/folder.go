@@ -3,6 +3,7 @@ package committed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,11 +123,16 @@ func (f *Folder) isCopyOfLock(name string) bool {
 	return err == nil && inner.Stage == f.Lock.Stage
 }
 
-// Under gives the folder with other's files, and its lock, where it lacks them.
+// Under gives the folder with other's files, and other's lock, where it lacks them.
 func (f *Folder) Under(other *Folder) *Folder {
 	entries := maps.Clone(other.entries)
 	maps.Copy(entries, f.entries)
-	return &Folder{Path: f.Path, Lock: other.Lock, entries: entries, parsed: map[string]*File{}}
+	return &Folder{Path: f.Path, Lock: cmp.Or(f.Lock, other.Lock), entries: entries, parsed: map[string]*File{}}
+}
+
+// IsWhole reports whether the folder has a lock and every file that it lists.
+func (f *Folder) IsWhole() bool {
+	return f.Lock != nil && !slices.ContainsFunc(slices.Collect(maps.Keys(f.Lock.Files)), func(name string) bool { return !f.Has(name) })
 }
 
 // Name is how messages name a file.

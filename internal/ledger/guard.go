@@ -35,7 +35,7 @@ func (r *review) decide() error {
 		}
 		for _, move := range arrivals {
 			switch field := r.material.Shown(move.Field).String(); {
-			case move.Checksum || !r.replaces(value, move):
+			case (move.Checksum && !r.isHashedPassword(value, move)) || !r.replaces(value, move):
 			case allowed != "":
 				r.report(field + " has a new value: " + allowed)
 			case isPassword(move, value):
@@ -139,11 +139,19 @@ func isPassword(move secrets.Move, value generated.Value) bool {
 	return value.Class() == generated.Password && !strings.HasSuffix(move.Path, "ame") && passwordLike.MatchString(move.Path+labelsOf(value))
 }
 
+var checksumLike = regexp.MustCompile(`(?i)annotations|labels|sum|hash`)
+
+// isHashedPassword tells a password that is made by hashing from a checksum of one.
+func (r *review) isHashedPassword(value generated.Value, move secrets.Move) bool {
+	return isPassword(move, value) && !checksumLike.MatchString(move.Path) &&
+		!slices.ContainsFunc(r.moves(value.ID), func(other secrets.Move) bool { return !other.Checksum })
+}
+
 // replaces tells a value that takes another's place from one that is added to a
 // field, such as a config file. In doubt it is a replacement.
 func (r *review) replaces(value generated.Value, move secrets.Move) bool {
-	old := r.committed.of(move.Object)[move.Path]
-	if len(displaced(old, move)) > 0 {
+	old, existed := r.committed.of(move.Object)[move.Path]
+	if !existed || old == value.Text || len(displaced(old, move)) > 0 {
 		return true
 	}
 	lines := strings.Split(move.Value, "\n")

@@ -33,6 +33,9 @@ func newManifests(objects []*object.Object) manifests {
 }
 
 func (m manifests) of(id object.ID) map[string]string {
+	if m.objects[id] == nil {
+		id.Namespace = "" // Kustomize left chart objects without the namespace that we give them.
+	}
 	if m.texts[id] == nil {
 		m.texts[id] = secrets.Texts(m.objects[id])
 	}
@@ -95,9 +98,11 @@ func (r *review) arrivals(value generated.Value) []secrets.Move {
 	return slices.DeleteFunc(r.moves(value.ID), func(move secrets.Move) bool {
 		old, existed := r.committed.of(move.Object)[move.Path]
 		switch {
-		case !existed || old == move.Value:
+		case !existed:
+			return !r.tape.IsNew(value.ID) || !r.isClaimed(move.Field)
+		case old == move.Value:
 			return true
-		case r.tape.IsNew(value.ID) || len(r.ousted(value, move)) > 0:
+		case r.tape.IsNew(value.ID) || len(r.ousted(value, move)) > 0 || r.isReshaped(value, move):
 			return false
 		case shows(move.Value, value):
 			return shows(old, value)
@@ -105,6 +110,19 @@ func (r *review) arrivals(value generated.Value) []secrets.Move {
 			return !value.Idle && slices.Contains(value.Fields, move.String())
 		}
 	})
+}
+
+// isClaimed reports whether the lock has a value for a field, even if its file is gone.
+func (r *review) isClaimed(field secrets.Field) bool {
+	return slices.ContainsFunc(r.values, func(value generated.Value) bool { return !value.Idle && slices.Contains(value.Fields, field.String()) })
+}
+
+// isReshaped reports whether a recorded value now gives another password, as when
+// a chart starts to cut or encode it. A new value in the field answers for itself.
+func (r *review) isReshaped(value generated.Value, move secrets.Move) bool {
+	old := r.committed.of(move.Object)[move.Path]
+	return value.Class() == generated.Password && move.InSecret() && (old == value.Text || len(displaced(old, move)) > 0) &&
+		!slices.ContainsFunc(r.tape.Drawn(), func(other generated.Value) bool { return r.tape.IsNew(other.ID) && r.reaches(other.ID, move.String()) })
 }
 
 // ousted are the other recorded values that stood just where the value now stands in a field.

@@ -54,6 +54,7 @@ type Source struct {
 	// Root is --root within the repository, if it is not the top.
 	Root    string            `yaml:"root,omitempty"`
 	Remotes []build.Remote    `yaml:"remotes,omitempty"`
+	Links   map[string]string `yaml:"links,omitempty"`
 	Files   map[string]string `yaml:"files"`
 }
 
@@ -119,6 +120,6 @@ func (l *Lock) Pins() []build.Pulled {
 
 // HasSource reports whether the lock was made from exactly these files, remote bases and charts.
 func (l *Lock) HasSource(source build.Source) bool {
-	return maps.Equal(l.Source.Files, source.Files) && slices.Equal(l.Source.Remotes, source.Remotes) &&
+	return maps.Equal(l.Source.Files, source.Files) && maps.Equal(l.Source.Links, source.Links) && slices.Equal(l.Source.Remotes, source.Remotes) &&
 		slices.EqualFunc(l.Charts, source.Charts, func(a, b build.Chart) bool { return reflect.DeepEqual(a, b) })
 }

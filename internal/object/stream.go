@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,26 +16,29 @@ import (
 
 // Parse reads a YAML or JSON file of manifests as kubectl would: empty
 // documents are skipped and lists are unwrapped. An error names the file and
-// line, and never quotes the file, which may hold a Secret.
+// line, and never quotes the file, which may hold a Secret. The objects of the
+// other documents come with it.
 func Parse(name string, data []byte) ([]*Object, error) {
 	text, err := source.Text(name, data)
 	if err != nil {
 		return nil, err
 	}
 	var objects []*Object
+	var first error
 	for _, document := range source.Documents(text) {
 		value, err := decode(document.Text)
 		if err != nil {
-			return nil, source.YAMLError(name, document, err)
+			first = cmp.Or(first, source.YAMLError(name, document, err))
 		}
-		if value == nil {
+		if value == nil || err != nil {
 			continue
 		}
-		if objects, err = appendObjects(objects, value, document.Text); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, document.Line, err)
+		more, err := appendObjects(nil, value, document.Text)
+		if objects = append(objects, more...); err != nil {
+			first = cmp.Or(first, fmt.Errorf("%s:%d: %w", name, document.Line, err))
 		}
 	}
-	return objects, nil
+	return objects, first
 }
 
 // ErrNotManifest marks valid YAML that is not a Kubernetes object.

@@ -12,7 +12,7 @@ import (
 // Storable gives the values as the lock may hold them. Under refuse, it holds
 // only what allowed objects already show, so a private key that is in no
 // manifest is dropped: a certificate can be replayed without it.
-func (p Policy) Storable(values []generated.Value, trace *Trace) ([]generated.Value, error) {
+func (p Policy) Storable(values []generated.Value, trace *Trace, wereSealed bool) ([]generated.Value, error) {
 	if p.Name != settings.Refuse {
 		return values, nil
 	}
@@ -20,6 +20,10 @@ func (p Policy) Storable(values []generated.Value, trace *Trace) ([]generated.Va
 	for i, value := range values {
 		allowed := slices.ContainsFunc(value.Fields, func(field string) bool { return p.Allows(ParseField(field).Object) })
 		reach := trace.Reach[value.ID]
+		if wereSealed {
+			// The fields that it once reached do not say whether they showed it.
+			allowed = slices.ContainsFunc(slices.Concat(reach.Moves, reach.KeyMoves), func(move Move) bool { return !move.Checksum && p.Allows(move.Object) })
+		}
 		switch {
 		case value.Class() == generated.Certificate && !value.SecretKey:
 			if (reach.Matters && !reach.ShowsKey()) || !allowed {

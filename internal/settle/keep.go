@@ -21,10 +21,10 @@ type blindfold struct {
 // keep brings back wanted objects that a chart left out because it found them,
 // or their kinds, in the cluster. The GitOps tool would prune them otherwise.
 // They are rendered again with just that finding hidden, never copied.
-func (s *settler) keep(ctx context.Context, current state, wanted []*object.Object) state {
+func (s *settler) keep(ctx context.Context, current state, wanted []*object.Object) (state, error) {
 	missing := missingFrom(current.output, wanted)
 	if len(missing) == 0 {
-		return current
+		return current, nil
 	}
 	candidates := s.candidates(current, wanted, missing)
 	// Each on its own, and then all together for an object that several of them guard.
@@ -34,15 +34,19 @@ func (s *settler) keep(ctx context.Context, current state, wanted []*object.Obje
 		}
 		v := *current.view
 		v.hidden = slices.Concat(v.hidden, attempt)
+		next, err := s.build(ctx, v)
+		if err != nil && !isChartsOwn(ctx, err) {
+			return current, err
+		}
 		// A chart that fails without the object has stopped being the one that makes it.
-		if next, err := s.build(ctx, v); err == nil && !s.overrulesCluster(attempt, current.output, next.output) {
+		if err == nil && !s.overrulesCluster(attempt, current.output, next.output) {
 			still := missingFrom(next.output, wanted)
 			if len(still) < len(missing) && !slices.ContainsFunc(still, func(o *object.Object) bool { return !slices.Contains(missing, o) }) {
 				current, missing = next, still
 			}
 		}
 	}
-	return current
+	return current, nil
 }
 
 // overrulesCluster reports whether hiding a Secret or ConfigMap that the chart
@@ -58,7 +62,19 @@ func (s *settler) overrulesCluster(attempt []blindfold, sighted, blind *build.Ou
 			}
 			for _, live := range asked.Objects() {
 				own := OwnAmong(hidden.objects, live)
-				if own == nil || before[own.ID] == nil || after[own.ID] == nil {
+				if own == nil || after[own.ID] == nil {
+					continue
+				}
+				if before[own.ID] == nil {
+					// It is made only once, and its change matters if other objects read it.
+					data := object.Map(live, "data")
+					lacks := func(o *object.Object) bool {
+						return !diff.Equal(applied(data, dataOf(o.Fields())), applied(data, map[string]any{}))
+					}
+					if lacks(own) && lacks(after[own.ID]) && slices.ContainsFunc(diff.Objects(sighted.Objects, blind.Objects), isChange) {
+						s.result.Abandoned = append(s.result.Abandoned, own.ID)
+						return true
+					}
 					continue
 				}
 				read, made := dataOf(before[own.ID].Fields()), dataOf(after[own.ID].Fields())
@@ -72,6 +88,8 @@ func (s *settler) overrulesCluster(attempt []blindfold, sighted, blind *build.Ou
 	}
 	return false
 }
+
+func isChange(change diff.Change) bool { return change.Kind == diff.Changed }
 
 func missingFrom(output *build.Output, wanted []*object.Object) []*object.Object {
 	present := build.ByID(output.Objects)

@@ -60,6 +60,9 @@ type Result struct {
 	Read build.APIVersionsRead
 	// Cluster is nil if the stage needed none.
 	Cluster cluster.Cluster
+	// Abandoned are objects that a chart makes once and reads back, whose data has
+	// changed in the cluster. Output follows the cluster, and so may lack them.
+	Abandoned []object.ID
 	// Environment builds Output again.
 	Environment build.Environment
 	Warnings    []string
@@ -112,7 +115,9 @@ func (s *settler) settle(ctx context.Context) (state, error) {
 		if err != nil {
 			return current, err
 		}
-		current = s.keep(ctx, current, committed)
+		if current, err = s.keep(ctx, current, committed); err != nil {
+			return current, err
+		}
 	}
 	var changes []diff.Change
 	for range mostPasses {
@@ -120,7 +125,9 @@ func (s *settler) settle(ctx context.Context) (state, error) {
 		if err != nil {
 			return next, err
 		}
-		next = s.keep(ctx, next, current.output.Objects)
+		if next, err = s.keep(ctx, next, current.output.Objects); err != nil {
+			return next, err
+		}
 		if changes = diff.Objects(current.output.Objects, next.output.Objects); len(changes) == 0 {
 			return next, context.Cause(ctx)
 		}
@@ -145,13 +152,18 @@ func (s *settler) overlay(ctx context.Context, current state) (state, error) {
 		v.dataOnly, s.result.unsettled = true, true
 		next, err = s.build(ctx, v)
 	}
-	var fromCluster *clusterError
-	if err == nil || ctx.Err() != nil || errors.As(err, &fromCluster) || errors.Is(err, generated.ErrNoSigningKey) {
+	if err == nil || !isChartsOwn(ctx, err) {
 		return next, err
 	}
 	s.result.Warnings = append(s.result.Warnings, "a chart fails when it finds the stage's own objects as they are committed, "+
 		"so what it renders after the first apply cannot be foreseen; run verify after that apply")
 	return current, nil
+}
+
+// isChartsOwn tells a chart's failure with an answer from a failure to give it one.
+func isChartsOwn(ctx context.Context, err error) bool {
+	var fromCluster *clusterError
+	return ctx.Err() == nil && !errors.As(err, &fromCluster) && !errors.Is(err, generated.ErrNoSigningKey)
 }
 
 func neverSettles(change diff.Change, output *build.Output) error {

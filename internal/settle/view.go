@@ -192,7 +192,12 @@ func (v *view) Lookup(ctx context.Context, ask build.Ask) (map[string]any, error
 func (v *view) hide(ask build.Ask, objects []map[string]any) []map[string]any {
 	for _, hidden := range v.hidden {
 		if hidden.ask == ask {
-			objects = slices.DeleteFunc(objects, func(fields map[string]any) bool { return OwnAmong(hidden.objects, fields) != nil })
+			home := cmp.Or(ask.ReleaseNamespace, v.settler.in.Namespace, "default")
+			objects = slices.DeleteFunc(objects, func(fields map[string]any) bool {
+				// A manifest with no namespace must not hide its namesake in another.
+				own, namespace := OwnAmong(hidden.objects, fields), object.IDOf(fields).Namespace
+				return own != nil && (own.Namespace == namespace || namespace == "" || namespace == home)
+			})
 		}
 	}
 	return objects
