@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -41,12 +42,12 @@ type Release struct {
 	compiled *compiled
 	chart    *chart.Chart
 	values   map[string]any
+	// validate runs beside the first render, since compiling a schema is slow.
+	validate func() error
 }
 
-// Prepare resolves the chart's dependencies for the values, and checks the
-// values against its schemas. It changes neither.
+// Prepare resolves the chart's dependencies for the values. It changes neither.
 func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec build.Release) (*Release, error) {
-	r.schemas.startOn(ctx, loaded.Helm)
 	c := r.compile(loaded.Helm)
 	prepared := &Release{spec: spec, compiled: c}
 	var err error
@@ -56,15 +57,24 @@ func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec b
 	if prepared.values, err = chartutil.CoalesceValues(prepared.chart, spec.Values); err != nil {
 		return nil, fmt.Errorf("%w; correct the values", err)
 	}
-	if err := r.schemas.validate(ctx, prepared.chart, prepared.values); err != nil {
-		return nil, err
-	}
+	prepared.validate = sync.OnceValue(func() error { return r.schemas.validate(ctx, prepared.chart, prepared.values) })
+	go func() { _ = prepared.validate() }()
 	return prepared, nil
 }
 
-// Render asks env for capabilities, lookups and generated values. It stops soon
-// after ctx ends, unless the chart is inside one very long function call.
+// Render checks the values against the schemas, and asks env for capabilities,
+// lookups and generated values. It stops soon after ctx ends, unless the chart
+// is inside one very long function call.
 func (r *Release) Render(ctx context.Context, env build.Environment) (*build.Rendered, error) {
+	rendered, err := r.render(ctx, env)
+	// Values that break the schema explain a failed render better than its own error.
+	if invalid := r.validate(); invalid != nil {
+		return nil, invalid
+	}
+	return rendered, err
+}
+
+func (r *Release) render(ctx context.Context, env build.Environment) (*build.Rendered, error) {
 	found, err := env.Capabilities(ctx, r.spec.ID)
 	if err != nil {
 		return nil, err

@@ -26,28 +26,15 @@ func newSchemas(fetch func(context.Context, string) ([]byte, error)) *schemas {
 	return &schemas{fetch: fetch, compiled: memo.Keeping[string, *jsonschema.Schema](chartsKept)}
 }
 
-func (s *schemas) of(ctx context.Context, c *chart.Chart) (*jsonschema.Schema, error) {
-	return s.compiled.Do(ctx, string(c.Schema), func() (schema *jsonschema.Schema, err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("%v", cause)
-			}
-		}()
-		return s.compile(ctx, c.Schema)
-	})
-}
-
-// startOn compiles a chart's schema while its templates are spliced.
-func (s *schemas) startOn(ctx context.Context, c *chart.Chart) {
-	if c.Schema != nil {
-		go func() { _, _ = s.of(ctx, c) }()
-	}
-}
-
-func (s *schemas) validate(ctx context.Context, c *chart.Chart, values map[string]any) error {
+func (s *schemas) validate(ctx context.Context, c *chart.Chart, values map[string]any) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s/values.schema.json cannot be applied: %v; correct the schema", c.ChartFullPath(), cause)
+		}
+	}()
 	if c.Schema != nil {
 		file := c.ChartFullPath() + "/values.schema.json"
-		schema, err := s.of(ctx, c)
+		schema, err := s.compiled.Do(ctx, string(c.Schema), func() (*jsonschema.Schema, error) { return s.compile(ctx, c.Schema) })
 		if err != nil {
 			return fmt.Errorf("%s: %w; correct the schema", file, err)
 		}

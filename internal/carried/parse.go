@@ -91,9 +91,11 @@ const Keep = "*"
 // Parts are what an image is changed to. An empty part is not changed.
 type Parts struct{ Name, Tag, Digest string }
 
+const longestTag = 128
+
 var (
 	looksLikeTag = regexp.MustCompile(`^(v?\d[\w.-]*|latest|(sha-)?[0-9a-f]{7,40})$`)
-	validTag     = regexp.MustCompile(`^(\*|\w[\w.-]{0,127})?$`)
+	validTag     = regexp.MustCompile(`^(\*|\w[\w.-]*)?$`)
 	validDigest  = regexp.MustCompile(`^(\*|[a-z0-9]+:[0-9a-zA-Z]+)?$`)
 )
 
@@ -112,7 +114,7 @@ func ImageParts(image build.Image) (Parts, error) {
 	}
 	parts := splitReference(reference)
 	incomplete := strings.HasSuffix(reference, ":") || strings.HasSuffix(reference, "@") || reference == "" || reference == image.Name
-	if image.Name == "" || incomplete || strings.ContainsAny(reference, " \t\n") || !validTag.MatchString(parts.Tag) || !validDigest.MatchString(parts.Digest) {
+	if image.Name == "" || incomplete || strings.ContainsAny(reference, " \t\n") || len(parts.Tag) > longestTag || !validTag.MatchString(parts.Tag) || !validDigest.MatchString(parts.Digest) {
 		return Parts{}, fmt.Errorf("%s is not an image with a tag or digest; write NAME=NAME:TAG or NAME=NAME@sha256:DIGEST", image)
 	}
 	switch parts.Name {

@@ -61,7 +61,7 @@ const minMemoryBytes = 64 << 20
 
 var (
 	// Names become folder names and metric labels.
-	plainName    = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
+	plainName    = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 	unknownField = regexp.MustCompile(`line (\d+): field ([\w-]{0,32}).* not found in type`)
 )
 
@@ -184,7 +184,7 @@ func (l *limits) complete() error {
 }
 
 func checkName(name string) error {
-	if !plainName.MatchString(name) {
+	if !isPlainName(name) {
 		return errors.New("name must be up to 63 lower-case letters, digits, dots, dashes and underscores, and start with a letter or digit")
 	}
 	return nil
@@ -215,3 +215,6 @@ func (c *cluster) complete(dir string) error {
 	}
 	return nil
 }
+
+// isPlainName counts for itself, because a bounded pattern slows every start of the program.
+func isPlainName(name string) bool { return len(name) <= 63 && plainName.MatchString(name) }
