@@ -1,7 +1,7 @@
 // Bench times rendergate beside the real `kustomize build --enable-helm`, against
 // a real API server. docs/performance.md has the method and the current figures.
 //
-//	go run ./test/bench [-dir FLEET] [-runs N] [-only one,fleet,scale,objects,drift]
+//	go run ./test/bench [-dir FLEET] [-runs N] [-only one,fleet,scale,objects,applied,drift]
 package main
 
 import (
@@ -35,7 +35,7 @@ type bench struct {
 func main() {
 	dir := flag.String("dir", "", "a `folder` with <app>/stages/<stage> and .reference/<app>/<stage>; default: a generated fleet")
 	runs := flag.Int("runs", 5, "runs of each command; the median counts")
-	only := flag.String("only", "one,fleet,scale,objects,drift", "the `parts` to run")
+	only := flag.String("only", "one,fleet,scale,objects,applied,drift", "the `parts` to run")
 	flag.Parse()
 	if err := run(*dir, *runs, strings.Split(*only, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -61,11 +61,11 @@ func run(dir string, runs int, parts []string) (err error) {
 		return err
 	}
 	fmt.Printf("%d cores, %s, median of %d interleaved runs\n", runtime.GOMAXPROCS(0), runtime.Version(), runs)
-	// Drift comes last, because it applies objects to the server.
+	// The last two parts apply objects to the server.
 	for _, part := range []struct {
 		name    string
 		measure func() error
-	}{{"one", b.oneStage}, {"fleet", b.fleet}, {"scale", b.scale}, {"objects", b.manyObjects}, {"drift", b.drift}} {
+	}{{"one", b.oneStage}, {"fleet", b.fleet}, {"scale", b.scale}, {"objects", b.manyObjects}, {"applied", b.applied}, {"drift", b.drift}} {
 		if slices.Contains(parts, part.name) {
 			if err := part.measure(); err != nil {
 				return err

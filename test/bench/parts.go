@@ -132,33 +132,66 @@ func (b *bench) manyObjects() error {
 	return nil
 }
 
-// drift applies the app with the most files, and checks it both ways.
-func (b *bench) drift() error {
-	var app string
-	var files []string
-	for _, candidate := range b.apps() {
-		promote := command{b.program(), "promote", stagePath(candidate, b.stages[candidate][0]), "--out", "plain/" + candidate, "--secrets", "plain"}
-		if _, err := b.time(promote); err != nil {
-			return err
-		}
-		if written, _ := filepath.Glob(filepath.Join(b.repo, "plain", candidate, "*.yaml")); len(written) > len(files) {
-			app, files = candidate, written
-		}
-	}
+// apply promotes an app's first stage in clear, applies it, and gives its folder.
+func (b *bench) apply(app string) (string, error) {
 	kubectl, out := installed("kubectl"), "plain/"+app
-	setUp := []command{{kubectl, "create", "namespace", app}}
+	if _, err := os.Stat(filepath.Join(b.repo, out)); err == nil {
+		return out, nil
+	}
+	if _, err := b.time(command{b.program(), "promote", stagePath(app, b.stages[app][0]), "--out", out, "--secrets", "plain"}); err != nil {
+		return "", err
+	}
+	steps := []command{{kubectl, "create", "namespace", app}}
 	if crds, _ := filepath.Glob(filepath.Join(b.repo, out, "customresourcedefinition-*")); len(crds) > 0 {
 		apply := command{kubectl, "apply", "--server-side"}
 		for _, crd := range crds {
 			apply = append(apply, "-f", crd)
 		}
-		setUp = append(setUp, apply, command{kubectl, "wait", "--for=condition=Established", "crd", "--all"})
+		steps = append(steps, apply, command{kubectl, "wait", "--for=condition=Established", "crd", "--all"})
 	}
-	for _, step := range append(setUp, command{kubectl, "apply", "--server-side", "-f", out}) {
+	for _, step := range append(steps, command{kubectl, "apply", "--server-side", "-f", out}) {
 		if _, err := b.time(step); err != nil {
-			return err
+			return "", err
 		}
 	}
+	return out, nil
+}
+
+// applied is oneStage once the stage is in the cluster, when it needs no second pass to settle.
+func (b *bench) applied() error {
+	fmt.Println("\n| One applied stage | kustomize | verify | Ratio |\n| --- | --- | --- | --- |")
+	logSum := 0.0
+	for _, app := range b.apps() {
+		out, err := b.apply(app)
+		if err != nil {
+			return err
+		}
+		stage := b.stages[app][0]
+		costs, err := b.interleave(b.runs, []command{baseline(app, stage)}, []command{{b.program(), "verify", stagePath(app, stage), "--out", out}})
+		if err != nil {
+			return err
+		}
+		logSum += math.Log(costs[0].over(costs[1]))
+		fmt.Printf("| %s | %s | %s | %.1fx |\n", app, costs[0].seconds(), costs[1].seconds(), costs[0].over(costs[1]))
+	}
+	fmt.Printf("| Geometric mean | | | %.2fx |\n", math.Exp(logSum/float64(len(b.stages))))
+	return nil
+}
+
+// drift checks the app with the most files both ways.
+func (b *bench) drift() error {
+	var app, out string
+	var files []string
+	for _, candidate := range b.apps() {
+		dir, err := b.apply(candidate)
+		if err != nil {
+			return err
+		}
+		if written, _ := filepath.Glob(filepath.Join(b.repo, dir, "*.yaml")); len(written) > len(files) {
+			app, out, files = candidate, dir, written
+		}
+	}
+	kubectl := installed("kubectl")
 	costs, err := b.interleave(b.longRuns(), []command{{kubectl, "diff", "--server-side", "-f", out}}, []command{{b.program(), "drift", "--out", out}})
 	if err != nil {
 		return err

@@ -1,0 +1,150 @@
+// Package structure holds the rules on which package may know of which.
+package structure
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/test/tool"
+)
+
+const module = "github.com/rendergate/rendergate/"
+
+// imports maps each package of the product to what it imports, with our own
+// packages named from the module's root.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	all := map[string][]string{}
+	walk(t, ".go", func(name string, text []byte) {
+		if strings.HasSuffix(name, "_test.go") || within(name, "test") || within(name, "tools") {
+			return
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			all[path.Dir(name)] = append(all[path.Dir(name)], strings.TrimPrefix(imported, module))
+		}
+	})
+	if !slices.Contains(all["step"], "kustomize") || !slices.Contains(all["kustomize"], "render") {
+		t.Fatal("the main chain of imports was not found, so no rule would be checked")
+	}
+	return all
+}
+
+func walk(t *testing.T, extension string, visit func(name string, text []byte)) {
+	t.Helper()
+	repository := os.DirFS(tool.Repository())
+	err := fs.WalkDir(repository, ".", func(name string, item fs.DirEntry, err error) error {
+		if err == nil && item.IsDir() && name != "." && (item.Name()[0] == '.' || item.Name() == "testdata") {
+			return fs.SkipDir
+		}
+		if err != nil || path.Ext(name) != extension {
+			return err
+		}
+		text, err := fs.ReadFile(repository, name)
+		visit(name, text)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func within(name string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") })
+}
+
+func TestOnlySomePackagesImportTheseDirectly(t *testing.T) {
+	allowed := map[string][]string{
+		"helm.sh/helm":           {"render", "internal/chartstore"},
+		"github.com/go-git":      {"internal/gitrepo"},
+		"github.com/spf13/cobra": {"internal/cli"},
+		"os/exec":                {"internal/server", "internal/chartstore"},
+		"internal/cli":           {"cmd"},
+		"kustomize":              {"step"},
+		"render":                 {"kustomize"},
+		"test":                   {},
+	}
+	for importer, imported := range imports(t) {
+		for _, name := range imported {
+			for guarded, importers := range allowed {
+				if within(name, guarded) && !within(importer, importers...) {
+					t.Errorf("%s imports %s, which only %v may", importer, name, importers)
+				}
+			}
+		}
+	}
+}
+
+func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
+	all := imports(t)
+	var check func(chain ...string)
+	seen := map[string]bool{}
+	check = func(chain ...string) {
+		name := chain[len(chain)-1]
+		if within(name, "step", "internal/gitrepo", "internal/lock", "internal/committed", "internal/report") {
+			t.Errorf("%s", strings.Join(chain, " imports "))
+		}
+		if !seen[name] {
+			seen[name] = true
+			for _, next := range all[name] {
+				check(append(slices.Clip(chain), next)...)
+			}
+		}
+	}
+	check("kustomize")
+}
+
+func TestTheVersionsThatChartsSeeAreTheOnesBuiltIn(t *testing.T) {
+	kubernetes := "v0." + strings.Split(build.DefaultKubeVersion, ".")[1] + "."
+	for file, lines := range map[string][]string{
+		"go.mod":       {"helm.sh/helm/v3 " + build.HelmVersion, "k8s.io/client-go " + kubernetes},
+		"tools/go.mod": {"sigs.k8s.io/kustomize/kustomize/v5 " + build.KustomizeVersion},
+	} {
+		text, err := os.ReadFile(path.Join(tool.Repository(), file))
+		for _, line := range lines {
+			if err != nil || !strings.Contains(string(text), line) {
+				t.Errorf("%s lacks %q; update the constants in internal/build (%v)", file, line, err)
+			}
+		}
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	link, heading := regexp.MustCompile(`\]\(([^):\s]+)\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor := regexp.MustCompile(`[^\w -]`)
+	checked := 0
+	walk(t, ".md", func(name string, text []byte) {
+		for _, match := range link.FindAllSubmatch(text, -1) {
+			checked++
+			file, anchor, _ := strings.Cut(string(match[1]), "#")
+			target := path.Join(tool.Repository(), path.Dir(name), file)
+			if file == "" {
+				target = path.Join(tool.Repository(), name)
+			}
+			_, err := os.Stat(target)
+			page, _ := os.ReadFile(target)
+			found := anchor == "" || slices.ContainsFunc(heading.FindAllSubmatch(page, -1), func(title [][]byte) bool {
+				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(string(title[1])), ""), " ", "-") == anchor
+			})
+			if err != nil || !found {
+				t.Errorf("%s links to %s, which is not there", name, match[1])
+			}
+		}
+	})
+	if checked == 0 {
+		t.Fatal("no link was found")
+	}
+}
