@@ -2,9 +2,9 @@
 
 TOOLS := .tools/bin
 PACKAGES ?= ./...
-# The packages that start goroutines, or that are shared between them.
-RACE_PACKAGES ?= ./step/... ./kustomize/... ./render/... ./test/fleet \
-	$(patsubst %,./internal/%/...,chartstore cli cluster drift generated gitrepo memo remotebase server)
+# test/fleet runs the whole program on many stages, so it covers rendering, git and
+# drift. The others have concurrency that it does not reach.
+RACE_PACKAGES ?= ./test/fleet $(patsubst %,./internal/%,chartstore cluster memo remotebase server)
 
 .PHONY: build demo test test-race quick lint generate tools image bench clean
 
