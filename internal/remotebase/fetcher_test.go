@@ -112,7 +112,7 @@ func TestRepositoryByRefOrPinnedCommit(t *testing.T) {
 			entry := repo + "//base?ref=" + each.ref
 			got, err := fetcher.Fetch(t.Context(), strings.Replace(entry, "http://", "http://me:hidden@", 1), each.pinned)
 			check(t, err)
-			if want := (Base{got.Root, filepath.Join(got.Root, "base"), entry, repo, each.ref, "base", each.want}); got != want {
+			if want := (Base{Root: got.Root, Path: filepath.Join(got.Root, "base"), URL: entry, Repo: repo, Ref: each.ref, Subpath: "base", Revision: each.want}); got != want {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
 			holds(t, filepath.Join(got.Path, "x"), contents[each.want])
