@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 const transformationsAnnotation = "alpha.config.kubernetes.io/transformations"
@@ -28,7 +28,7 @@ func (s *Stage) tidyAnnotations(r *resource.Resource, declared *entry) error {
 		return nil
 	}
 	if slices.Contains(wanted, types.ManagedByLabelOption) {
-		if err := r.PipeE(kyaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+build.KustomizeVersion)); err != nil {
+		if err := r.PipeE(kyaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+version.Kustomize)); err != nil {
 			return err
 		}
 	}

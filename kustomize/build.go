@@ -7,19 +7,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 const mostValuesPasses = 4
 
 // Build renders the stage once. Building again is cheap for each chart that env
 // answers as before, and env is asked all the same questions either way.
-func (s *Stage) Build(ctx context.Context, env build.Environment) (*build.Output, error) {
+func (s *Stage) Build(ctx context.Context, env rendering.Environment) (*rendering.Output, error) {
 	return s.build(ctx, env, variant{})
 }
 
-func (s *Stage) build(ctx context.Context, env build.Environment, shape variant) (*build.Output, error) {
+func (s *Stage) build(ctx context.Context, env rendering.Environment, shape variant) (*rendering.Output, error) {
 	// A valuesFrom prefers the stage's own object, which only a finished build has.
 	// So start from a build without the charts, and repeat while the guess was wrong.
 	guess := s.buildWithoutCharts()
@@ -67,18 +68,18 @@ func (s *Stage) buildWithoutCharts() []*object.Object {
 		output, err := s.kustomize(variant{sourcesOnly: true, keepLocal: true}, nil)
 		if err != nil {
 			// It is only a guess, and the whole build reports what is really wrong.
-			output = &build.Output{}
+			output = &rendering.Output{}
 		}
 		s.withoutCharts = output
 	}
 	return s.withoutCharts.Objects
 }
 
-func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*build.Output, error) {
+func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*rendering.Output, error) {
 	charts := map[*entry]*inflated{}
 	key := fmt.Sprint(shape)
 	var checksums []string
-	var read build.APIVersionsRead
+	var read cluster.APIVersionsRead
 	for _, e := range s.entries {
 		values, err := s.values(ctx, r, e)
 		if err != nil {
@@ -120,9 +121,9 @@ func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]a
 		}
 	}
 	for _, set := range s.setsFor(e, r.env.Sets()) {
-		parsing := build.AsTyped
+		parsing := rendering.AsTyped
 		if set.AsString {
-			parsing = build.AsString
+			parsing = rendering.AsString
 		}
 		if values, err = values.set(set.Key+"="+set.Value, parsing); err != nil {
 			// Helm's message quotes the value.
@@ -132,7 +133,7 @@ func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]a
 	return values.all, nil
 }
 
-func (s *Stage) finish(ctx context.Context, r *resolver, output build.Output) (*build.Output, error) {
+func (s *Stage) finish(ctx context.Context, r *resolver, output rendering.Output) (*rendering.Output, error) {
 	output.Objects = slices.Clone(output.Objects)
 	for i, o := range output.Objects {
 		var err error
@@ -147,7 +148,7 @@ func (s *Stage) finish(ctx context.Context, r *resolver, output build.Output) (*
 
 // PatchTargets maps each object that the stage's own kustomization renames or
 // moves to the ID that a patch listed there must name.
-func (s *Stage) PatchTargets(ctx context.Context, env build.Environment, output *build.Output) (map[object.ID]object.ID, error) {
+func (s *Stage) PatchTargets(ctx context.Context, env rendering.Environment, output *rendering.Output) (map[object.ID]object.ID, error) {
 	after, before := output, output
 	if spec := s.top.spec; spec.NamePrefix+spec.NameSuffix+spec.Namespace != "" {
 		var err error
@@ -162,7 +163,7 @@ func (s *Stage) PatchTargets(ctx context.Context, env build.Environment, output 
 	for i, o := range after.Objects {
 		target := before.Objects[i].ID
 		if _, fromChart := after.Origins[o.ID]; !fromChart && (target.IsSecret() || target.Kind == "ConfigMap") {
-			target.Name = build.WithoutHash(target.Name)
+			target.Name = object.WithoutHash(target.Name)
 		}
 		if target != o.ID {
 			targets[o.ID] = target

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -29,7 +29,7 @@ type heldBulk struct {
 	// placeholder is the line that text replaces in Kustomize's output.
 	placeholder, text []byte
 	// kind is what a CRD defines.
-	kind build.Kind
+	kind cluster.Kind
 }
 
 // hold swaps an object's bulk for a placeholder. It gives nil, and changes
@@ -81,7 +81,7 @@ func holdField(node *kyaml.RNode, shape kyaml.Kind, path ...string) *heldBulk {
 }
 
 // kindOf reads a CRD without decoding its schemas.
-func kindOf(crd *kyaml.RNode) build.Kind {
+func kindOf(crd *kyaml.RNode) cluster.Kind {
 	text := func(node *kyaml.RNode, path ...string) string {
 		found, _ := node.Pipe(kyaml.Lookup(path...))
 		return kyaml.GetValue(found)
@@ -93,7 +93,7 @@ func kindOf(crd *kyaml.RNode) build.Kind {
 			versions = append(versions, map[string]any{"name": text(version, "name"), "served": text(version, "served") != "false"})
 		}
 	}
-	return build.KindOf(map[string]any{"spec": map[string]any{
+	return cluster.KindOf(map[string]any{"spec": map[string]any{
 		"group": text(crd, "spec", "group"), "scope": text(crd, "spec", "scope"), "versions": versions,
 		"names": map[string]any{"kind": text(crd, "spec", "names", "kind")},
 	}})

@@ -9,8 +9,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/carried"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -39,15 +38,15 @@ func (s *Stage) applyCarried() error {
 	return nil
 }
 
-func (s *Stage) setsFor(e *entry, sets []build.Set) []build.Set {
-	return slices.DeleteFunc(slices.Clone(sets), func(set build.Set) bool {
-		return set.Release != "" && !build.ReleaseMatches(set.Release, e.id)
+func (s *Stage) setsFor(e *entry, sets []inputs.Set) []inputs.Set {
+	return slices.DeleteFunc(slices.Clone(sets), func(set inputs.Set) bool {
+		return set.Release != "" && !inputs.ReleaseMatches(set.Release, e.id)
 	})
 }
 
 // setImage does what `kustomize edit set image` would do in the stage.
-func (s *Stage) setImage(image build.Image) error {
-	wanted, err := carried.ImageParts(image)
+func (s *Stage) setImage(image inputs.Image) error {
+	wanted, err := inputs.ImageParts(image)
 	if err != nil {
 		return err
 	}
@@ -58,7 +57,7 @@ func (s *Stage) setImage(image build.Image) error {
 		spec.Images = slices.Delete(spec.Images, index, index+1)
 	}
 	orOld := func(part, previous string) string {
-		if part == carried.Keep {
+		if part == inputs.Keep {
 			return previous
 		}
 		return part
@@ -73,7 +72,7 @@ func (s *Stage) setImage(image build.Image) error {
 func (s *Stage) unmatchedImages(objects []*object.Object) []string {
 	var warnings []string
 	for _, image := range s.top.spec.Images {
-		if !slices.ContainsFunc(s.request.Carried.Images, func(given build.Image) bool { return given.Name == image.Name }) {
+		if !slices.ContainsFunc(s.request.Carried.Images, func(given inputs.Image) bool { return given.Name == image.Name }) {
 			continue
 		}
 		written := ": " + cmp.Or(image.NewName, image.Name)

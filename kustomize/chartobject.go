@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/kustomize/api/provider"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -25,7 +25,7 @@ type chartObject struct {
 	held     *heldBulk
 }
 
-func parseChartObjects(document build.Document, held holding) ([]chartObject, error) {
+func parseChartObjects(document rendering.Document, held holding) ([]chartObject, error) {
 	name := "the output of " + document.Template
 	text, err := source.Text(name, []byte(document.Text))
 	if err != nil {

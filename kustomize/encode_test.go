@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -95,7 +95,7 @@ func FuzzChartObjects(f *testing.F) {
 	f.Add("metadata:\n-")
 	f.Add("{kind: List, items: [{kind: Pod, metadata: &a {name: a}, spec: *a}]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		objects, err := parseChartObjects(build.Document{Template: "a", Text: text + "\n"}, holding{crds: true, configMaps: true})
+		objects, err := parseChartObjects(rendering.Document{Template: "a", Text: text + "\n"}, holding{crds: true, configMaps: true})
 		if err != nil {
 			return
 		}

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
+	"github.com/rendergate/rendergate/internal/inputs"
 )
 
 type chartConfig struct {
@@ -122,14 +122,14 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 		return err
 	}
 	load := s.loader.charts.Load
-	if s.request.Depth != build.Whole {
+	if s.request.Depth != inputs.Whole {
 		load = s.loader.charts.Fingerprint
 	}
-	described := build.Chart{Release: e.id, Path: s.files.name(e.folder.dir), Name: e.config.Name, Namespace: e.namespace}
+	described := inputs.Chart{Release: e.id, Path: s.files.name(e.folder.dir), Name: e.config.Name, Namespace: e.namespace}
 	if request.Dir != "" {
 		described.Dir = s.files.name(request.Dir)
 	}
-	if s.request.Depth == build.LocalFiles {
+	if s.request.Depth == inputs.LocalFiles {
 		s.source.Charts = append(s.source.Charts, described)
 		return s.noteChartFolders(request.Dir)
 	}
@@ -150,12 +150,12 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 	}
 	described.Version, described.Digest = e.chart.Version, e.chart.ExactDigest
 	for _, pulled := range e.chart.Pulled {
-		described.Pulled = append(described.Pulled, build.Pulled(pulled))
+		described.Pulled = append(described.Pulled, inputs.Pulled(pulled))
 	}
 	s.source.Charts = append(s.source.Charts, described)
 	s.addChartFolders(e.chart.Dirs)
 	s.warnOfEach(e.chart.Warnings)
-	if s.request.Depth != build.Whole {
+	if s.request.Depth != inputs.Whole {
 		return nil
 	}
 	s.startOnCRDs(e)
@@ -234,7 +234,7 @@ func (s *Stage) chartRequest(e *entry) (chartstore.Request, error) {
 			return request, nil
 		}
 	}
-	if config.Repo == "" && (missing == nil || s.request.Depth != build.LocalFiles) {
+	if config.Repo == "" && (missing == nil || s.request.Depth != inputs.LocalFiles) {
 		return request, fmt.Errorf("there is no chart in %s; put it there, set helmGlobals.chartHome, or give the entry a repo",
 			s.files.name(filepath.Join(dir, places[0])))
 	}

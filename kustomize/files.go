@@ -9,16 +9,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
 // files reads a stage's source once, and remembers what it read.
 type files struct {
 	loader  *Loader
-	request build.Request
+	request inputs.Request
 	fetched []fetched
-	remotes []build.Remote
+	remotes []inputs.Remote
 
 	// contents and verbatim are keyed by absolute path, and digests by path from the root.
 	contents map[string][]byte
@@ -33,11 +33,11 @@ type files struct {
 
 // fetched is a remote base's scratch folder, which is a root of its own.
 type fetched struct {
-	build.Base
+	inputs.Base
 	root source.Root
 }
 
-func newFiles(loader *Loader, request build.Request) *files {
+func newFiles(loader *Loader, request inputs.Request) *files {
 	return &files{
 		loader: loader, request: request,
 		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{}, digests: map[string]string{}, links: map[string]string{},
@@ -123,7 +123,7 @@ func isWebAddress(path string) bool {
 var errNeedsNetwork = errors.New("not a local file")
 
 func (f *files) fetch(ctx context.Context, entry string) (string, error) {
-	if f.request.Depth == build.LocalFiles {
+	if f.request.Depth == inputs.LocalFiles {
 		return "", errNeedsNetwork
 	}
 	pinned := ""
@@ -141,7 +141,7 @@ func (f *files) fetch(ctx context.Context, entry string) (string, error) {
 		return "", err
 	}
 	remote := fetched{Base: base, root: root}
-	if record := (build.Remote{URL: base.URL, Revision: base.Revision}); !slices.Contains(f.remotes, record) {
+	if record := (inputs.Remote{URL: base.URL, Revision: base.Revision}); !slices.Contains(f.remotes, record) {
 		f.fetched, f.remotes = append(f.fetched, remote), append(f.remotes, record)
 	}
 	return root.Resolve(base.Path)

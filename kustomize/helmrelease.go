@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settings"
 )
@@ -38,7 +37,7 @@ func (s *Stage) resolveHelmRelease(ctx context.Context, r *resolver, o *object.O
 			return nil, fmt.Errorf("%s: %w", o.ID, err)
 		}
 		ref := s.newReference(from, "", cmp.Or(o.Namespace, s.request.Namespace), o.String(), s.likelyFolders(o.Name)...)
-		if renamed := (reference{ValuesFrom: settings.ValuesFrom{Kind: from.Kind}, ask: ref.ask, aliases: []string{from.Name}}); build.WithoutHash(from.Name) != from.Name && renamed.findOwn(r.own) != nil {
+		if renamed := (reference{ValuesFrom: settings.ValuesFrom{Kind: from.Kind}, ask: ref.ask, aliases: []string{from.Name}}); object.WithoutHash(from.Name) != from.Name && renamed.findOwn(r.own) != nil {
 			continue // A nameReference config has already put the hash in.
 		}
 		name, err := r.name(ctx, ref)

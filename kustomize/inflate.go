@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/render"
 )
 
@@ -18,12 +18,12 @@ const resultsKept = 6
 
 // prepared is an entry with one set of values, and what it has rendered to.
 type prepared struct {
-	spec    build.Release
+	spec    rendering.Release
 	release *render.Release
 	results []*inflated
 }
 
-func (s *Stage) inflate(ctx context.Context, env build.Environment, e *entry, values map[string]any) (*inflated, error) {
+func (s *Stage) inflate(ctx context.Context, env rendering.Environment, e *entry, values map[string]any) (*inflated, error) {
 	p, err := s.prepare(ctx, e, values)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (s *Stage) prepare(ctx context.Context, e *entry, values map[string]any) (*
 		}
 	}
 	config := e.config
-	p := &prepared{spec: build.Release{
+	p := &prepared{spec: rendering.Release{
 		ID: e.id, Name: config.ReleaseName, NameTemplate: config.NameTemplate, Namespace: e.namespace, Values: values,
 		KubeVersion: config.KubeVersion, APIVersions: config.ApiVersions,
 		Upgrade: e.upgrade, IncludeCRDs: config.IncludeCRDs, SkipHooks: config.SkipHooks, SkipTests: config.SkipTests,
@@ -77,21 +77,21 @@ func (s *Stage) prepare(ctx context.Context, e *entry, values map[string]any) (*
 // transcript passes a chart's questions on and keeps the answers. A render is a
 // pure function of those, so it can be reused wherever they all hold.
 type transcript struct {
-	build.Environment
+	rendering.Environment
 	release      string
 	capabilities cluster.Capabilities
-	read         build.APIVersionsRead
-	checks       []func(context.Context, build.Environment) bool
+	read         cluster.APIVersionsRead
+	checks       []func(context.Context, rendering.Environment) bool
 	// checkNamespace runs once, when the chart first looks in "default".
 	checkNamespace func() error
 }
 
-func (t *transcript) holdIn(ctx context.Context, env build.Environment) bool {
+func (t *transcript) holdIn(ctx context.Context, env rendering.Environment) bool {
 	now, err := env.Capabilities(ctx, t.release)
 	if err != nil || now.KubeVersion != t.capabilities.KubeVersion || !t.read.Same(now.APIVersions, t.capabilities.APIVersions) {
 		return false
 	}
-	return !slices.ContainsFunc(t.checks, func(holds func(context.Context, build.Environment) bool) bool { return !holds(ctx, env) })
+	return !slices.ContainsFunc(t.checks, func(holds func(context.Context, rendering.Environment) bool) bool { return !holds(ctx, env) })
 }
 
 func (t *transcript) Capabilities(ctx context.Context, release string) (cluster.Capabilities, error) {
@@ -102,14 +102,14 @@ func (t *transcript) Capabilities(ctx context.Context, release string) (cluster.
 
 func (t *transcript) Scope(ctx context.Context, apiVersion, kind string) (cluster.Scope, error) {
 	scope, err := t.Environment.Scope(ctx, apiVersion, kind)
-	t.checks = append(t.checks, func(ctx context.Context, env build.Environment) bool {
+	t.checks = append(t.checks, func(ctx context.Context, env rendering.Environment) bool {
 		now, err := env.Scope(ctx, apiVersion, kind)
 		return err == nil && (now == cluster.ScopeCluster) == (scope == cluster.ScopeCluster)
 	})
 	return scope, err
 }
 
-func (t *transcript) Lookup(ctx context.Context, ask build.Ask) (map[string]any, error) {
+func (t *transcript) Lookup(ctx context.Context, ask cluster.Ask) (map[string]any, error) {
 	if check := t.checkNamespace; check != nil && ask.Namespace == "default" {
 		t.checkNamespace = nil
 		if err := check(); err != nil {
@@ -117,7 +117,7 @@ func (t *transcript) Lookup(ctx context.Context, ask build.Ask) (map[string]any,
 		}
 	}
 	answer, err := t.Environment.Lookup(ctx, ask)
-	t.checks = append(t.checks, func(ctx context.Context, env build.Environment) bool {
+	t.checks = append(t.checks, func(ctx context.Context, env rendering.Environment) bool {
 		now, err := env.Lookup(ctx, ask)
 		return err == nil && reflect.DeepEqual(now, answer)
 	})
@@ -126,7 +126,7 @@ func (t *transcript) Lookup(ctx context.Context, ask build.Ask) (map[string]any,
 
 func (t *transcript) Draw(call generated.Call) (generated.Value, error) {
 	value, err := t.Environment.Draw(call)
-	t.checks = append(t.checks, func(_ context.Context, env build.Environment) bool {
+	t.checks = append(t.checks, func(_ context.Context, env rendering.Environment) bool {
 		now, err := env.Draw(call)
 		return err == nil && now.Text == value.Text && now.PrivateKey == value.PrivateKey
 	})
@@ -135,7 +135,7 @@ func (t *transcript) Draw(call generated.Call) (generated.Value, error) {
 
 // checkUndeclaredNamespace tells a chart that means "default" from one that got
 // it as .Release.Namespace, by rendering it in a namespace that cannot exist.
-func (s *Stage) checkUndeclaredNamespace(ctx context.Context, env build.Environment, e *entry, spec build.Release) error {
+func (s *Stage) checkUndeclaredNamespace(ctx context.Context, env rendering.Environment, e *entry, spec rendering.Release) error {
 	spec.Namespace = undeclared
 	release, err := s.loader.renderer.Prepare(ctx, e.chart, spec)
 	if err != nil {
@@ -153,14 +153,14 @@ func (s *Stage) checkUndeclaredNamespace(ctx context.Context, env build.Environm
 const undeclared = "rendergate-undeclared"
 
 type namespaceWatch struct {
-	build.Environment
+	rendering.Environment
 	tape  *generated.Tape
-	found *build.Ask
+	found *cluster.Ask
 }
 
 func (w *namespaceWatch) Draw(call generated.Call) (generated.Value, error) { return w.tape.Draw(call) }
 
-func (w *namespaceWatch) Lookup(ctx context.Context, ask build.Ask) (map[string]any, error) {
+func (w *namespaceWatch) Lookup(ctx context.Context, ask cluster.Ask) (map[string]any, error) {
 	if ask.Namespace != undeclared {
 		return w.Environment.Lookup(ctx, ask)
 	}

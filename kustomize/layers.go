@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
@@ -69,7 +69,7 @@ func (s *Stage) chartSettings(f *folder) (map[*entry]*settings.Chart, error) {
 	for i := range file.Charts {
 		item := &file.Charts[i]
 		matches, err := pick(slices.Concat(f.inherited, f.declared), item.Release, s.declaredIn(f, item.Path))
-		if err != nil && s.request.Depth == build.LocalFiles {
+		if err != nil && s.request.Depth == inputs.LocalFiles {
 			continue // The chart may be in a remote base.
 		}
 		if err != nil {

@@ -11,9 +11,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/memo"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/render"
@@ -23,20 +24,20 @@ import (
 // for concurrent use.
 type Loader struct {
 	charts    *chartstore.Store
-	remotes   build.Remotes
+	remotes   inputs.Remotes
 	renderer  *render.Renderer
 	documents *memo.Table[documentKey, []chartObject]
 	inlined   *memo.Table[[3]string, map[string]any]
 }
 
 // NewLoader takes the places that charts and remote bases come from.
-func NewLoader(charts *chartstore.Store, remotes build.Remotes) *Loader {
+func NewLoader(charts *chartstore.Store, remotes inputs.Remotes) *Loader {
 	l := &Loader{
 		charts: charts, remotes: remotes,
 		documents: memo.Keeping[documentKey, []chartObject](4096), inlined: memo.Keeping[[3]string, map[string]any](64),
 	}
 	l.renderer = render.New(func(ctx context.Context, url string) ([]byte, error) {
-		files := newFiles(l, build.Request{})
+		files := newFiles(l, inputs.Request{})
 		path, err := files.fetch(ctx, url)
 		if err != nil {
 			return nil, err
@@ -56,33 +57,33 @@ func (l *Loader) Fresh() *Loader {
 // Stage is a stage's source, held in memory. It is for one goroutine.
 type Stage struct {
 	loader  *Loader
-	request build.Request
+	request inputs.Request
 	files   *files
 	top     *folder
 	// folders are in the order in which Kustomize opens them.
 	folders []*folder
 	entries []*entry
-	source  build.Source
+	source  inputs.Source
 	// named holds the files that the build names itself.
 	named map[string]bool
 	// settings holds each folder's rendergate.yaml, or nil.
 	settings map[string]*settings.File
 
-	builds map[string]*build.Output
+	builds map[string]*rendering.Output
 	// withoutCharts is built on first need, for valuesFrom.
-	withoutCharts *build.Output
+	withoutCharts *rendering.Output
 }
 
 // Load reads everything that a stage is made from.
-func (l *Loader) Load(ctx context.Context, request build.Request) (*Stage, error) {
+func (l *Loader) Load(ctx context.Context, request inputs.Request) (*Stage, error) {
 	s := &Stage{
 		loader: l, request: request, files: newFiles(l, request),
-		settings: map[string]*settings.File{}, builds: map[string]*build.Output{},
+		settings: map[string]*settings.File{}, builds: map[string]*rendering.Output{},
 	}
 	if err := s.walkStage(ctx); err != nil {
 		return nil, err
 	}
-	if request.Depth == build.Whole {
+	if request.Depth == inputs.Whole {
 		go kustomizeGlobals.warmUp()
 	}
 	s.nameEntries()
@@ -107,7 +108,7 @@ func (l *Loader) Load(ctx context.Context, request build.Request) (*Stage, error
 }
 
 // Source describes what was read.
-func (s *Stage) Source() build.Source {
+func (s *Stage) Source() inputs.Source {
 	described := s.source
 	described.Files, described.Remotes = maps.Clone(s.files.digests), s.files.remotes
 	described.Links = maps.Clone(s.files.links)

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/render"
 )
 
@@ -30,7 +30,7 @@ func (m merged) with(values map[string]any) merged {
 	return merged{all: mergeValues(m.all, values), supplied: mergeValues(m.supplied, values)}
 }
 
-func (m merged) set(assignment string, parsing build.Parsing) (merged, error) {
+func (m merged) set(assignment string, parsing rendering.Parsing) (merged, error) {
 	supplied, err := render.SetValue(m.supplied, assignment, parsing)
 	return merged{all: mergeValues(m.all, supplied), supplied: supplied}, err
 }

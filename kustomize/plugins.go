@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/kustomization"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/source"
@@ -104,7 +104,7 @@ func (s *Stage) buildPlugins(ctx context.Context, parent *folder, dir string) ([
 	s.folders = append(s.folders, inner.folders...)
 	s.warnOfEach(inner.source.Warnings)
 	output, err := inner.kustomize(variant{unsorted: true, keepLocal: true}, nil)
-	if err != nil && s.request.Depth == build.LocalFiles {
+	if err != nil && s.request.Depth == inputs.LocalFiles {
 		return nil, nil // It may need a remote base.
 	}
 	if err != nil {

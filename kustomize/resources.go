@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -26,14 +26,14 @@ const originAnnotation = konfig.ConfigAnnoDomain + "/rendergate-origin"
 type inflated struct {
 	text      []byte
 	digest    string
-	origins   []build.Origin
+	origins   []rendering.Origin
 	held      []*heldBulk
 	checksums []string
 	warnings  []string
 	answers   *transcript
 }
 
-func (s *Stage) asResources(ctx context.Context, env build.Environment, e *entry, rendered *build.Rendered) (*inflated, error) {
+func (s *Stage) asResources(ctx context.Context, env rendering.Environment, e *entry, rendered *rendering.Rendered) (*inflated, error) {
 	parsed, err := s.parseDocuments(rendered.Documents)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (s *Stage) asResources(ctx context.Context, env build.Environment, e *entry
 			if err := o.write(&text, mark, namespace); err != nil {
 				return nil, fmt.Errorf("%s: %s: %w; correct the template", template, o.id, err)
 			}
-			result.origins = append(result.origins, build.Origin{Release: e.id, Template: template, Rendered: o.id, Namespace: e.namespace})
+			result.origins = append(result.origins, rendering.Origin{Release: e.id, Template: template, Rendered: o.id, Namespace: e.namespace})
 			result.held = append(result.held, o.held)
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Stage) asResources(ctx context.Context, env build.Environment, e *entry
 	return result, nil
 }
 
-func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, error) {
+func (s *Stage) parseDocuments(documents []rendering.Document) ([][]chartObject, error) {
 	parsed := make([][]chartObject, len(documents))
 	failures := make([]error, len(documents))
 	held := s.unreachable()
@@ -95,7 +95,7 @@ func (s *Stage) parseDocuments(documents []build.Document) ([][]chartObject, err
 }
 
 // parseDocument shares its work, since most documents are the same in every pass and stage.
-func (l *Loader) parseDocument(document build.Document, held holding) ([]chartObject, error) {
+func (l *Loader) parseDocument(document rendering.Document, held holding) ([]chartObject, error) {
 	return l.documents.Get(documentKey{document, held}, func() (objects []chartObject, err error) {
 		defer recoverAsError(&err)
 		return parseChartObjects(document, held)
@@ -103,7 +103,7 @@ func (l *Loader) parseDocument(document build.Document, held holding) ([]chartOb
 }
 
 type documentKey struct {
-	build.Document
+	rendering.Document
 	holding
 }
 
@@ -116,7 +116,7 @@ func (s *Stage) startOnCRDs(e *entry) {
 	go func() {
 		// From the end, so as not to wait for the same file as the render once it gets there.
 		for _, crd := range slices.Backward(e.chart.Helm.CRDObjects()) {
-			_, _ = s.loader.parseDocument(build.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"}, held)
+			_, _ = s.loader.parseDocument(rendering.Document{Template: crd.Filename, Text: string(crd.File.Data) + "\n"}, held)
 		}
 	}()
 }

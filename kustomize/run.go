@@ -12,12 +12,12 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
-func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*build.Output, error) {
+func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*rendering.Output, error) {
 	view, err := s.newOverlay(shape, charts)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*build.Ou
 	if err != nil {
 		return nil, s.reword(err)
 	}
-	output := &build.Output{Origins: map[object.ID]build.Origin{}, Objects: make([]*object.Object, len(resources))}
+	output := &rendering.Output{Origins: map[object.ID]rendering.Origin{}, Objects: make([]*object.Object, len(resources))}
 	for _, e := range s.entries {
 		if chart := charts[e]; chart != nil {
 			output.Warnings = append(output.Warnings, chart.warnings...)
@@ -66,7 +66,7 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*build.Ou
 		size += len(o.YAML)
 	}
 	if size > source.MaxOutput {
-		return nil, build.ErrTooLarge
+		return nil, rendering.ErrTooLarge
 	}
 	return output, nil
 }

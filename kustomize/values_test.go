@@ -11,8 +11,8 @@ import (
 
 	helmvalues "helm.sh/helm/v3/pkg/cli/values"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/carried"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
@@ -30,11 +30,11 @@ func randomValues(random *rand.Rand, depth int) string {
 }
 
 type setsOnly struct {
-	build.Environment
-	sets []build.Set
+	rendering.Environment
+	sets []inputs.Set
 }
 
-func (s setsOnly) Sets() []build.Set { return s.sets }
+func (s setsOnly) Sets() []inputs.Set { return s.sets }
 
 func TestLayeringEqualsHelmsMerge(t *testing.T) {
 	random, dir := rand.New(rand.NewPCG(3, 4)), t.TempDir()
@@ -55,7 +55,7 @@ func TestLayeringEqualsHelmsMerge(t *testing.T) {
 			list := pickOne(random, &helm.Values, &helm.StringValues)
 			*list = append(*list, set)
 		}
-		flags, err := carried.Parse(nil, nil, helm.Values, helm.StringValues)
+		flags, err := inputs.ParseCarried(nil, nil, helm.Values, helm.StringValues)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
@@ -22,7 +22,7 @@ import (
 type reference struct {
 	settings.ValuesFrom
 	// ask names the object without any hash.
-	ask build.Ask
+	ask cluster.Ask
 	// aliases are the names that prefixes and suffixes give it in the stage's own output.
 	aliases []string
 }
@@ -33,7 +33,7 @@ func (r reference) id() object.ID {
 
 // newReference prefers an object of the nearest folders, so that each copy of a base finds its own.
 func (s *Stage) newReference(from settings.ValuesFrom, release, namespace, by string, nearest ...*folder) reference {
-	r := reference{ValuesFrom: from, ask: build.Ask{
+	r := reference{ValuesFrom: from, ask: cluster.Ask{
 		Query:   cluster.Query{APIVersion: "v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, namespace), Name: from.Name},
 		Release: release, Template: by, Values: true, ReleaseNamespace: namespace,
 	}}
@@ -52,7 +52,7 @@ func (r reference) findOwn(own []*object.Object) *object.Object {
 		for _, o := range own {
 			named := o.Name == name
 			if r.Hashed {
-				named = build.IsHashOf(o.Name, name)
+				named = object.IsHashOf(o.Name, name)
 			}
 			namespace := cmp.Or(o.Namespace, r.ask.ReleaseNamespace)
 			if named && o.Group == "" && o.Kind == r.Kind && (namespace == "" || r.ask.Namespace == "" || namespace == r.ask.Namespace) {
@@ -65,10 +65,10 @@ func (r reference) findOwn(own []*object.Object) *object.Object {
 
 // resolver answers the references of one build.
 type resolver struct {
-	env      build.Environment
+	env      rendering.Environment
 	own      []*object.Object
 	asked    []reference
-	resolved []build.Resolved
+	resolved []rendering.Resolved
 	// unresolved waits until the build is done, since a chart may yet make the object.
 	unresolved error
 }
@@ -106,7 +106,7 @@ func (r *resolver) name(ctx context.Context, ref reference) (string, error) {
 		}
 	}
 	if ref.Hashed {
-		r.resolved = append(r.resolved, build.Resolved{Wanted: ref.id(), Name: name, By: ref.ask.Template})
+		r.resolved = append(r.resolved, rendering.Resolved{Wanted: ref.id(), Name: name, By: ref.ask.Template})
 	}
 	return name, nil
 }
@@ -226,12 +226,12 @@ func applyText(ref reference, name, text string, values merged) (merged, error) 
 		parsed, _, err := parseValues(name, clean)
 		return values.with(parsed), err
 	}
-	parsing := build.AsTyped
+	parsing := rendering.AsTyped
 	quotedWith := func(mark string) bool { return strings.HasPrefix(text, mark) && strings.HasSuffix(text, mark) }
 	if ref.Literal {
-		parsing = build.AsLiteral
+		parsing = rendering.AsLiteral
 	} else if quotedWith(`'`) || quotedWith(`"`) {
-		text, parsing = strings.Trim(text, `'"`), build.AsString
+		text, parsing = strings.Trim(text, `'"`), rendering.AsString
 	}
 	values, err := values.set(ref.TargetPath+"="+text, parsing)
 	if err != nil {

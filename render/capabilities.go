@@ -8,8 +8,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 func (r *Release) capabilities(found cluster.Capabilities) (*chartutil.Capabilities, error) {
@@ -17,7 +17,7 @@ func (r *Release) capabilities(found cluster.Capabilities) (*chartutil.Capabilit
 		found.APIVersions, found.WithDefaults = r.spec.APIVersions, true
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.HelmVersion.Version = build.HelmVersion
+	capabilities.HelmVersion.Version = version.Helm
 	// The toolchain that built this binary must not show in manifests.
 	capabilities.HelmVersion.GoVersion = ""
 	capabilities.APIVersions = found.APIVersions
@@ -30,7 +30,7 @@ func (r *Release) capabilities(found cluster.Capabilities) (*chartutil.Capabilit
 	if fromCluster {
 		written = found.KubeVersion
 	} else if written == "" {
-		written = build.DefaultKubeVersion
+		written = version.DefaultKubernetes
 	}
 	version, err := chartutil.ParseKubeVersion(written)
 	if err != nil {
@@ -48,7 +48,7 @@ func (r *Release) capabilities(found cluster.Capabilities) (*chartutil.Capabilit
 }
 
 // checkHealthy refuses a render that took an API's outage for its absence.
-func (r *Release) checkHealthy(found cluster.Capabilities, read build.APIVersionsRead) error {
+func (r *Release) checkHealthy(found cluster.Capabilities, read cluster.APIVersionsRead) error {
 	if len(r.spec.APIVersions) > 0 {
 		return nil
 	}
@@ -83,7 +83,7 @@ type watchedVersions struct {
 	List func() []string
 }
 
-func watch(capabilities *chartutil.Capabilities, read *build.APIVersionsRead) *watchedCapabilities {
+func watch(capabilities *chartutil.Capabilities, read *cluster.APIVersionsRead) *watchedCapabilities {
 	return &watchedCapabilities{KubeVersion: capabilities.KubeVersion, HelmVersion: capabilities.HelmVersion, APIVersions: watchedVersions{
 		Test: func(version string) bool {
 			if !slices.Contains(read.Named, version) {

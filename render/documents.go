@@ -9,7 +9,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -17,13 +17,13 @@ import (
 //
 // Helm's sorter would scan and parse all the text only to learn each document's
 // kind and hooks, which takes as long as the render. So it gets numbered outlines.
-func (r *Release) documents(files map[string]string) ([]build.Document, error) {
+func (r *Release) documents(files map[string]string) ([]rendering.Document, error) {
 	var texts []string
 	outlines := make(map[string]string, len(files))
 	size := 0
 	for name, text := range files {
 		if size += len(text); size > source.MaxOutput {
-			return nil, build.ErrTooLarge
+			return nil, rendering.ErrTooLarge
 		}
 		if strings.HasSuffix(name, "NOTES.txt") {
 			continue
@@ -39,15 +39,15 @@ func (r *Release) documents(files map[string]string) ([]build.Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (the line counts in the template's output)\nCorrect the template or the values that it reads", err)
 	}
-	var documents []build.Document
+	var documents []rendering.Document
 	add := func(template, outlined string) {
 		if index, err := strconv.Atoi(outlined[strings.LastIndexByte(outlined, '#')+1:]); err == nil && index < len(texts) {
-			documents = append(documents, build.Document{Template: template, Text: texts[index]})
+			documents = append(documents, rendering.Document{Template: template, Text: texts[index]})
 		}
 	}
 	if r.spec.IncludeCRDs {
 		for _, crd := range r.chart.CRDObjects() {
-			documents = append(documents, build.Document{Template: crd.Filename, Text: r.compiled.crdText(crd.File)})
+			documents = append(documents, rendering.Document{Template: crd.Filename, Text: r.compiled.crdText(crd.File)})
 		}
 	}
 	for _, manifest := range manifests {

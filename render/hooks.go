@@ -9,17 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/splice"
 )
 
 // hooks is Helm's client for lookup, through which spliced templates reach us.
 type hooks struct {
 	ctx  context.Context //nolint:containedctx // Helm calls lookup with none.
-	env  build.Environment
-	spec build.Release
+	env  rendering.Environment
+	spec rendering.Release
 	run  *splice.Run
 	// failure is our own error, before Helm wraps it in template positions.
 	failure error
@@ -28,7 +28,7 @@ type hooks struct {
 	startHeap uint64
 }
 
-func newHooks(ctx context.Context, env build.Environment, spec build.Release, program *splice.Program) *hooks {
+func newHooks(ctx context.Context, env rendering.Environment, spec rendering.Release, program *splice.Program) *hooks {
 	h := &hooks{ctx: ctx, env: env, spec: spec, startHeap: liveHeap()}
 	h.run = program.NewRun(splice.Hooks{Draw: h.draw, Lookup: h.lookup, Tick: h.tick})
 	return h
@@ -49,7 +49,7 @@ func (h *hooks) draw(call generated.Call) (generated.Value, error) {
 }
 
 func (h *hooks) lookup(template string, query cluster.Query) (map[string]any, error) {
-	answer, err := h.env.Lookup(h.ctx, build.Ask{Query: query, Release: h.spec.ID, Template: template, ReleaseNamespace: h.spec.Namespace})
+	answer, err := h.env.Lookup(h.ctx, cluster.Ask{Query: query, Release: h.spec.ID, Template: template, ReleaseNamespace: h.spec.Namespace})
 	if err != nil {
 		return nil, h.fail(fmt.Errorf("lookup in %s: %w", template, err))
 	}
@@ -71,7 +71,7 @@ func (h *hooks) tick() error {
 		return h.fail(context.Cause(h.ctx))
 	}
 	if liveHeap() > h.startHeap+heapAllowance {
-		return h.fail(build.ErrTooLarge)
+		return h.fail(rendering.ErrTooLarge)
 	}
 	return nil
 }

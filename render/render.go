@@ -17,9 +17,10 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/memo"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/splice"
 )
 
@@ -38,7 +39,7 @@ func New(fetch func(ctx context.Context, url string) ([]byte, error)) *Renderer 
 
 // Release is a chart with its values, ready to render any number of times.
 type Release struct {
-	spec     build.Release
+	spec     rendering.Release
 	compiled *compiled
 	chart    *chart.Chart
 	values   map[string]any
@@ -47,7 +48,7 @@ type Release struct {
 }
 
 // Prepare resolves the chart's dependencies for the values. It changes neither.
-func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec build.Release) (*Release, error) {
+func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec rendering.Release) (*Release, error) {
 	c := r.compile(loaded.Helm)
 	prepared := &Release{spec: spec, compiled: c}
 	var err error
@@ -65,7 +66,7 @@ func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec b
 // Render checks the values against the schemas, and asks env for capabilities,
 // lookups and generated values. It stops soon after ctx ends, unless the chart
 // is inside one very long function call.
-func (r *Release) Render(ctx context.Context, env build.Environment) (*build.Rendered, error) {
+func (r *Release) Render(ctx context.Context, env rendering.Environment) (*rendering.Rendered, error) {
 	rendered, err := r.render(ctx, env)
 	// Values that break the schema explain a failed render better than its own error.
 	if invalid := r.validate(); invalid != nil {
@@ -74,7 +75,7 @@ func (r *Release) Render(ctx context.Context, env build.Environment) (*build.Ren
 	return rendered, err
 }
 
-func (r *Release) render(ctx context.Context, env build.Environment) (*build.Rendered, error) {
+func (r *Release) render(ctx context.Context, env rendering.Environment) (*rendering.Rendered, error) {
 	found, err := env.Capabilities(ctx, r.spec.ID)
 	if err != nil {
 		return nil, err
@@ -106,8 +107,8 @@ func (r *Release) render(ctx context.Context, env build.Environment) (*build.Ren
 var location = regexp.MustCompile(`[^\s:]+:\d+`)
 
 // execute notes which API versions the chart tests for, unless it needs the list itself.
-func (r *Release) execute(ctx context.Context, env build.Environment, name string, capabilities *chartutil.Capabilities, needsList bool) (map[string]string, *build.Rendered, error) {
-	rendered := &build.Rendered{APIVersions: build.APIVersionsRead{All: needsList}}
+func (r *Release) execute(ctx context.Context, env rendering.Environment, name string, capabilities *chartutil.Capabilities, needsList bool) (map[string]string, *rendering.Rendered, error) {
+	rendered := &rendering.Rendered{APIVersions: cluster.APIVersionsRead{All: needsList}}
 	var seen any = capabilities
 	if !needsList {
 		seen = watch(capabilities, &rendered.APIVersions)
@@ -142,7 +143,7 @@ func (r *Release) top(name string, capabilities any) chartutil.Values {
 }
 
 // explain renders again without splices, because Helm's message quotes the template.
-func (r *Release) explain(ctx context.Context, env build.Environment, name string, capabilities *chartutil.Capabilities, failure error) error {
+func (r *Release) explain(ctx context.Context, env rendering.Environment, name string, capabilities *chartutil.Capabilities, failure error) error {
 	if plain, err := r.compiled.instance(r.spec.Values, false); err == nil {
 		if _, err := engine.RenderWithClientProvider(plain, r.top(name, capabilities), newHooks(ctx, env, r.spec, r.compiled.program)); err != nil {
 			failure = err
@@ -153,7 +154,7 @@ func (r *Release) explain(ctx context.Context, env build.Environment, name strin
 	return fmt.Errorf("%s\nCorrect the template or the values that it reads", strings.Join(slices.Compact(strings.Split(failure.Error(), step)), step))
 }
 
-func (r *Release) name(ctx context.Context, env build.Environment) (string, error) {
+func (r *Release) name(ctx context.Context, env rendering.Environment) (string, error) {
 	name := r.spec.Name
 	switch {
 	case name != "" && r.spec.NameTemplate != "":

@@ -16,10 +16,10 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/engine"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/splice"
 )
 
@@ -64,13 +64,13 @@ func TestEveryTemplateFunctionIsClassified(t *testing.T) {
 
 // tapeEnvironment is an empty cluster. The embedded nil fails a test that asks for more.
 type tapeEnvironment struct {
-	build.Environment
+	rendering.Environment
 	tape *generated.Tape
 }
 
 func (e tapeEnvironment) Draw(call generated.Call) (generated.Value, error) { return e.tape.Draw(call) }
 
-func (tapeEnvironment) Lookup(context.Context, build.Ask) (map[string]any, error) { return nil, nil }
+func (tapeEnvironment) Lookup(context.Context, cluster.Ask) (map[string]any, error) { return nil, nil }
 
 // engines renders one chart with splices, and with Helm alone.
 type engines struct {
@@ -80,7 +80,7 @@ type engines struct {
 
 func enginesFor(t testing.TB, c *chart.Chart, values map[string]any) engines {
 	t.Helper()
-	release, err := New(nil).Prepare(t.Context(), &chartstore.Chart{Helm: c}, build.Release{ID: "r", Name: "r", Values: values})
+	release, err := New(nil).Prepare(t.Context(), &chartstore.Chart{Helm: c}, rendering.Release{ID: "r", Name: "r", Values: values})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,18 +7,18 @@ import (
 
 	"helm.sh/helm/v3/pkg/strvals"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 // SetValue applies KEY=VALUE to a copy of values, parsed as Helm's --set,
 // --set-string or --set-literal does.
-func SetValue(values map[string]any, assignment string, parsing build.Parsing) (map[string]any, error) {
+func SetValue(values map[string]any, assignment string, parsing rendering.Parsing) (map[string]any, error) {
 	values = copyMap(values)
 	switch parsing {
-	case build.AsString:
+	case rendering.AsString:
 		return values, strvals.ParseIntoString(assignment, values)
-	case build.AsLiteral:
+	case rendering.AsLiteral:
 		return values, strvals.ParseLiteralInto(assignment, values)
 	default:
 		return values, strvals.ParseInto(assignment, values)

@@ -9,10 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rendergate/rendergate/internal/committed"
-	"github.com/rendergate/rendergate/internal/gitrepo"
-	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
 )
 
 // requestTrailer marks a commit with the request that made it.
@@ -21,11 +20,11 @@ const requestTrailer = "Rendergate-Request"
 // branch is one destination and the stages that go there in one commit.
 type branch struct {
 	run         *run
-	destination *gitrepo.Destination
+	destination *git.Destination
 	promotions  []*promotion
 
-	status gitrepo.Status
-	commit *gitrepo.Revision
+	status git.Status
+	commit *git.Revision
 }
 
 // onBranches gives the branches for which step says that there is more to do. A
@@ -88,7 +87,7 @@ func (b *branch) begin(ctx context.Context) (bool, error) {
 	// One look at the folder above them all, since each look reads the whole index.
 	above := b.promotions[0].folder
 	for _, p := range b.promotions {
-		for p.folder != above && !committed.IsIn(above, p.folder) {
+		for p.folder != above && !output.IsIn(above, p.folder) {
 			above = path.Dir(above)
 		}
 	}
@@ -99,7 +98,7 @@ func (b *branch) begin(ctx context.Context) (bool, error) {
 	return true, b.destination.Preflight(ctx, nil)
 }
 
-func (b *branch) reportServed(ctx context.Context, served *gitrepo.Revision) error {
+func (b *branch) reportServed(ctx context.Context, served *git.Revision) error {
 	for _, p := range b.promotions {
 		folder, err := p.readFolder(ctx, p.place, served)
 		if err != nil {
@@ -117,7 +116,7 @@ func (b *branch) reportServed(ctx context.Context, served *gitrepo.Revision) err
 
 // prepare builds the commit in memory.
 func (b *branch) prepare(ctx context.Context) (bool, error) {
-	var changes []gitrepo.Change
+	var changes []git.Change
 	var changed []*promotion
 	for _, p := range b.promotions {
 		own := p.changes()
@@ -138,18 +137,18 @@ func (b *branch) prepare(ctx context.Context) (bool, error) {
 }
 
 // changes are the stage's writes and deletions, and the deletions already staged in its folder.
-func (p *promotion) changes() []gitrepo.Change {
-	var changes []gitrepo.Change
+func (p *promotion) changes() []git.Change {
+	var changes []git.Change
 	if p.planned.changed {
-		for _, file := range append([]layout.File{{Name: lock.FileName, Data: p.planned.lockText}}, p.planned.files...) {
-			changes = append(changes, gitrepo.Change{Path: path.Join(p.folder, file.Name), Data: file.Data})
+		for _, file := range append([]output.File{{Name: lock.FileName, Data: p.planned.lockText}}, p.planned.files...) {
+			changes = append(changes, git.Change{Path: path.Join(p.folder, file.Name), Data: file.Data})
 		}
 	}
 	deletions := slices.Concat(p.planned.deletions, p.within(p.group.status.StagedDeletions))
 	slices.Sort(deletions)
 	for _, name := range slices.Compact(deletions) {
 		if !p.writes(name) && !p.isOthers(name) {
-			changes = append(changes, gitrepo.Change{Path: path.Join(p.folder, name), Delete: true})
+			changes = append(changes, git.Change{Path: path.Join(p.folder, name), Delete: true})
 		}
 	}
 	return changes
@@ -157,20 +156,20 @@ func (p *promotion) changes() []gitrepo.Change {
 
 // writes reports whether a file of the folder is the lock or in the plan, whose files are sorted.
 func (p *promotion) writes(name string) bool {
-	_, planned := slices.BinarySearchFunc(p.planned.files, name, func(file layout.File, name string) int { return strings.Compare(file.Name, name) })
+	_, planned := slices.BinarySearchFunc(p.planned.files, name, func(file output.File, name string) int { return strings.Compare(file.Name, name) })
 	return planned || name == lock.FileName
 }
 
 // isOthers reports whether a file of the folder belongs to a stage whose folder is inside it.
 func (p *promotion) isOthers(name string) bool {
 	return slices.ContainsFunc(p.group.promotions, func(other *promotion) bool {
-		return other.folder != p.folder && committed.IsIn(p.folder, other.folder) && committed.IsIn(other.folder, path.Join(p.folder, name))
+		return other.folder != p.folder && output.IsIn(p.folder, other.folder) && output.IsIn(other.folder, path.Join(p.folder, name))
 	})
 }
 
 func (p *promotion) warnOfStrays() {
 	strays := slices.DeleteFunc(p.within(p.group.status.Untracked), func(name string) bool {
-		return !committed.IsApplied(name) || p.isOthers(name) || p.writes(name)
+		return !output.IsApplied(name) || p.isOthers(name) || p.writes(name)
 	})
 	if len(strays) > 0 {
 		p.warn(fmt.Sprintf("%s has %s, which is not committed and was left alone; committing it would fail verify", p.shownOut(), some(strays)))

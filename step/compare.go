@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/committed"
-	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
@@ -19,42 +18,42 @@ import (
 // against is a stage and the folder that it is held against.
 type against struct {
 	*stage
-	folder *committed.Folder
+	folder *output.Folder
 	// leaving are files whose deletion is already staged.
 	leaving []string
 	// opened holds the objects that have been decrypted.
 	opened map[*object.Object]*object.Object
 }
 
-func (s *stage) against(folder *committed.Folder) *against {
+func (s *stage) against(folder *output.Folder) *against {
 	return &against{stage: s, folder: folder, opened: map[*object.Object]*object.Object{}}
 }
 
 // files gives the committed files. Passing a render saves reading those that equal it.
-func (a *against) files(output *build.Output) ([]*committed.File, error) {
-	rendered, err := layout.Files(a.layout, output.Objects)
+func (a *against) files(built *rendering.Output) ([]*output.File, error) {
+	rendered, err := output.Files(a.layout, built.Objects)
 	if err != nil {
 		return nil, err
 	}
 	return a.folder.Manifests(rendered)
 }
 
-func (a *against) objects(output *build.Output) ([]*object.Object, error) {
-	files, err := a.files(output)
-	return committed.Objects(files), err
+func (a *against) objects(built *rendering.Output) ([]*object.Object, error) {
+	files, err := a.files(built)
+	return output.Objects(files), err
 }
 
 // inClear gives the committed files with each object opened that the render has
 // in clear. One that the source holds encrypted is compared as it is.
-func (a *against) inClear(output *build.Output) ([]layout.File, error) {
-	files, err := a.files(output)
+func (a *against) inClear(built *rendering.Output) ([]output.File, error) {
+	files, err := a.files(built)
 	if err != nil {
 		return nil, err
 	}
-	fresh := build.ByID(output.Objects)
-	opened := make([]layout.File, len(files))
+	fresh := object.ByID(built.Objects)
+	opened := make([]output.File, len(files))
 	for i, file := range files {
-		opened[i] = layout.File{Name: file.Name, Objects: slices.Clone(file.Objects)}
+		opened[i] = output.File{Name: file.Name, Objects: slices.Clone(file.Objects)}
 		for j, o := range file.Objects {
 			if now := fresh[o.ID]; now != nil && now != o && sops.IsEncrypted(o) && !sops.IsEncrypted(now) {
 				if opened[i].Objects[j], err = a.open(file.Name, o); err != nil {
@@ -104,7 +103,7 @@ func (a *against) ledgerRequest(done func(*settle.Result) (bool, error)) ledger.
 }
 
 // materialIn lists the committed fields that hold secret material.
-func materialIn(folder *committed.Folder) secrets.Material {
+func materialIn(folder *output.Folder) secrets.Material {
 	if folder.Lock == nil {
 		return nil
 	}
@@ -112,9 +111,9 @@ func materialIn(folder *committed.Folder) secrets.Material {
 }
 
 // protectionNotes say, for each Secret, how its encryption is not what the policy asks for.
-func (a *against) protectionNotes(output *build.Output, material []string) (map[object.ID]string, error) {
-	objects, err := a.objects(output)
-	notes, fresh := map[object.ID]string{}, build.ByID(output.Objects)
+func (a *against) protectionNotes(built *rendering.Output, material []string) (map[object.ID]string, error) {
+	objects, err := a.objects(built)
+	notes, fresh := map[object.ID]string{}, object.ByID(built.Objects)
 	for _, o := range objects {
 		now := fresh[o.ID]
 		if now == nil || !o.IsSecret() || sops.IsEncrypted(now) {

@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/carried"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/kustomization"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
@@ -44,7 +43,7 @@ func (s side) objects() []*object.Object {
 }
 
 func (t *task) preview(ctx context.Context, p *pass) error {
-	request := build.Request{Namespace: t.run.Namespace, Carried: t.run.carried, Preview: true}
+	request := inputs.Request{Namespace: t.run.Namespace, Carried: t.run.carried, Preview: true}
 	secretSets, err := t.addLocked(ctx, &request)
 	if err != nil {
 		return err
@@ -79,7 +78,7 @@ func (t *task) preview(ctx context.Context, p *pass) error {
 }
 
 // addLocked also gives the carried sets that the lock knows to be secret.
-func (t *task) addLocked(ctx context.Context, request *build.Request) (secretSets []build.Set, err error) {
+func (t *task) addLocked(ctx context.Context, request *inputs.Request) (secretSets []inputs.Set, err error) {
 	if !t.run.hasDestination() {
 		return nil, nil
 	}
@@ -99,13 +98,13 @@ func (t *task) addLocked(ctx context.Context, request *build.Request) (secretSet
 		secretSets = append(secretSets, contents.Carried.Sets[i])
 	}
 	if t.run.Carried != dropCarried {
-		request.Carried = carried.Over(contents.Carried, t.run.carried)
+		request.Carried = inputs.Over(contents.Carried, t.run.carried)
 	}
 	request.Namespace, request.Pins = cmp.Or(request.Namespace, folder.Lock.Namespace), folder.Lock.Pins()
 	return secretSets, nil
 }
 
-func (t *task) renderSide(ctx context.Context, p *pass, request build.Request, root source.Root, tape *generated.Tape) (side, error) {
+func (t *task) renderSide(ctx context.Context, p *pass, request inputs.Request, root source.Root, tape *generated.Tape) (side, error) {
 	request.Root, request.Dir = root, filepath.Join(root.Dir(), filepath.FromSlash(t.names.Path))
 	items, _ := os.ReadDir(request.Dir)
 	names := make([]string, len(items))
@@ -116,7 +115,7 @@ func (t *task) renderSide(ctx context.Context, p *pass, request build.Request, r
 		return side{}, nil
 	}
 	s := &stage{task: t, pass: p, request: request}
-	if err := s.load(ctx, build.Whole); err != nil {
+	if err := s.load(ctx, inputs.Whole); err != nil {
 		return side{}, err
 	}
 	in, result, err := s.renderAlone(ctx, tape)
@@ -126,7 +125,7 @@ func (t *task) renderSide(ctx context.Context, p *pass, request build.Request, r
 	return side{in: in, result: result}, err
 }
 
-func (t *task) describePreview(ctx context.Context, secretSets []build.Set, sides ...side) error {
+func (t *task) describePreview(ctx context.Context, secretSets []inputs.Set, sides ...side) error {
 	changes := diff.Objects(sides[0].objects(), sides[1].objects())
 	if t.result.Verdict = Unchanged; len(changes) == 0 {
 		return nil

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/discover"
 	"github.com/rendergate/rendergate/internal/drift"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -64,7 +64,7 @@ func (t *task) drift(ctx context.Context) ([]byte, error) {
 
 const pollInterval = 2 * time.Second
 
-func (t *task) checkDrift(ctx context.Context, folder *committed.Folder) (*drift.Result, error) {
+func (t *task) checkDrift(ctx context.Context, folder *output.Folder) (*drift.Result, error) {
 	input, err := t.driftInput(folder)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (t *task) checkDrift(ctx context.Context, folder *committed.Folder) (*drift
 	}
 }
 
-func (t *task) driftInput(folder *committed.Folder) (drift.Input, error) {
+func (t *task) driftInput(folder *output.Folder) (drift.Input, error) {
 	input := drift.Input{Namespace: t.run.Namespace}
 	files, err := folder.Manifests(nil)
 	if err != nil {

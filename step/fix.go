@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/settings"
@@ -29,7 +29,7 @@ func (a *against) fix(outcome *ledger.Outcome) (string, error) {
 		option("--out", a.out)
 	}
 	option("--branch", a.branch)
-	option("--repo", gitrepo.StripCredentials(r.Repo))
+	option("--repo", git.StripCredentials(r.Repo))
 	toggle("--push", r.Push || a.checksOrigin())
 	if r.Service == nil {
 		// A server's own paths mean nothing to its caller.

@@ -9,13 +9,13 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/rendergate/rendergate/internal/committed"
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
-func (r *run) gitOptions() gitrepo.Options {
-	options := gitrepo.Options{Getenv: r.Getenv, Allow: r.service.AllowGit}
+func (r *run) gitOptions() git.Options {
+	options := git.Options{Getenv: r.Getenv, Allow: r.service.AllowGit}
 	for _, named := range []string{r.Repo, r.service.SourceRepo} {
 		if named != "" {
 			options.Trusted = append(options.Trusted, named)
@@ -24,13 +24,13 @@ func (r *run) gitOptions() gitrepo.Options {
 	return options
 }
 
-// checkoutOf gives an error that wraps gitrepo.ErrNoCheckout outside any.
-func (r *run) checkoutOf(dir string) (*gitrepo.Checkout, error) {
+// checkoutOf gives an error that wraps git.ErrNoCheckout outside any.
+func (r *run) checkoutOf(dir string) (*git.Checkout, error) {
 	top := enclosingCheckout(realPath(dir))
 	if top == "" {
-		return nil, fmt.Errorf("%s is %w", dir, gitrepo.ErrNoCheckout)
+		return nil, fmt.Errorf("%s is %w", dir, git.ErrNoCheckout)
 	}
-	return r.checkouts.Get(top, func() (*gitrepo.Checkout, error) { return gitrepo.Find(top, r.gitOptions()) })
+	return r.checkouts.Get(top, func() (*git.Checkout, error) { return git.Find(top, r.gitOptions()) })
 }
 
 // gitLineEnds asks the checkout nearest to each file, which may be a submodule.
@@ -41,25 +41,25 @@ func (g gitLineEnds) HoldsLF(path string, data []byte) bool {
 	return err == nil && checkout.HoldsLF(context.Background(), path, data)
 }
 
-func (t *task) sourceCheckout() (*gitrepo.Checkout, error) {
+func (t *task) sourceCheckout() (*git.Checkout, error) {
 	return t.run.checkoutOf(cmp.Or(t.root.Dir(), t.run.Root, "."))
 }
 
 // destinationChoice is one branch. A checkout with no branch means its current one.
 type destinationChoice struct {
-	checkout     *gitrepo.Checkout
+	checkout     *git.Checkout
 	repo, branch string
-	access       gitrepo.Access
+	access       git.Access
 }
 
 // open tries a bad remote once, not once for each stage.
-func (r *run) open(ctx context.Context, choice destinationChoice) (*gitrepo.Destination, error) {
-	return r.destinations.Do(ctx, choice, func() (*gitrepo.Destination, error) {
+func (r *run) open(ctx context.Context, choice destinationChoice) (*git.Destination, error) {
+	return r.destinations.Do(ctx, choice, func() (*git.Destination, error) {
 		switch {
 		case choice.repo != "":
 			options := r.gitOptions()
 			options.Checkout = choice.checkout
-			return gitrepo.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
+			return git.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
 		case choice.branch != "":
 			return choice.checkout.OpenBranch(ctx, choice.branch, choice.access)
 		default:
@@ -70,12 +70,12 @@ func (r *run) open(ctx context.Context, choice destinationChoice) (*gitrepo.Dest
 
 // place is where a stage is committed.
 type place struct {
-	destination *gitrepo.Destination
+	destination *git.Destination
 	// folder is a path in the repository.
 	folder string
 }
 
-func (t *task) openPlace(ctx context.Context, access gitrepo.Access) (place, error) {
+func (t *task) openPlace(ctx context.Context, access git.Access) (place, error) {
 	r := t.run
 	choice, at := destinationChoice{repo: r.Repo, branch: t.branch, access: access}, place{folder: t.out}
 	if r.service.AllowBranch != nil {
@@ -90,11 +90,11 @@ func (t *task) openPlace(ctx context.Context, access gitrepo.Access) (place, err
 		choice.checkout, _ = t.sourceCheckout()
 	case r.Repo != "":
 	case t.branch != "":
-		if choice.checkout, err = t.sourceCheckout(); errors.Is(err, gitrepo.ErrNoCheckout) {
+		if choice.checkout, err = t.sourceCheckout(); errors.Is(err, git.ErrNoCheckout) {
 			err = fmt.Errorf("--branch means a branch of the source's repository, but %w; add --repo URL", err)
 		}
 	default:
-		if choice.checkout, err = r.checkoutOf(t.out); errors.Is(err, gitrepo.ErrNoCheckout) {
+		if choice.checkout, err = r.checkoutOf(t.out); errors.Is(err, git.ErrNoCheckout) {
 			err = fmt.Errorf("--out %w; %s works on commits, so run `git init` there, or use `render --out` for plain files", err, r.command)
 		}
 	}
@@ -110,13 +110,13 @@ func (t *task) openPlace(ctx context.Context, access gitrepo.Access) (place, err
 	return at, err
 }
 
-func (t *task) readFolder(ctx context.Context, at place, revision *gitrepo.Revision) (*committed.Folder, error) {
-	return committed.FromRevision(ctx, revision, at.folder, filepath.ToSlash(t.out))
+func (t *task) readFolder(ctx context.Context, at place, revision *git.Revision) (*output.Folder, error) {
+	return output.FromRevision(ctx, revision, at.folder, filepath.ToSlash(t.out))
 }
 
 // openCommitted reads the stage's folder at the tip of its branch, and writes nothing.
-func (t *task) openCommitted(ctx context.Context) (*committed.Folder, error) {
-	at, err := t.openPlace(ctx, gitrepo.ReadOnly)
+func (t *task) openCommitted(ctx context.Context) (*output.Folder, error) {
+	at, err := t.openPlace(ctx, git.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (t *task) export(ctx context.Context, revision string) (result export, err 
 		return result, err
 	}
 	if r.service.SourceRepo != "" {
-		result.commit, err = gitrepo.Fetch(ctx, r.gitOptions(), r.service.SourceRepo, revision, result.dir)
+		result.commit, err = git.Fetch(ctx, r.gitOptions(), r.service.SourceRepo, revision, result.dir)
 		return result, err
 	}
 	checkout, err := t.sourceCheckout()

@@ -5,11 +5,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
-	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/gate"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
@@ -22,7 +23,7 @@ func (a *against) isProvenSame(ctx context.Context) bool {
 	if locked == nil || locked.Edited || locked.Renderer != a.run.renderer || !a.filesAreAsLocked() {
 		return false
 	}
-	if a.loadForFolder(ctx, build.Digests, true) != nil || !locked.HasSource(a.source) || len(a.changedOptions(locked)) > 0 {
+	if a.loadForFolder(ctx, inputs.Digests, true) != nil || !locked.HasSource(a.source) || len(a.changedOptions(locked)) > 0 {
 		return false
 	}
 	if locked.Cluster.Mode != lock.NoCluster && !a.clusterIsAsLocked(ctx) {
@@ -72,7 +73,7 @@ func (a *against) clusterIsAsLocked(ctx context.Context) bool {
 	}
 	// The render saw the stage's own objects as they were then, and as they are once
 	// applied. It never saw a mix of the two.
-	asThen, asApplied := was.Capabilities.Match(capabilities)
+	asThen, asApplied := gate.MatchCapabilities(was.Capabilities, capabilities)
 	asApplied = asApplied && !was.Unforeseeable
 	for _, recorded := range was.Lookups {
 		then, applied := a.askAgain(ctx, c, recorded)
@@ -84,7 +85,7 @@ func (a *against) clusterIsAsLocked(ctx context.Context) bool {
 }
 
 func (a *against) askAgain(ctx context.Context, c cluster.Cluster, recorded lock.Lookup) (asThen, asApplied bool) {
-	asked, err := settle.Ask(ctx, c, build.Ask{Query: recorded.Query()}, recorded.Hashed)
+	asked, err := cluster.Answer(ctx, c, cluster.Ask{Query: recorded.Query()}, recorded.Hashed)
 	if err != nil {
 		return false, false
 	}
@@ -96,7 +97,7 @@ func (a *against) askAgain(ctx context.Context, c cluster.Cluster, recorded lock
 		}
 		own = append(own, objects...)
 	}
-	now := lock.NewLookup(asked, []layout.File{{Objects: own}}, c.Mode())
+	now := gate.NewLookup(asked, []output.File{{Objects: own}}, c.Mode())
 	if now.Answer != recorded.Answer || now.Answer.Opaque {
 		return false, false
 	}
@@ -107,7 +108,7 @@ func (a *against) askAgain(ctx context.Context, c cluster.Cluster, recorded lock
 }
 
 // allArrived reports whether each own object is in the answer once, and has all that its manifest says.
-func (a *against) allArrived(own []*object.Object, asked settle.Asked) bool {
+func (a *against) allArrived(own []*object.Object, asked cluster.Asked) bool {
 	arrived := 0
 	for _, live := range asked.Objects() {
 		manifest := settle.OwnAmong(own, live)
@@ -133,7 +134,7 @@ func (a *against) ownObjects(name string, recorded lock.Lookup) ([]*object.Objec
 	}
 	var own []*object.Object
 	for _, o := range file.Objects {
-		if !settle.Matches(recorded.Query(), o.ID) {
+		if !recorded.Query().Matches(o.ID) {
 			continue
 		}
 		if sops.IsEncrypted(o) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
 )
 
 // errNoLock marks a folder that has manifests and no lock, which may only be lost.
@@ -19,7 +19,7 @@ var errNoLock = errors.New("pass --adopt to take the folder over")
 // claim checks that the folder is this stage's, or may become so. It gives the
 // stage's own lock, and the files that adopting takes over. leaving are files
 // whose deletion is already staged.
-func (t *task) claim(folder *committed.Folder, leaving []string) (own *lock.Lock, adopted []string, err error) {
+func (t *task) claim(folder *output.Folder, leaving []string) (own *lock.Lock, adopted []string, err error) {
 	if own = folder.Lock; own != nil && own.Stage != t.names.Path {
 		if !t.run.Adopt {
 			return nil, nil, fmt.Errorf("%s belongs to stage %s; check --out, or pass --adopt to take it over. "+
@@ -35,7 +35,7 @@ func (t *task) claim(folder *committed.Folder, leaving []string) (own *lock.Lock
 		if slices.Contains(leaving, file.Name) {
 			continue
 		}
-		if committed.IsChart(file.Name) || (committed.IsKustomization(file.Name) && (path.Dir(file.Name) != "." || folder.IsSource(file.Name))) {
+		if output.IsChart(file.Name) || (output.IsKustomization(file.Name) && (path.Dir(file.Name) != "." || folder.IsSource(file.Name))) {
 			return nil, nil, fmt.Errorf("%s holds sources, such as %s; give --out a folder of its own", t.shownOut(), folder.Name(file.Name))
 		}
 		adopted = append(adopted, file.Name)
@@ -78,7 +78,7 @@ func (t *task) refuseOutOverStage() error {
 func (s *stage) refuseOutOverSource(adopted []string) error {
 	if s.onBranch() {
 		for _, name := range adopted {
-			if name = committed.Within(path.Join(".", s.origin.Root), path.Join(s.out, name)); s.source.Files[name] != "" {
+			if name = output.Within(path.Join(".", s.origin.Root), path.Join(s.out, name)); s.source.Files[name] != "" {
 				return s.holdsSource(name)
 			}
 		}

@@ -10,14 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/carried"
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/generated"
-	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/settle"
@@ -27,7 +25,7 @@ import (
 // plan is what a stage's folder should hold. Nothing has been written yet.
 type plan struct {
 	// files is every manifest file, and lockText the lock.
-	files     []layout.File
+	files     []output.File
 	lockText  []byte
 	deletions []string
 	// changed is false if the folder already holds all that.
@@ -36,7 +34,7 @@ type plan struct {
 }
 
 // plan renders the stage for a folder. leaving are files whose deletion is already staged.
-func (t *task) plan(ctx context.Context, p *pass, folder *committed.Folder, leaving []string) (*plan, error) {
+func (t *task) plan(ctx context.Context, p *pass, folder *output.Folder, leaving []string) (*plan, error) {
 	locked, adopted, err := t.claim(folder, leaving)
 	if err != nil {
 		return nil, err
@@ -45,7 +43,7 @@ func (t *task) plan(ctx context.Context, p *pass, folder *committed.Folder, leav
 	if err != nil {
 		return nil, err
 	}
-	if err := s.loadForFolder(ctx, build.Whole, false); err != nil {
+	if err := s.loadForFolder(ctx, inputs.Whole, false); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(s.refuseOutOverSource(adopted), s.checkLockedCluster(ctx, true)); err != nil {
@@ -141,7 +139,7 @@ func (a *against) layOut(ctx context.Context, planned *plan, result *settle.Resu
 	if err != nil {
 		return err
 	}
-	if planned.files, err = layout.Files(a.layout, objects); err != nil {
+	if planned.files, err = output.Files(a.layout, objects); err != nil {
 		return err
 	}
 	sameInputs, err := a.hasLockedInputs(ctx, result)
@@ -163,8 +161,8 @@ func (a *against) layOut(ctx context.Context, planned *plan, result *settle.Resu
 		if a.folder.Has(file.Name) && !stale[file.Name] && !a.run.Adopt && !slices.Contains(a.leaving, file.Name) {
 			return fmt.Errorf("%s would be overwritten, and no lock lists it; move it, or pass --adopt", a.folder.Name(file.Name))
 		}
-		if bytes.Contains(file.Data, []byte(committed.SkipMarker)) {
-			a.warn(fmt.Sprintf("%s has the text %s, so Argo CD will ignore the whole file", a.folder.Name(file.Name), committed.SkipMarker))
+		if bytes.Contains(file.Data, []byte(output.SkipMarker)) {
+			a.warn(fmt.Sprintf("%s has the text %s, so Argo CD will ignore the whole file", a.folder.Name(file.Name), output.SkipMarker))
 		}
 		delete(stale, file.Name)
 		if !planned.changed {
@@ -172,7 +170,7 @@ func (a *against) layOut(ctx context.Context, planned *plan, result *settle.Resu
 			if err != nil {
 				return err
 			}
-			planned.changed = !same || a.lock.Files[file.Name] != committed.Digest(file.Data)
+			planned.changed = !same || a.lock.Files[file.Name] != output.Digest(file.Data)
 		}
 	}
 	maps.DeleteFunc(stale, func(_ string, present bool) bool { return !present })
@@ -189,7 +187,7 @@ func (a *against) protect(result *settle.Result, material []string) ([]*object.O
 	if err != nil {
 		return nil, err
 	}
-	objects, byID := slices.Clone(result.Objects), build.ByID(previous)
+	objects, byID := slices.Clone(result.Objects), object.ByID(previous)
 	for i, o := range objects {
 		if !a.policy.Encrypts(o, material) {
 			continue
@@ -209,7 +207,7 @@ func (a *against) protect(result *settle.Result, material []string) ([]*object.O
 // hasLockedInputs reports whether the lock already says all that makes a promotion worth a commit.
 func (a *against) hasLockedInputs(ctx context.Context, result *settle.Result) (bool, error) {
 	was := a.lock
-	if was == nil || was.Edited || was.Format != lock.Format || was.Layout != cmp.Or(a.layout, layout.Kargo) || was.Cluster.Mode != modeOf(result) {
+	if was == nil || was.Edited || was.Format != lock.Format || was.Layout != cmp.Or(a.layout, output.Kargo) || was.Cluster.Mode != modeOf(result) {
 		return false, nil
 	}
 	if result.Cluster != nil {
@@ -219,7 +217,7 @@ func (a *against) hasLockedInputs(ctx context.Context, result *settle.Result) (b
 	}
 	// A lock from uncommitted changes is no use to --recorded-source, so it is replaced once they are committed.
 	nowCommitted := (was.Source.Uncommitted || was.Source.Commit == "") && !a.origin.Uncommitted && a.origin.Commit != ""
-	return was.HasSource(a.source) && len(a.changedOptions(was)) == 0 && carried.Equal(a.contents.Carried, a.request.Carried) && !nowCommitted, nil
+	return was.HasSource(a.source) && len(a.changedOptions(was)) == 0 && inputs.Equal(a.contents.Carried, a.request.Carried) && !nowCommitted, nil
 }
 
 func (s *stage) rotationError(refusal *ledger.Refusal) error {

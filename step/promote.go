@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rendergate/rendergate/internal/committed"
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
 )
 
 // Promote renders each stage, builds one commit for each destination branch,
@@ -43,9 +43,9 @@ type draft struct {
 }
 
 func (r *run) groupByBranch(ctx context.Context, tasks []*task) []*branch {
-	access := gitrepo.Commit
+	access := git.Commit
 	if r.Push {
-		access = gitrepo.Push
+		access = git.Push
 	}
 	places := each(ctx, r, tasks, func(ctx context.Context, t *task) (place, error) {
 		at, err := t.openPlace(ctx, access)
@@ -55,7 +55,7 @@ func (r *run) groupByBranch(ctx context.Context, tasks []*task) []*branch {
 		return at, nil
 	})
 	var branches []*branch
-	byDestination := map[*gitrepo.Destination]*branch{}
+	byDestination := map[*git.Destination]*branch{}
 	for i, at := range places {
 		if at.destination == nil {
 			continue
@@ -83,10 +83,10 @@ func (r *run) promoteOnce(ctx context.Context, branches []*branch, attempt int) 
 	r.onPromotions(ctx, branches, (*promotion).gate)
 	return r.onBranches(ctx, branches, func(b *branch, ctx context.Context) (bool, error) {
 		err := b.publish(ctx)
-		if errors.Is(err, gitrepo.ErrMoved) && attempt == mostAttempts {
+		if errors.Is(err, git.ErrMoved) && attempt == mostAttempts {
 			return false, fmt.Errorf("%w %d times while this promotion ran; run it again", err, attempt)
 		}
-		if !errors.Is(err, gitrepo.ErrMoved) {
+		if !errors.Is(err, git.ErrMoved) {
 			return false, err
 		}
 		select {
@@ -140,8 +140,8 @@ func (p *promotion) replan(ctx context.Context, first *pass) error {
 func (p *promotion) within(paths []string) []string {
 	var names []string
 	for _, file := range paths {
-		if committed.IsIn(p.folder, file) {
-			names = append(names, committed.Within(p.folder, file))
+		if output.IsIn(p.folder, file) {
+			names = append(names, output.Within(p.folder, file))
 		}
 	}
 	return names

@@ -8,21 +8,21 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/discover"
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
 // provenance says which commit the work tree is at. It leaves Uncommitted unset.
 func (t *task) provenance() (lock.Source, error) {
 	if service := t.run.service; service.SourceRepo != "" {
-		return lock.Source{Repo: gitrepo.StripCredentials(service.SourceRepo), Commit: service.SourceCommit}, nil
+		return lock.Source{Repo: git.StripCredentials(service.SourceRepo), Commit: service.SourceCommit}, nil
 	}
 	checkout, err := t.sourceCheckout()
-	if errors.Is(err, gitrepo.ErrNoCheckout) {
+	if errors.Is(err, git.ErrNoCheckout) {
 		return lock.Source{}, nil
 	}
 	if err != nil {
@@ -36,7 +36,7 @@ func (t *task) provenance() (lock.Source, error) {
 }
 
 // isUncommitted reports whether the commit would give the stage other files than it read.
-func (t *task) isUncommitted(ctx context.Context, origin lock.Source, read build.Source) (bool, error) {
+func (t *task) isUncommitted(ctx context.Context, origin lock.Source, read inputs.Source) (bool, error) {
 	if origin.Commit == "" || t.run.service.SourceRepo != "" {
 		return false, nil
 	}
@@ -51,7 +51,7 @@ func (t *task) isUncommitted(ctx context.Context, origin lock.Source, read build
 	if dirty, err := checkout.Dirty(ctx, paths); len(dirty) > 0 || err != nil {
 		return true, err
 	}
-	current, err := t.run.open(ctx, destinationChoice{checkout: checkout, access: gitrepo.ReadOnly})
+	current, err := t.run.open(ctx, destinationChoice{checkout: checkout, access: git.ReadOnly})
 	if err != nil {
 		return false, err
 	}
@@ -59,7 +59,7 @@ func (t *task) isUncommitted(ctx context.Context, origin lock.Source, read build
 }
 
 // lacksCommittedFile finds a deletion, which no list of the files read can show.
-func (t *task) lacksCommittedFile(ctx context.Context, head *gitrepo.Revision, within string, read build.Source) (bool, error) {
+func (t *task) lacksCommittedFile(ctx context.Context, head *git.Revision, within string, read inputs.Source) (bool, error) {
 	isGone := func(name string) bool {
 		_, err := os.Lstat(filepath.Join(t.root.Dir(), filepath.FromSlash(name)))
 		return read.Files[name] == "" && err != nil
@@ -70,7 +70,7 @@ func (t *task) lacksCommittedFile(ctx context.Context, head *gitrepo.Revision, w
 			return false, err
 		}
 		for _, file := range files {
-			name := committed.Within(path.Join(".", within), file.Path)
+			name := output.Within(path.Join(".", within), file.Path)
 			if (slices.Contains(read.ChartFolders, dir) || discover.WouldRead(t.names.Path, read, name)) && read.Files[name] == "" && isGone(name) {
 				return true, nil
 			}

@@ -6,25 +6,25 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/committed"
+	"github.com/rendergate/rendergate/internal/gate"
 	"github.com/rendergate/rendergate/internal/generated"
-	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/settle"
 )
 
 // newLock gives the text of the lock for a plan.
 func (a *against) newLock(ctx context.Context, planned *plan, outcome *ledger.Outcome, values []generated.Value) ([]byte, error) {
 	l := &lock.Lock{
-		Format: lock.Format, Stage: a.names.Path, Layout: cmp.Or(a.layout, layout.Kargo), Namespace: a.request.Namespace,
+		Format: lock.Format, Stage: a.names.Path, Layout: cmp.Or(a.layout, output.Kargo), Namespace: a.request.Namespace,
 		Source: a.origin, Charts: a.source.Charts, Renderer: a.run.renderer, Ignore: a.source.Ignore,
 		Secrets: lock.Secrets{Policy: a.policy.Name, Recipients: a.policy.Recipients.Strings(), Fields: outcome.Trace.Fields()},
 		Objects: len(outcome.Objects), Files: map[string]string{},
 	}
 	l.Source.Files, l.Source.Links, l.Source.Remotes = a.source.Files, a.source.Links, a.source.Remotes
 	for _, file := range planned.files {
-		l.Files[file.Name] = committed.Digest(file.Data)
+		l.Files[file.Name] = output.Digest(file.Data)
 	}
 	var err error
 	if l.Cluster, err = a.recordCluster(ctx, outcome); err != nil {
@@ -59,14 +59,14 @@ func (a *against) recordCluster(ctx context.Context, outcome *ledger.Outcome) (l
 	if err != nil {
 		return recorded, err
 	}
-	recorded.Capabilities = lock.NewCapabilities(capabilities, outcome.Read, outcome.Kinds)
-	files, err := layout.Files(a.layout, outcome.Objects)
+	recorded.Capabilities = gate.NewCapabilities(capabilities, outcome.Read, outcome.Kinds)
+	files, err := output.Files(a.layout, outcome.Objects)
 	for _, asked := range outcome.Asked {
 		if outcome.Trace.SecretQuestions[asked.Query] {
 			recorded.Incomplete = true
 			continue
 		}
-		recorded.Lookups = append(recorded.Lookups, lock.NewLookup(asked, files, c.Mode()))
+		recorded.Lookups = append(recorded.Lookups, gate.NewLookup(asked, files, c.Mode()))
 	}
 	slices.SortFunc(recorded.Lookups, lock.Lookup.Compare)
 	recorded.Lookups = slices.CompactFunc(recorded.Lookups, func(a, b lock.Lookup) bool { return a.Compare(b) == 0 })

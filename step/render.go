@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/generated"
-	"github.com/rendergate/rendergate/internal/gitrepo"
-	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
 )
 
 // Render writes each stage's manifests to Config.Manifests, secrets included.
@@ -36,7 +35,7 @@ func (t *task) renderToPrint(ctx context.Context, p *pass) ([]*object.Object, er
 	if err != nil {
 		return nil, err
 	}
-	if err := s.load(ctx, build.Whole); err != nil {
+	if err := s.load(ctx, inputs.Whole); err != nil {
 		return nil, err
 	}
 	in, result, err := s.renderAlone(ctx, generated.NewTape(nil, false))
@@ -52,7 +51,7 @@ func (t *task) renderToFolder(ctx context.Context, p *pass) error {
 	if err := t.refuseOutOverStage(); err != nil {
 		return err
 	}
-	onDisk, err := committed.FromDisk(t.out, t.out)
+	onDisk, err := output.FromDisk(t.out, t.out)
 	if err != nil {
 		return err
 	}
@@ -67,12 +66,12 @@ func (t *task) renderToFolder(ctx context.Context, p *pass) error {
 	if err := context.Cause(ctx); err != nil {
 		return err // The stage may already have been reported as failed.
 	}
-	outdated := slices.DeleteFunc(slices.Clone(planned.files), func(file layout.File) bool {
+	outdated := slices.DeleteFunc(slices.Clone(planned.files), func(file output.File) bool {
 		same, _ := onDisk.Holds(file.Name, file.Data)
 		return same
 	})
 	if planned.changed || !onDisk.IsWhole() {
-		if err := committed.Write(t.out, planned.deletions, planned.lockText, outdated); err != nil {
+		if err := output.Write(t.out, planned.deletions, planned.lockText, outdated); err != nil {
 			return fmt.Errorf("cannot write to %s: %w; run the command again once that is mended", t.out, err)
 		}
 	}
@@ -82,12 +81,12 @@ func (t *task) renderToFolder(ctx context.Context, p *pass) error {
 
 // withCommit fills in a folder that was emptied, as by Kargo's git-clear, from
 // its commit. It also gives the files that only the commit has.
-func (t *task) withCommit(ctx context.Context, onDisk *committed.Folder) (*committed.Folder, []string, error) {
+func (t *task) withCommit(ctx context.Context, onDisk *output.Folder) (*output.Folder, []string, error) {
 	if onDisk.IsWhole() {
 		return onDisk, nil, nil
 	}
-	at, err := t.openPlace(ctx, gitrepo.ReadOnly)
-	if t.result.Branch = ""; errors.Is(err, gitrepo.ErrNoCheckout) {
+	at, err := t.openPlace(ctx, git.ReadOnly)
+	if t.result.Branch = ""; errors.Is(err, git.ErrNoCheckout) {
 		return onDisk, nil, nil
 	}
 	if err != nil {

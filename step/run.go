@@ -12,15 +12,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/discover"
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/remotebase"
 	"github.com/rendergate/rendergate/internal/sops"
+	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/kustomize"
 )
 
@@ -40,7 +41,7 @@ const (
 type run struct {
 	Config
 	command string
-	carried build.Carried
+	carried inputs.Carried
 	shard   discover.Shard
 	service Service
 	// renderer describes this program.
@@ -51,8 +52,8 @@ type run struct {
 	loader  *kustomize.Loader
 
 	clusters     memo.Table[clusterChoice, cluster.Cluster]
-	checkouts    memo.Table[string, *gitrepo.Checkout]
-	destinations memo.Table[destinationChoice, *gitrepo.Destination]
+	checkouts    memo.Table[string, *git.Checkout]
+	destinations memo.Table[destinationChoice, *git.Destination]
 	exports      memo.Table[[2]string, export]
 	scratch      func() (string, error)
 	cleanUp      atomic.Pointer[string]
@@ -60,7 +61,7 @@ type run struct {
 }
 
 func newRun(command string, config Config) (*run, error) {
-	r := &run{Config: config, command: command, renderer: lock.ThisRenderer(config.Version)}
+	r := &run{Config: config, command: command, renderer: lock.Renderer{Rendergate: version.Program(config.Version), Helm: version.Helm, Kustomize: version.Kustomize}}
 	r.Timeout, r.Jobs = cmp.Or(r.Timeout, defaultTimeout), cmp.Or(r.Jobs, runtime.GOMAXPROCS(0))
 	if r.Getenv == nil {
 		r.Getenv = os.Getenv

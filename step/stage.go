@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/carried"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/drift"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settle"
@@ -25,9 +24,9 @@ import (
 type stage struct {
 	*task
 	pass    *pass
-	request build.Request
+	request inputs.Request
 	loaded  *kustomize.Stage
-	source  build.Source
+	source  inputs.Source
 	origin  lock.Source
 
 	// lock is nil unless the folder has one of this stage.
@@ -42,7 +41,7 @@ type stage struct {
 func (t *task) newStage(ctx context.Context, p *pass, locked *lock.Lock, check bool) (*stage, error) {
 	r := t.run
 	s := &stage{task: t, pass: p, lock: locked, layout: r.Layout}
-	s.request = build.Request{Root: t.root, Dir: t.dir(), Namespace: r.Namespace, Carried: r.carried}
+	s.request = inputs.Request{Root: t.root, Dir: t.dir(), Namespace: r.Namespace, Carried: r.carried}
 	if r.RecordedSource {
 		if err := s.useRecordedSource(ctx); err != nil {
 			return nil, err
@@ -59,11 +58,11 @@ func (t *task) newStage(ctx context.Context, p *pass, locked *lock.Lock, check b
 	if check = check || r.RecordedSource; check {
 		s.request.Pins = locked.Pins()
 	}
-	leftOut := carried.LeftOut(s.contents.Carried, r.carried)
+	leftOut := inputs.LeftOut(s.contents.Carried, r.carried)
 	switch {
 	case r.Carried == dropCarried:
 	case r.Carried == keepCarried || check:
-		s.request.Carried = carried.Over(s.contents.Carried, r.carried)
+		s.request.Carried = inputs.Over(s.contents.Carried, r.carried)
 	case len(leftOut) > 0:
 		return nil, fmt.Errorf("the last promotion to %s carried %s, and this one does not; pass it again, add --carried keep to reuse it, or add --carried drop to go without",
 			t.shownOut(), strings.Join(leftOut, ", "))
@@ -88,7 +87,7 @@ func (s *stage) useRecordedSource(ctx context.Context) error {
 	return nil
 }
 
-func (s *stage) load(ctx context.Context, depth build.Depth) error {
+func (s *stage) load(ctx context.Context, depth inputs.Depth) error {
 	request := s.request
 	request.Depth = depth
 	var err error
@@ -104,7 +103,7 @@ func (s *stage) load(ctx context.Context, depth build.Depth) error {
 	return nil
 }
 
-func chartResults(charts []build.Chart) []ChartResult {
+func chartResults(charts []inputs.Chart) []ChartResult {
 	var results []ChartResult
 	for _, chart := range charts {
 		results = append(results, ChartResult{Release: chart.Release, Chart: chart.Name, Version: chart.Version})
@@ -113,7 +112,7 @@ func chartResults(charts []build.Chart) []ChartResult {
 }
 
 // loadForFolder is load, plus what comparing with a folder or writing one needs.
-func (s *stage) loadForFolder(ctx context.Context, depth build.Depth, check bool) error {
+func (s *stage) loadForFolder(ctx context.Context, depth inputs.Depth, check bool) error {
 	r := s.run
 	err := s.load(ctx, depth)
 	if err == nil && !r.RecordedSource {
@@ -196,11 +195,11 @@ func (s *stage) note(in settle.Inputs, result *settle.Result) {
 		return
 	}
 	for _, asked := range result.Asked {
-		if line := settle.Subject(asked.Query) + ", read by " + asked.Template; !slices.Contains(s.result.Unanswered, line) {
+		if line := asked.Query.Subject() + ", read by " + asked.Template; !slices.Contains(s.result.Unanswered, line) {
 			s.result.Unanswered = append(s.result.Unanswered, line)
 		}
 		if asked.Values {
-			s.warn(fmt.Sprintf("%s takes values from %s, which --offline cannot read", asked.Template, settle.Subject(asked.Query)))
+			s.warn(fmt.Sprintf("%s takes values from %s, which --offline cannot read", asked.Template, asked.Query.Subject()))
 		} else {
 			s.warn(fmt.Sprintf("chart %s calls lookup, which finds nothing with --offline; a cluster could give other manifests", asked.Release))
 		}

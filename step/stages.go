@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/discover"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/output"
 )
 
 // Stages lists the stages below a folder, which is Config.Stages[0] or the current one.
@@ -70,8 +70,8 @@ func (t *task) changedFiles(ctx context.Context) ([]string, error) {
 	all, err := checkout.ChangedSince(ctx, t.run.ChangedSince)
 	var changed []string
 	for _, file := range all {
-		if committed.IsIn(within, file) {
-			changed = append(changed, path.Clean(committed.Within(within, file)))
+		if output.IsIn(within, file) {
+			changed = append(changed, path.Clean(output.Within(within, file)))
 		}
 	}
 	return changed, err
@@ -82,7 +82,7 @@ func (t *task) readsAny(ctx context.Context, stageDir string, changed []string) 
 	if len(changed) == 0 {
 		return false
 	}
-	loaded, err := t.run.loader.Load(ctx, build.Request{Root: t.root, Dir: stageDir, Depth: build.LocalFiles})
+	loaded, err := t.run.loader.Load(ctx, inputs.Request{Root: t.root, Dir: stageDir, Depth: inputs.LocalFiles})
 	if err != nil {
 		return true
 	}

@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/rendergate/rendergate/internal/carried"
 	"github.com/rendergate/rendergate/internal/discover"
-	"github.com/rendergate/rendergate/internal/gitrepo"
-	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
@@ -24,17 +24,17 @@ const (
 // validate refuses what is wrong whatever the stages hold, before any work.
 func (r *run) validate() error {
 	var err error
-	if r.carried, err = carried.Parse(r.ChartVersion, r.Image, r.Set, r.SetString); err != nil {
+	if r.carried, err = inputs.ParseCarried(r.ChartVersion, r.Image, r.Set, r.SetString); err != nil {
 		return err
 	}
 	if r.shard, err = discover.ParseShard(r.Shard); err != nil {
 		return err
 	}
-	if err := layout.Valid(r.Layout); err != nil {
+	if err := output.CheckLayout(r.Layout); err != nil {
 		return err
 	}
 	if r.Author != "" {
-		if err := gitrepo.CheckAuthor(r.Author); err != nil {
+		if err := git.CheckAuthor(r.Author); err != nil {
 			return err
 		}
 	}

@@ -5,15 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/carried"
-	"github.com/rendergate/rendergate/internal/cause"
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/diff"
-	"github.com/rendergate/rendergate/internal/layout"
+	"github.com/rendergate/rendergate/internal/gate"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/ledger"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settle"
 )
@@ -48,7 +46,7 @@ func (t *task) verifyTip(ctx context.Context, p *pass) error {
 }
 
 // verify is the gate, for a branch's tip or for a commit that is yet to be published.
-func (t *task) verify(ctx context.Context, p *pass, folder *committed.Folder) error {
+func (t *task) verify(ctx context.Context, p *pass, folder *output.Folder) error {
 	s, err := t.newStage(ctx, p, folder.Lock, true)
 	if err != nil {
 		return err
@@ -60,7 +58,7 @@ func (t *task) verify(ctx context.Context, p *pass, folder *committed.Folder) er
 		t.result.Verdict, t.result.Skipped = Same, true
 		return nil
 	}
-	if err := s.loadForFolder(ctx, build.Whole, true); err != nil {
+	if err := s.loadForFolder(ctx, inputs.Whole, true); err != nil {
 		return err
 	}
 	if err := s.checkLockedCluster(ctx, false); err != nil {
@@ -90,7 +88,7 @@ func (t *task) verify(ctx context.Context, p *pass, folder *committed.Folder) er
 type differences struct {
 	changes []diff.Change
 	notes   map[object.ID]string
-	broken  []*committed.File
+	broken  []*output.File
 }
 
 func (d differences) none() bool { return len(d.changes)+len(d.broken) == 0 }
@@ -105,7 +103,7 @@ func (a *against) findDifferences(result *settle.Result, material []string) (fou
 	}
 	found.changes = withNotes(diff.Objects(objects, result.Objects), found.notes)
 	files, err := a.files(result.Output)
-	found.broken = slices.DeleteFunc(files, func(file *committed.File) bool { return file.Problem == "" })
+	found.broken = slices.DeleteFunc(files, func(file *output.File) bool { return file.Problem == "" })
 	return found, err
 }
 
@@ -157,8 +155,8 @@ func (a *against) explain(ctx context.Context, outcome *ledger.Outcome) error {
 	return err
 }
 
-func (a *against) explainer(ctx context.Context, outcome *ledger.Outcome) (*cause.Explainer, error) {
-	evidence := cause.Evidence{Folder: a.folder, Source: a.source, Renderer: a.run.renderer, Fresh: outcome.Result, Unrecorded: map[object.ID]bool{}}
+func (a *against) explainer(ctx context.Context, outcome *ledger.Outcome) (*gate.Explainer, error) {
+	evidence := gate.Evidence{Folder: a.folder, Source: a.source, Renderer: a.run.renderer, Fresh: outcome.Result, Unrecorded: map[object.ID]bool{}}
 	var err error
 	if evidence.Files, err = a.files(outcome.Output); err != nil {
 		return nil, err
@@ -170,7 +168,7 @@ func (a *against) explainer(ctx context.Context, outcome *ledger.Outcome) (*caus
 	if a.lock != nil {
 		layoutName, evidence.Options = a.lock.Layout, a.changedOptions(a.lock)
 	}
-	if evidence.FreshFiles, err = layout.Files(layoutName, outcome.Objects); err != nil {
+	if evidence.FreshFiles, err = output.Files(layoutName, outcome.Objects); err != nil {
 		return nil, err
 	}
 	if outcome.Cluster != nil {
@@ -185,12 +183,12 @@ func (a *against) explainer(ctx context.Context, outcome *ledger.Outcome) (*caus
 			}
 		}
 	}
-	return cause.New(evidence), nil
+	return gate.New(evidence), nil
 }
 
 func (s *stage) changedOptions(locked *lock.Lock) []string {
-	options := carried.Changed(s.contents.Carried, s.request.Carried)
-	if s.run.Carried == dropCarried && len(carried.LeftOut(s.contents.Carried, s.request.Carried)) > 0 {
+	options := inputs.Changed(s.contents.Carried, s.request.Carried)
+	if s.run.Carried == dropCarried && len(inputs.LeftOut(s.contents.Carried, s.request.Carried)) > 0 {
 		options = append(options, "--carried drop")
 	}
 	if s.request.Namespace != locked.Namespace {
@@ -208,7 +206,7 @@ func (s *stage) warnOfRepublished() {
 	}
 	for _, chart := range s.source.Charts {
 		for _, now := range chart.Pulled {
-			if slices.ContainsFunc(s.lock.Pins(), func(was build.Pulled) bool { return cause.IsRepublished(was, now) }) {
+			if slices.ContainsFunc(s.lock.Pins(), func(was inputs.Pulled) bool { return gate.IsRepublished(was, now) }) {
 				s.warn(fmt.Sprintf("chart %s %s was republished in %s: its content is not what was promoted", now.Name, now.Version, now.Repo))
 			}
 		}

@@ -39,3 +39,23 @@ func isSegment(text string) bool {
 func groupOf(apiVersion string) string { return object.NewID(apiVersion, "", "", "").Group }
 
 func trimSlashes(path string) string { return strings.Trim(path, "/") }
+
+// Matches reports whether the query could be answered with the object. An object
+// with no namespace could be applied to any.
+func (q Query) Matches(id object.ID) bool {
+	wanted := object.NewID(q.APIVersion, q.Kind, q.Namespace, q.Name)
+	return wanted.Group == id.Group && wanted.Kind == id.Kind && (wanted.Name == "" || wanted.Name == id.Name) &&
+		(wanted.Namespace == "" || id.Namespace == "" || wanted.Namespace == id.Namespace)
+}
+
+// Subject names what the query asks for, in a cause or a warning.
+func (q Query) Subject() string {
+	switch {
+	case q.Name != "":
+		return object.NewID(q.APIVersion, q.Kind, q.Namespace, q.Name).String()
+	case q.Namespace != "":
+		return "the " + q.Kind + " list of namespace " + q.Namespace
+	default:
+		return "the " + q.Kind + " list"
+	}
+}

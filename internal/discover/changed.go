@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
 // Reads reports whether a stage reads a changed file, or did before the change.
 // changed is a path from the root.
-func Reads(root source.Root, stagePath string, read build.Source, changed string) bool {
+func Reads(root source.Root, stagePath string, read inputs.Source, changed string) bool {
 	onDisk := filepath.Join(root.Dir(), filepath.FromSlash(changed))
 	info, err := os.Lstat(onDisk)
 	if err == nil && info.Mode()&os.ModeSymlink != 0 {
@@ -34,7 +34,7 @@ func Reads(root source.Root, stagePath string, read build.Source, changed string
 }
 
 // WouldRead reports whether a file would be part of the stage just by being there.
-func WouldRead(stagePath string, read build.Source, name string) bool {
+func WouldRead(stagePath string, read inputs.Source, name string) bool {
 	dir, base := path.Dir(name), path.Base(name)
 	if base == settings.FileName && isWithin(stagePath, dir) {
 		return true

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/secrets"
 )
 
@@ -21,7 +21,7 @@ func choose(values []generated.Value, wish string, material secrets.Material) ([
 		return values, nil
 	}
 	release, key, keyed := splitWish(values, wish)
-	values = slices.DeleteFunc(slices.Clone(values), func(value generated.Value) bool { return !build.ReleaseMatches(release, value.Release) })
+	values = slices.DeleteFunc(slices.Clone(values), func(value generated.Value) bool { return !inputs.ReleaseMatches(release, value.Release) })
 	if !keyed {
 		return values, nil
 	}

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settle"
@@ -24,7 +24,7 @@ type Request struct {
 	Regenerate []string
 	// Material is where the commit holds secret material, and SecretSets are the set values known to be secret.
 	Material   secrets.Material
-	SecretSets []build.Set
+	SecretSets []inputs.Set
 	// Keyless is true if the lock may hold only those private keys that a manifest shows.
 	Keyless bool
 	// Throwaway is true if the result is only compared, never written.

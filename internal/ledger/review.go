@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
@@ -29,7 +28,7 @@ type manifests struct {
 }
 
 func newManifests(objects []*object.Object) manifests {
-	return manifests{objects: build.ByID(objects), texts: map[object.ID]map[string]string{}}
+	return manifests{objects: object.ByID(objects), texts: map[object.ID]map[string]string{}}
 }
 
 func (m manifests) of(id object.ID) map[string]string {

@@ -3,11 +3,11 @@ package lock
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/rendergate/rendergate/internal/layout"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -70,7 +70,7 @@ func (l *Lock) problem() string {
 		return "it names no format or no stage"
 	case l.Checksum == "":
 		return "it is cut short"
-	case layout.Valid(l.Layout) != nil || settings.Strength(l.Secrets.Policy) < 0:
+	case !slices.Contains([]string{"", "kargo", "kustomize", "single"}, l.Layout) || settings.Strength(l.Secrets.Policy) < 0:
 		return "its layout or its secrets policy is unknown"
 	}
 	for _, value := range l.Generated {

@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settings"
 )
@@ -25,12 +25,12 @@ type Lock struct {
 	Layout    string `yaml:"layout"`
 	Namespace string `yaml:"namespace,omitempty"`
 
-	Source   Source        `yaml:"source"`
-	Charts   []build.Chart `yaml:"charts,omitempty"`
-	Carried  Carried       `yaml:"carried,omitempty"`
-	Renderer Renderer      `yaml:"renderer"`
-	Cluster  Cluster       `yaml:"cluster"`
-	Secrets  Secrets       `yaml:"secrets"`
+	Source   Source         `yaml:"source"`
+	Charts   []inputs.Chart `yaml:"charts,omitempty"`
+	Carried  Carried        `yaml:"carried,omitempty"`
+	Renderer Renderer       `yaml:"renderer"`
+	Cluster  Cluster        `yaml:"cluster"`
+	Secrets  Secrets        `yaml:"secrets"`
 
 	Ignore       []settings.IgnoreRule `yaml:"ignore,omitempty"`
 	PatchTargets []PatchTarget         `yaml:"patchTargets,omitempty"`
@@ -53,7 +53,7 @@ type Source struct {
 	Uncommitted bool `yaml:"uncommitted,omitempty"`
 	// Root is --root within the repository, if it is not the top.
 	Root    string            `yaml:"root,omitempty"`
-	Remotes []build.Remote    `yaml:"remotes,omitempty"`
+	Remotes []inputs.Remote   `yaml:"remotes,omitempty"`
 	Links   map[string]string `yaml:"links,omitempty"`
 	Files   map[string]string `yaml:"files"`
 }
@@ -103,15 +103,15 @@ func (l *Lock) DefaultNamespace() string {
 	if l.Namespace != "" || len(l.Charts) == 0 {
 		return l.Namespace
 	}
-	if slices.ContainsFunc(l.Charts, func(chart build.Chart) bool { return chart.Namespace != l.Charts[0].Namespace }) {
+	if slices.ContainsFunc(l.Charts, func(chart inputs.Chart) bool { return chart.Namespace != l.Charts[0].Namespace }) {
 		return ""
 	}
 	return l.Charts[0].Namespace
 }
 
 // Pins gives the versions that ranges resolved to.
-func (l *Lock) Pins() []build.Pulled {
-	var pins []build.Pulled
+func (l *Lock) Pins() []inputs.Pulled {
+	var pins []inputs.Pulled
 	for _, chart := range l.Charts {
 		pins = append(pins, chart.Pulled...)
 	}
@@ -119,7 +119,14 @@ func (l *Lock) Pins() []build.Pulled {
 }
 
 // HasSource reports whether the lock was made from exactly these files, remote bases and charts.
-func (l *Lock) HasSource(source build.Source) bool {
+func (l *Lock) HasSource(source inputs.Source) bool {
 	return maps.Equal(l.Source.Files, source.Files) && maps.Equal(l.Source.Links, source.Links) && slices.Equal(l.Source.Remotes, source.Remotes) &&
-		slices.EqualFunc(l.Charts, source.Charts, func(a, b build.Chart) bool { return reflect.DeepEqual(a, b) })
+		slices.EqualFunc(l.Charts, source.Charts, func(a, b inputs.Chart) bool { return reflect.DeepEqual(a, b) })
+}
+
+// Renderer names the code that rendered.
+type Renderer struct {
+	Rendergate string `yaml:"rendergate"`
+	Helm       string `yaml:"helm"`
+	Kustomize  string `yaml:"kustomize"`
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/sops"
 )
 
@@ -28,9 +28,9 @@ type Generated struct {
 
 // Carried is what the promotion carried.
 type Carried struct {
-	ChartVersions []build.ChartVersion `yaml:"chartVersions,omitempty"`
-	Images        []build.Image        `yaml:"images,omitempty"`
-	Sets          []Set                `yaml:"sets,omitempty"`
+	ChartVersions []inputs.ChartVersion `yaml:"chartVersions,omitempty"`
+	Images        []inputs.Image        `yaml:"images,omitempty"`
+	Sets          []Set                 `yaml:"sets,omitempty"`
 }
 
 // Set is a --set or --set-string. Sealed replaces a secret Value under the sops policy.
@@ -45,7 +45,7 @@ type Set struct {
 
 // Contents are a lock's values in clear.
 type Contents struct {
-	Carried   build.Carried
+	Carried   inputs.Carried
 	Generated []generated.Value
 	// SecretSets names the sets whose values are secret material.
 	SecretSets []string
@@ -96,9 +96,9 @@ func (l *Lock) OpenCarried(keyring *sops.Keyring) (contents Contents, err error)
 		return contents, nil
 	}
 	contents = Contents{sealed: map[string]Text{}, recipients: l.Secrets.Recipients}
-	contents.Carried = build.Carried{ChartVersions: l.Carried.ChartVersions, Images: l.Carried.Images}
+	contents.Carried = inputs.Carried{ChartVersions: l.Carried.ChartVersions, Images: l.Carried.Images}
 	for _, entry := range l.Carried.Sets {
-		set := build.Set{Release: entry.Release, Key: entry.Key, AsString: entry.AsString}
+		set := inputs.Set{Release: entry.Release, Key: entry.Key, AsString: entry.AsString}
 		plain, failure := contents.open(keyring, set.String(), entry.Sealed, entry.Value)
 		if set.Value = string(plain.Value); err == nil {
 			err = failure

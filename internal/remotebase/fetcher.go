@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/rendergate/rendergate/internal/build"
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -28,13 +28,13 @@ type Options struct {
 	// redirects, submodules and file:// URLs too.
 	Allow func(url string) error
 	// Checkout and Trusted say which git hosts get the environment's token, as in
-	// gitrepo.Options.
-	Checkout *gitrepo.Checkout
+	// git.Options.
+	Checkout *git.Checkout
 	Trusted  []string
 }
 
 // Base is a fetched entry.
-type Base = build.Base
+type Base = inputs.Base
 
 // Fetcher fetches each entry once. It is safe for concurrent use.
 type Fetcher struct {
@@ -151,7 +151,7 @@ func (f *Fetcher) clone(ctx context.Context, entry gitEntry) (Base, error) {
 		limited, cancel = context.WithTimeout(ctx, entry.timeout)
 		defer cancel()
 	}
-	commit, err := gitrepo.Fetch(limited, gitrepo.Options{
+	commit, err := git.Fetch(limited, git.Options{
 		Getenv: f.options.Getenv, Allow: f.options.Allow, Checkout: f.options.Checkout, Trusted: f.options.Trusted,
 		Scratch: packs, Submodules: entry.submodules,
 	}, entry.repo, entry.ref, dir)
@@ -193,8 +193,8 @@ func (f *Fetcher) Close() error {
 	return os.RemoveAll(f.scratch)
 }
 
-// IsRemote is the package's function, for build.Remotes.
+// IsRemote is the package's function, for inputs.Remotes.
 func (*Fetcher) IsRemote(entry string) bool { return IsRemote(entry) }
 
-// Redact is the package's function, for build.Remotes.
+// Redact is the package's function, for inputs.Remotes.
 func (*Fetcher) Redact(entry string) string { return Redact(entry) }

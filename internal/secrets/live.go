@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settle"
 )
@@ -21,7 +22,7 @@ type liveValue struct {
 
 func (v liveValue) what() string { return "data of " + v.secret.String() + " in the cluster" }
 
-func liveSecrets(asked []settle.Asked) []map[string]any {
+func liveSecrets(asked []cluster.Asked) []map[string]any {
 	var found []map[string]any
 	seen := map[object.ID]bool{}
 	for _, question := range asked {

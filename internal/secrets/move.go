@@ -6,11 +6,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 // Move is a field that a probe changed.
@@ -38,7 +38,7 @@ type movement struct {
 
 func anyInSecret(moves []Move) bool { return slices.ContainsFunc(moves, Move.InSecret) }
 
-func compare(real, probe *build.Output) movement {
+func compare(real, probe *rendering.Output) movement {
 	var found movement
 	var added []*object.Object
 	changes := diff.Objects(real.Objects, probe.Objects)
@@ -136,7 +136,7 @@ func prefixesOnlyIn(one, other map[string]string) []string {
 // onlyChecksumsDiffer holds each difference to be a piece of a hash that the
 // chart computed, or the hash that Kustomize puts in a name.
 func onlyChecksumsDiffer(value, probed string, hashes, probedHashes []string) bool {
-	if build.WithoutHash(value) != value && build.WithoutHash(value) == build.WithoutHash(probed) {
+	if object.WithoutHash(value) != value && object.WithoutHash(value) == object.WithoutHash(probed) {
 		return true
 	}
 	apart := func(character rune) bool { return !unicode.IsLetter(character) && !unicode.IsDigit(character) }

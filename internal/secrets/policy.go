@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -32,7 +33,7 @@ type Choice struct {
 
 // Decide takes the source's policy, or a stronger flag. fallback counts only
 // where neither says anything. weakest is a server's bound, or empty.
-func Decide(source build.Source, flags, fallback Choice, weakest string) (Policy, error) {
+func Decide(source inputs.Source, flags, fallback Choice, weakest string) (Policy, error) {
 	written := source.Secrets
 	// A server's caller controls the repository, which so may neither exempt an
 	// object nor choose a key, unless it could commit in clear anyway.
@@ -83,7 +84,7 @@ func Decide(source build.Source, flags, fallback Choice, weakest string) (Policy
 // Allows reports whether the object is exempt.
 func (p Policy) Allows(id object.ID) bool {
 	return slices.ContainsFunc(p.allow, func(allowed settings.Allowed) bool {
-		return allowed.Kind == id.Kind && (allowed.Name == id.Name || build.IsHashOf(id.Name, allowed.Name)) &&
+		return allowed.Kind == id.Kind && (allowed.Name == id.Name || object.IsHashOf(id.Name, allowed.Name)) &&
 			(allowed.Namespace == "" || allowed.Namespace == id.Namespace)
 	})
 }
@@ -100,11 +101,11 @@ func (p Policy) Encrypts(o *object.Object, material []string) bool {
 
 // Check refuses material that the policy would leave in clear. hints are
 // values that the stage's charts offer for using a Secret made elsewhere.
-func (p Policy) Check(trace *Trace, output *build.Output, hints func() []string) error {
+func (p Policy) Check(trace *Trace, output *rendering.Output, hints func() []string) error {
 	if p.Name == settings.Plain {
 		return nil
 	}
-	objects := build.ByID(output.Objects)
+	objects := object.ByID(output.Objects)
 	var refused []Field
 	for _, field := range slices.SortedFunc(maps.Keys(trace.Material), Field.Compare) {
 		encrypted := field.InSecret() && p.Name == settings.Sops && !sops.IsEncrypted(objects[field.Object])
@@ -131,7 +132,7 @@ func (p Policy) refusal(refused []Field, trace *Trace, hints []string) string {
 		if entry := fmt.Sprintf("  %s: %s", shown, trace.Material[field]); i < mostListed && !strings.Contains(text.String(), entry) {
 			line("%s", entry)
 		}
-		if item := fmt.Sprintf("{kind: %s, name: %s}", field.Object.Kind, build.WithoutHash(shown.Object.Name)); !slices.Contains(allow, item) {
+		if item := fmt.Sprintf("{kind: %s, name: %s}", field.Object.Kind, object.WithoutHash(shown.Object.Name)); !slices.Contains(allow, item) {
 			allow = append(allow, item)
 		}
 		outside = outside || !field.InSecret()

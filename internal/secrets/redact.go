@@ -6,13 +6,14 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/settle"
 )
 
 // Known gathers all that may be secret in a render, for keeping out of messages.
 // It takes no probe, so it holds more than the material itself.
-func Known(in settle.Inputs, asked []settle.Asked) *Net {
+func Known(in settle.Inputs, asked []cluster.Asked) *Net {
 	net := &Net{}
 	for _, live := range liveSecrets(asked) {
 		for _, value := range liveValues(live, false) {
@@ -33,7 +34,7 @@ var word = regexp.MustCompile(`\S+`)
 // Explain gives a failed render's error with no secret in it. A chart can put
 // anything in its message, so this fails again with the secrets changed, and
 // hides the words that differ.
-func Explain(ctx context.Context, in settle.Inputs, asked []settle.Asked, failure error) error {
+func Explain(ctx context.Context, in settle.Inputs, asked []cluster.Asked, failure error) error {
 	net := Known(in, asked)
 	var values []liveValue
 	for _, live := range liveSecrets(asked) {

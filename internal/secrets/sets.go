@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settle"
 )
 
-func (t *tracer) followSets(ctx context.Context, known []build.Set) {
+func (t *tracer) followSets(ctx context.Context, known []inputs.Set) {
 	hasSecret := slices.ContainsFunc(t.output.Objects, (*object.Object).IsSecret)
 	for i, set := range t.in.Sets {
 		isSwitch := !set.AsString && slices.Contains([]string{"true", "false", "null", ""}, strings.ToLower(set.Value))
@@ -36,7 +37,7 @@ func (t *tracer) probeSet(ctx context.Context, index int) movement {
 	value := t.in.Sets[index].Value
 	seen := search(t.output, value)
 	// A schema may refuse another value, and then leaving it out shows the same.
-	variants := [][]build.Set{slices.Clone(t.in.Sets), slices.Delete(slices.Clone(t.in.Sets), index, index+1)}
+	variants := [][]inputs.Set{slices.Clone(t.in.Sets), slices.Delete(slices.Clone(t.in.Sets), index, index+1)}
 	variants[0][index].Value = vary(value)
 	for _, sets := range variants {
 		found, rendered := t.probe(ctx, func(in *settle.Inputs) { in.Tape, in.Sets = in.Tape.Probe(), sets }, false)
@@ -52,7 +53,7 @@ func (t *tracer) probeSet(ctx context.Context, index int) movement {
 }
 
 // search finds text by looking for it, where a probe could not be rendered.
-func search(output *build.Output, text string) []Move {
+func search(output *rendering.Output, text string) []Move {
 	var net Net
 	net.Add(text, "it")
 	var moves []Move

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -43,13 +45,13 @@ type Trace struct {
 type tracer struct {
 	*Trace
 	in     settle.Inputs
-	output *build.Output
-	asked  []settle.Asked
+	output *rendering.Output
+	asked  []cluster.Asked
 	// unaided is the render with the stage's own Secrets not yet in the cluster.
 	// Once a chart reads a value back, only that render shows where it came from.
-	unaided      *build.Output
+	unaided      *rendering.Output
 	unaidedIn    settle.Inputs
-	unaidedAsked []settle.Asked
+	unaidedAsked []cluster.Asked
 	// readChanged holds the fields in which the two renders differ.
 	readChanged map[Field]bool
 	net         Net
@@ -58,7 +60,7 @@ type tracer struct {
 }
 
 // Follow probes a render that in gave. secretSets are known to be secret, wherever they land now.
-func Follow(ctx context.Context, in settle.Inputs, result *settle.Result, secretSets ...build.Set) (*Trace, error) {
+func Follow(ctx context.Context, in settle.Inputs, result *settle.Result, secretSets ...inputs.Set) (*Trace, error) {
 	t := &tracer{
 		Trace: &Trace{Reach: map[generated.ID]Reach{}, Material: map[Field]string{}, SecretSets: map[string][]Field{}, SecretQuestions: map[cluster.Query]bool{}},
 		in:    in, output: result.Output, asked: result.Asked,
@@ -114,7 +116,7 @@ func (t *tracer) renderUnaided(ctx context.Context) {
 type change func(*settle.Inputs)
 
 // probeOne reports false if the change made the render fail.
-func probeOne(ctx context.Context, in settle.Inputs, baseline *build.Output, asked []settle.Asked, alter change) (movement, bool) {
+func probeOne(ctx context.Context, in settle.Inputs, baseline *rendering.Output, asked []cluster.Asked, alter change) (movement, bool) {
 	alter(&in)
 	result, err := settle.Run(ctx, in)
 	found := movement{any: true}
@@ -127,13 +129,13 @@ func probeOne(ctx context.Context, in settle.Inputs, baseline *build.Output, ask
 }
 
 // askedOtherwise gives the questions that a probe asked of another name instead.
-func askedOtherwise(real, probed []settle.Asked) []cluster.Query {
-	among := func(all []settle.Asked, query cluster.Query) bool {
-		return slices.ContainsFunc(all, func(asked settle.Asked) bool { return asked.Query == query })
+func askedOtherwise(real, probed []cluster.Asked) []cluster.Query {
+	among := func(all []cluster.Asked, query cluster.Query) bool {
+		return slices.ContainsFunc(all, func(asked cluster.Asked) bool { return asked.Query == query })
 	}
 	var questions []cluster.Query
 	for _, asked := range real {
-		instead := func(other settle.Asked) bool {
+		instead := func(other cluster.Asked) bool {
 			return other.Template == asked.Template && other.Kind == asked.Kind && !among(real, other.Query)
 		}
 		if !among(probed, asked.Query) && slices.ContainsFunc(probed, instead) {
@@ -154,7 +156,7 @@ func (t *tracer) probe(ctx context.Context, alter change, always bool) (found mo
 		return found, rendered
 	}
 	more, alsoRendered := probeOne(ctx, t.unaidedIn, t.unaided, t.unaidedAsked, alter)
-	real := build.ByID(t.output.Objects)
+	real := object.ByID(t.output.Objects)
 	for _, move := range more.moves {
 		if !t.readChanged[move.Field] && real[move.Object] != nil && !slices.ContainsFunc(found.moves, func(m Move) bool { return m.Field == move.Field }) {
 			found.moves, found.any = append(found.moves, move), true

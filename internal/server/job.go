@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/step"
 )
 
@@ -58,8 +58,8 @@ func (t *task) run(ctx context.Context, getenv func(string) string, perform Perf
 		return nil, err
 	}
 	if t.Source.Commit != "" {
-		reach := gitrepo.Options{Getenv: config.Getenv, Allow: t.Grants.allowSource, Scratch: scratch, Trusted: []string{t.Source.Repo}}
-		if _, err := gitrepo.Fetch(ctx, reach, t.Source.Repo, t.Source.Commit, root); err != nil {
+		reach := git.Options{Getenv: config.Getenv, Allow: t.Grants.allowSource, Scratch: scratch, Trusted: []string{t.Source.Repo}}
+		if _, err := git.Fetch(ctx, reach, t.Source.Repo, t.Source.Commit, root); err != nil {
 			return nil, fmt.Errorf("cannot fetch the source: %w", err)
 		}
 	}

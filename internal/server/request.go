@@ -20,9 +20,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/rendergate/rendergate/internal/carried"
 	"github.com/rendergate/rendergate/internal/discover"
-	"github.com/rendergate/rendergate/internal/gitrepo"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/step"
 )
@@ -162,12 +162,12 @@ func (r *request) checkValues() error {
 	case c.Wait > 0 && r.command == options.Verify && !c.Drift:
 		return errors.New("wait waits for the cluster to match the commit; set drift too")
 	}
-	_, carriedErr := carried.Parse(c.ChartVersion, c.Image, c.Set, c.SetString)
+	_, carriedErr := inputs.ParseCarried(c.ChartVersion, c.Image, c.Set, c.SetString)
 	_, shardErr := discover.ParseShard(c.Shard)
 	if err := cmp.Or(carriedErr, shardErr); err != nil || c.Author == "" {
 		return err
 	}
-	return gitrepo.CheckAuthor(c.Author)
+	return git.CheckAuthor(c.Author)
 }
 
 // checkPaths adds to the decoder's check, which has refused what leaves the tree.

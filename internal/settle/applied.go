@@ -17,7 +17,7 @@ import (
 func Answering(query cluster.Query, objects []*object.Object) []*object.Object {
 	var matching []*object.Object
 	for _, o := range objects {
-		if Matches(query, o.ID) && !sops.IsEncrypted(o) && !o.HoldsPlaceholder() {
+		if query.Matches(o.ID) && !sops.IsEncrypted(o) && !o.HoldsPlaceholder() {
 			matching = append(matching, o)
 		}
 	}
@@ -77,7 +77,7 @@ func withoutBookkeeping(fields map[string]any) map[string]any {
 // IgnoresBookkeeping reports whether the render stays the same when the stage's
 // own objects get a uid, tracking labels and the like.
 func IgnoresBookkeeping(ctx context.Context, in Inputs, result *Result) bool {
-	if !slices.ContainsFunc(result.Asked, func(asked Asked) bool { return len(Answering(asked.Query, result.Objects)) > 0 }) {
+	if !slices.ContainsFunc(result.Asked, func(asked cluster.Asked) bool { return len(Answering(asked.Query, result.Objects)) > 0 }) {
 		return !result.unsettled
 	}
 	in.Tape = in.Tape.Probe()

@@ -4,16 +4,16 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 // blindfold hides some of the stage's own objects from one template's lookup,
 // or with no ask, their kinds from one release's capabilities.
 type blindfold struct {
-	ask     build.Ask
+	ask     cluster.Ask
 	release string
 	objects []*object.Object
 }
@@ -52,8 +52,8 @@ func (s *settler) keep(ctx context.Context, current state, wanted []*object.Obje
 // overrulesCluster reports whether hiding a Secret or ConfigMap that the chart
 // reads back would undo a change to its data. The cluster must win, even if that
 // costs an object that the same lookup guards.
-func (s *settler) overrulesCluster(attempt []blindfold, sighted, blind *build.Output) bool {
-	before, after := build.ByID(sighted.Objects), build.ByID(blind.Objects)
+func (s *settler) overrulesCluster(attempt []blindfold, sighted, blind *rendering.Output) bool {
+	before, after := object.ByID(sighted.Objects), object.ByID(blind.Objects)
 	dataOf := func(fields map[string]any) map[string]any { return object.Map(cluster.AsStored(fields), "data") }
 	for _, asked := range s.result.Asked {
 		for _, hidden := range attempt {
@@ -91,8 +91,8 @@ func (s *settler) overrulesCluster(attempt []blindfold, sighted, blind *build.Ou
 
 func isChange(change diff.Change) bool { return change.Kind == diff.Changed }
 
-func missingFrom(output *build.Output, wanted []*object.Object) []*object.Object {
-	present := build.ByID(output.Objects)
+func missingFrom(output *rendering.Output, wanted []*object.Object) []*object.Object {
+	present := object.ByID(output.Objects)
 	return slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return present[o.ID] != nil })
 }
 
@@ -100,7 +100,7 @@ func missingFrom(output *build.Output, wanted []*object.Object) []*object.Object
 func (s *settler) candidates(current state, wanted, missing []*object.Object) []blindfold {
 	var direct, others []blindfold
 	for _, asked := range s.result.Asked {
-		own := slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return !Matches(asked.Query, o.ID) })
+		own := slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return !asked.Query.Matches(o.ID) })
 		switch {
 		case asked.Values || len(own) == 0 || (asked.Answer == nil && current.view.own == nil):
 		case slices.ContainsFunc(own, func(o *object.Object) bool { return slices.Contains(missing, o) }):

@@ -11,16 +11,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 // Stage renders once.
 type Stage interface {
-	Build(ctx context.Context, env build.Environment) (*build.Output, error)
+	Build(ctx context.Context, env rendering.Environment) (*rendering.Output, error)
 }
 
 // Inputs are all that a render depends on.
@@ -31,10 +32,10 @@ type Inputs struct {
 	// Namespace is where objects that name none are applied, if that is known.
 	Namespace string
 	Tape      *generated.Tape
-	Sets      []build.Set
+	Sets      []inputs.Set
 	// Committed gives the objects of the previous commit, which a chart may no
 	// longer emit because they exist. It gets a render to compare with, and may be nil.
-	Committed func(*build.Output) ([]*object.Object, error)
+	Committed func(*rendering.Output) ([]*object.Object, error)
 
 	// AlterLive and AlterOwn let a probe change each object that the cluster
 	// gives, or that is laid over it. Nil from AlterLive hides the object.
@@ -42,29 +43,20 @@ type Inputs struct {
 	AlterOwn  func(fields map[string]any) map[string]any
 }
 
-// Asked is a question, and the cluster's own answer to it.
-type Asked struct {
-	build.Ask
-	Answer map[string]any
-	// Hashed marks a search for a hashed name, which Names answers.
-	Hashed bool
-	Names  []cluster.Listed
-}
-
 // Result is a settled render. On an error it holds only what was asked.
 type Result struct {
-	*build.Output
+	*rendering.Output
 	// Asked has each distinct question of any pass.
-	Asked []Asked
+	Asked []cluster.Asked
 	// Read is what any pass learnt of the API versions.
-	Read build.APIVersionsRead
+	Read cluster.APIVersionsRead
 	// Cluster is nil if the stage needed none.
 	Cluster cluster.Cluster
 	// Abandoned are objects that a chart makes once and reads back, whose data has
 	// changed in the cluster. Output follows the cluster, and so may lack them.
 	Abandoned []object.ID
 	// Environment builds Output again.
-	Environment build.Environment
+	Environment rendering.Environment
 	Warnings    []string
 
 	// unsettled is true if some of the own objects could not be laid over.
@@ -93,7 +85,7 @@ type settler struct {
 // state is a view of the cluster and what the stage renders to in it.
 type state struct {
 	view   *view
-	output *build.Output
+	output *rendering.Output
 }
 
 func (s *settler) build(ctx context.Context, v view) (state, error) {
@@ -138,7 +130,7 @@ func (s *settler) settle(ctx context.Context) (state, error) {
 
 func (s *settler) mayHaveSkippedObjects() bool {
 	return s.result.Read.All || len(s.result.Read.Named) > 0 ||
-		slices.ContainsFunc(s.result.Asked, func(asked Asked) bool { return asked.Answer != nil })
+		slices.ContainsFunc(s.result.Asked, func(asked cluster.Asked) bool { return asked.Answer != nil })
 }
 
 // overlay renders with the current output laid over the cluster. A chart can
@@ -166,7 +158,7 @@ func isChartsOwn(ctx context.Context, err error) bool {
 	return ctx.Err() == nil && !errors.As(err, &fromCluster) && !errors.Is(err, generated.ErrNoSigningKey)
 }
 
-func neverSettles(change diff.Change, output *build.Output) error {
+func neverSettles(change diff.Change, output *rendering.Output) error {
 	what := change.ID.String()
 	if len(change.Fields) > 0 {
 		what += " " + change.Fields[0].Path.String()
@@ -181,7 +173,7 @@ func neverSettles(change diff.Change, output *build.Output) error {
 
 // renamedLookups warns where a chart looks for its own object under a name that
 // Kustomize then changes.
-func (s *settler) renamedLookups(output *build.Output) []string {
+func (s *settler) renamedLookups(output *rendering.Output) []string {
 	var warnings []string
 	for _, asked := range s.result.Asked {
 		if asked.Values || asked.Name == "" {
@@ -189,47 +181,11 @@ func (s *settler) renamedLookups(output *build.Output) []string {
 		}
 		for _, o := range output.Objects {
 			origin, fromChart := output.Origins[o.ID]
-			if fromChart && Matches(asked.Query, origin.Rendered) && !Matches(asked.Query, o.ID) {
+			if fromChart && asked.Query.Matches(origin.Rendered) && !asked.Query.Matches(o.ID) {
 				warnings = append(warnings, fmt.Sprintf("%s looks up %s, but Kustomize turns that into %s, so the chart never finds the live one; "+
-					"set the name or namespace through the chart's values instead", asked.Template, Subject(asked.Query), o.ID))
+					"set the name or namespace through the chart's values instead", asked.Template, asked.Query.Subject(), o.ID))
 			}
 		}
 	}
 	return warnings
-}
-
-// Matches reports whether a query could be answered with the object. An object
-// with no namespace could be applied to any.
-func Matches(query cluster.Query, id object.ID) bool {
-	wanted := object.NewID(query.APIVersion, query.Kind, query.Namespace, query.Name)
-	return wanted.Group == id.Group && wanted.Kind == id.Kind && (wanted.Name == "" || wanted.Name == id.Name) &&
-		(wanted.Namespace == "" || id.Namespace == "" || wanted.Namespace == id.Namespace)
-}
-
-// Subject names what a query asks for.
-func Subject(query cluster.Query) string {
-	switch {
-	case query.Name != "":
-		return object.NewID(query.APIVersion, query.Kind, query.Namespace, query.Name).String()
-	case query.Namespace != "":
-		return "the " + query.Kind + " list of namespace " + query.Namespace
-	default:
-		return "the " + query.Kind + " list"
-	}
-}
-
-// Objects gives the object of an answer, or the items of a list.
-func (a Asked) Objects() []map[string]any { return objectsIn(a.Query, a.Answer) }
-
-func objectsIn(query cluster.Query, answer map[string]any) []map[string]any {
-	if query.Name != "" && answer != nil {
-		return []map[string]any{answer}
-	}
-	var objects []map[string]any
-	for _, item := range object.List(answer, "items") {
-		if fields, isMap := item.(map[string]any); isMap {
-			objects = append(objects, fields)
-		}
-	}
-	return objects
 }

@@ -6,18 +6,19 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rendergate/rendergate/internal/build"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 // view is the cluster as one pass shows it to the charts.
 type view struct {
 	settler *settler
 	// own is laid over the cluster's answers. It is nil in the first pass.
-	own      *build.Output
-	ownKinds []build.Kind
+	own      *rendering.Output
+	ownKinds []cluster.Kind
 	dataOnly bool
 	hidden   []blindfold
 	// releases are those that asked for capabilities.
@@ -53,7 +54,7 @@ func (v *view) IsOffline() bool {
 	return err == nil && c.Mode() == cluster.ModeOffline
 }
 
-func (v *view) Sets() []build.Set { return v.settler.in.Sets }
+func (v *view) Sets() []inputs.Set { return v.settler.in.Sets }
 
 func (v *view) Draw(call generated.Call) (generated.Value, error) {
 	return v.settler.in.Tape.Draw(call)
@@ -68,33 +69,23 @@ func (v *view) Capabilities(ctx context.Context, release string) (cluster.Capabi
 		v.releases = append(slices.Clip(v.releases), release)
 	}
 	capabilities, err := c.Capabilities(ctx)
-	capabilities.APIVersions = WithKinds(capabilities.APIVersions, v.ownKinds)
+	capabilities.APIVersions = cluster.WithKinds(capabilities.APIVersions, v.ownKinds)
 	for _, hidden := range v.hidden {
 		if hidden.release != release {
 			continue
 		}
 		for _, crd := range hidden.objects {
-			added := build.KindOf(crd.Fields()).APIVersions()
+			added := cluster.KindOf(crd.Fields()).APIVersions()
 			capabilities.APIVersions = slices.DeleteFunc(capabilities.APIVersions, func(version string) bool { return slices.Contains(added, version) })
 		}
 	}
 	return capabilities, fromCluster(err)
 }
 
-// WithKinds gives a new sorted list of API versions, as it is once the kinds are installed.
-func WithKinds(versions []string, kinds []build.Kind) []string {
-	versions = slices.Clone(versions)
-	for _, kind := range kinds {
-		versions = append(versions, kind.APIVersions()...)
-	}
-	slices.Sort(versions)
-	return slices.Compact(versions)
-}
-
 // Scope counts as a test for the kind, since the answer depends on its being there.
 func (v *view) Scope(ctx context.Context, apiVersion, kind string) (cluster.Scope, error) {
 	result := v.settler.result
-	result.Read = result.Read.With(build.APIVersionsRead{Named: []string{apiVersion + "/" + kind}})
+	result.Read = result.Read.With(cluster.APIVersionsRead{Named: []string{apiVersion + "/" + kind}})
 	return v.scope(ctx, apiVersion, kind)
 }
 
@@ -113,11 +104,11 @@ func (v *view) scope(ctx context.Context, apiVersion, kind string) (cluster.Scop
 }
 
 type asking struct {
-	build.Ask
+	cluster.Ask
 	hashed bool
 }
 
-func (v *view) note(asked Asked) {
+func (v *view) note(asked cluster.Asked) {
 	s := v.settler
 	if s.seen == nil {
 		s.seen = map[asking]bool{}
@@ -128,34 +119,19 @@ func (v *view) note(asked Asked) {
 	}
 }
 
-func (v *view) Names(ctx context.Context, ask build.Ask) ([]cluster.Listed, error) {
+func (v *view) Names(ctx context.Context, ask cluster.Ask) ([]cluster.Listed, error) {
 	c, err := v.cluster()
 	if err != nil {
 		return nil, err
 	}
-	asked, err := Ask(ctx, c, ask, true)
+	asked, err := cluster.Answer(ctx, c, ask, true)
 	if err == nil {
 		v.note(asked)
 	}
 	return asked.Names, fromCluster(err)
 }
 
-// Ask puts one question to the cluster itself.
-func Ask(ctx context.Context, c cluster.Cluster, ask build.Ask, hashed bool) (Asked, error) {
-	asked := Asked{Ask: ask, Hashed: hashed}
-	if !hashed {
-		var err error
-		asked.Answer, err = c.Lookup(ctx, ask.Query)
-		return asked, err
-	}
-	all := ask.Query
-	all.Name = ""
-	listed, err := c.Names(ctx, all)
-	asked.Names = slices.DeleteFunc(slices.Clone(listed), func(item cluster.Listed) bool { return !build.IsHashOf(item.Name, ask.Name) })
-	return asked, err
-}
-
-func (v *view) Lookup(ctx context.Context, ask build.Ask) (map[string]any, error) {
+func (v *view) Lookup(ctx context.Context, ask cluster.Ask) (map[string]any, error) {
 	scope, err := v.scope(ctx, ask.APIVersion, ask.Kind)
 	if err != nil {
 		return nil, err
@@ -167,7 +143,7 @@ func (v *view) Lookup(ctx context.Context, ask build.Ask) (map[string]any, error
 	if err != nil {
 		return nil, err
 	}
-	asked, err := Ask(ctx, c, ask, false)
+	asked, err := cluster.Answer(ctx, c, ask, false)
 	if err != nil {
 		return nil, fromCluster(err)
 	}
@@ -189,7 +165,7 @@ func (v *view) Lookup(ctx context.Context, ask build.Ask) (map[string]any, error
 	return asList(ask.Query, objects), nil
 }
 
-func (v *view) hide(ask build.Ask, objects []map[string]any) []map[string]any {
+func (v *view) hide(ask cluster.Ask, objects []map[string]any) []map[string]any {
 	for _, hidden := range v.hidden {
 		if hidden.ask == ask {
 			home := cmp.Or(ask.ReleaseNamespace, v.settler.in.Namespace, "default")
@@ -207,7 +183,7 @@ func (v *view) hide(ask build.Ask, objects []map[string]any) []map[string]any {
 func OwnAmong(own []*object.Object, live map[string]any) *object.Object {
 	id := object.IDOf(live)
 	query := cluster.Query{APIVersion: object.Text(live, "apiVersion"), Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
-	if index := slices.IndexFunc(own, func(o *object.Object) bool { return Matches(query, o.ID) }); index >= 0 {
+	if index := slices.IndexFunc(own, func(o *object.Object) bool { return query.Matches(o.ID) }); index >= 0 {
 		return own[index]
 	}
 	return nil
@@ -223,7 +199,7 @@ func (v *view) layOver(query cluster.Query, scope cluster.Scope, objects []map[s
 		if scope == cluster.ScopeCluster {
 			id.Namespace = ""
 		}
-		if !Matches(query, id) || (scope == cluster.ScopeUnknown && o.APIVersion != query.APIVersion) {
+		if !query.Matches(id) || (scope == cluster.ScopeUnknown && o.APIVersion != query.APIVersion) {
 			continue
 		}
 		stored := asApplied(o, id.Namespace)

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/rendergate/rendergate/internal/committed"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
@@ -180,7 +180,7 @@ func TestAnotherRendererIsBlamedWithBothVersions(t *testing.T) {
 	must(t, err)
 	equal(t, "the linker's version", locked.Renderer.Rendergate, "v1.2.0")
 	helm := locked.Renderer.Helm
-	locked.Renderer.Helm, locked.Files[filepath.Base(settings)] = "v3.1.0", committed.Digest([]byte(w.Read(settings)))
+	locked.Renderer.Helm, locked.Files[filepath.Base(settings)] = "v3.1.0", output.Digest([]byte(w.Read(settings)))
 	text, err := locked.Marshal()
 	must(t, err)
 	w.Commit("Older", files{lockFile: string(text)})

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rendergate/rendergate/internal/build"
+	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -69,7 +69,7 @@ func within(name string, dirs ...string) bool {
 func TestOnlySomePackagesImportTheseDirectly(t *testing.T) {
 	allowed := map[string][]string{
 		"helm.sh/helm":           {"render", "internal/chartstore"},
-		"github.com/go-git":      {"internal/gitrepo"},
+		"github.com/go-git":      {"internal/git"},
 		"github.com/spf13/cobra": {"internal/cli"},
 		"os/exec":                {"internal/server", "internal/chartstore"},
 		"internal/cli":           {"cmd"},
@@ -94,7 +94,7 @@ func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
 	seen := map[string]bool{}
 	check = func(chain ...string) {
 		name := chain[len(chain)-1]
-		if within(name, "step", "internal/gitrepo", "internal/lock", "internal/committed", "internal/report") {
+		if within(name, "step", "internal/git", "internal/lock", "internal/output", "internal/report") {
 			t.Errorf("%s", strings.Join(chain, " imports "))
 		}
 		if !seen[name] {
@@ -108,15 +108,15 @@ func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
 }
 
 func TestTheVersionsThatChartsSeeAreTheOnesBuiltIn(t *testing.T) {
-	kubernetes := "v0." + strings.Split(build.DefaultKubeVersion, ".")[1] + "."
+	kubernetes := "v0." + strings.Split(version.DefaultKubernetes, ".")[1] + "."
 	for file, lines := range map[string][]string{
-		"go.mod":       {"helm.sh/helm/v3 " + build.HelmVersion, "k8s.io/client-go " + kubernetes},
-		"tools/go.mod": {"sigs.k8s.io/kustomize/kustomize/v5 " + build.KustomizeVersion},
+		"go.mod":       {"helm.sh/helm/v3 " + version.Helm, "k8s.io/client-go " + kubernetes},
+		"tools/go.mod": {"sigs.k8s.io/kustomize/kustomize/v5 " + version.Kustomize},
 	} {
 		text, err := os.ReadFile(path.Join(tool.Repository(), file))
 		for _, line := range lines {
 			if err != nil || !strings.Contains(string(text), line) {
-				t.Errorf("%s lacks %q; update the constants in internal/build (%v)", file, line, err)
+				t.Errorf("%s lacks %q; update the constants in internal/version (%v)", file, line, err)
 			}
 		}
 	}

@@ -1,0 +1,108 @@
+package gate
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/settle"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// NewLookup records a question. files are the stage's own.
+func NewLookup(asked cluster.Asked, files []output.File, mode cluster.Mode) lock.Lookup {
+	recorded := lock.Lookup{
+		APIVersion: asked.APIVersion, Kind: asked.Kind, Namespace: asked.Namespace, Name: asked.Name,
+		Hashed: asked.Hashed, Release: asked.Release, Template: asked.Template,
+	}
+	if asked.Hashed {
+		if len(asked.Names) > 0 {
+			recorded.Answer.Digest = digestOf(asked.Names)
+		}
+		return recorded
+	}
+	var own []*object.Object
+	for _, file := range files {
+		if matching := settle.Answering(asked.Query, file.Objects); len(matching) > 0 {
+			own, recorded.OwnFiles = append(own, matching...), append(recorded.OwnFiles, file.Name)
+		}
+	}
+	var ours, others []map[string]any
+	for _, live := range asked.Objects() {
+		if settle.OwnAmong(own, live) != nil {
+			ours = append(ours, live)
+		} else {
+			others = append(others, live)
+		}
+	}
+	recorded.Answer, recorded.Own = fingerprint(others, mode), fingerprint(ours, mode)
+	recorded.Foreseen = foresee(own, ours)
+	if recorded.NoSuchKind = asked.Name == "" && asked.Answer == nil && mode != cluster.ModeOffline; recorded.NoSuchKind {
+		recorded.OwnKind = slices.ContainsFunc(files, func(file output.File) bool { return addsKind(file.Objects, asked.Query) })
+	}
+	return recorded
+}
+
+func addsKind(objects []*object.Object, query cluster.Query) bool {
+	group, _, _ := strings.Cut(query.APIVersion, "/")
+	return slices.ContainsFunc(objects, func(o *object.Object) bool {
+		return o.IsCRD() && strings.HasSuffix(o.Name, "."+group) && slices.Contains(cluster.KindOf(o.Fields()).APIVersions(), query.APIVersion+"/"+query.Kind)
+	})
+}
+
+// foresee gives "" if a Secret has more than its manifest, since no digest may cover that.
+func foresee(own []*object.Object, live []map[string]any) string {
+	var parts []string
+	for _, manifest := range own {
+		var under map[string]any
+		if at := slices.IndexFunc(live, func(fields map[string]any) bool { return settle.OwnAmong(own, fields) == manifest }); at >= 0 {
+			under = live[at]
+		}
+		switch seen := settle.Foreseen(under, manifest); {
+		case !manifest.IsSecret():
+			parts = append(parts, digestOf(seen))
+		case diff.Equal(seen, settle.Foreseen(nil, manifest)):
+			parts = append(parts, manifest.ID.String())
+		default:
+			return ""
+		}
+	}
+	if slices.Sort(parts); parts == nil {
+		return ""
+	}
+	return digestOf(parts)
+}
+
+func fingerprint(objects []map[string]any, mode cluster.Mode) lock.Fingerprint {
+	var all lock.Fingerprint
+	var contents, versions []string
+	for _, live := range objects {
+		id := object.IDOf(live)
+		all = lock.Fingerprint{ResourceVersion: object.Text(live, "metadata", "resourceVersion")}
+		if id.IsSecret() {
+			all.UID, all.Opaque = object.Text(live, "metadata", "uid"), mode != cluster.ModeLive
+			contents = append(contents, id.String()+all.UID+"/"+all.ResourceVersion)
+		} else {
+			all.Digest = digestOf(cluster.Stable(live))
+			contents = append(contents, all.Digest)
+			if whole := digestOf(live); mode != cluster.ModeLive && whole != all.Digest {
+				all.Whole = whole
+			}
+		}
+		versions = append(versions, all.ResourceVersion+all.Whole)
+	}
+	if len(objects) > 1 {
+		return lock.Fingerprint{Digest: digestOf(contents), ResourceVersion: digestOf(versions), Opaque: all.Opaque}
+	}
+	return all
+}
+
+func digestOf(value any) string {
+	text, _ := json.Marshal(value) // Only decoded JSON gets here.
+	return source.Digest(text)
+}

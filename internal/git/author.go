@@ -1,0 +1,54 @@
+package git
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+const (
+	defaultName  = "rendergate"
+	defaultEmail = "rendergate@localhost"
+)
+
+var authorForm = regexp.MustCompile(`^\s*([^<>\s[:cntrl:]][^<>[:cntrl:]]*?)\s*<([^<>\s[:cntrl:]]+)>\s*$`)
+
+// CheckAuthor gives the error that Prepare would, so that it can come before any work.
+func CheckAuthor(author string) error {
+	if author != "" && !authorForm.MatchString(author) {
+		return fmt.Errorf(`the author %q must have the form "Name <email>"`, author)
+	}
+	return nil
+}
+
+// signatures makes the author the committer too, where none is configured.
+func (d *Destination) signatures(override string) (author, committer object.Signature, err error) {
+	if err := CheckAuthor(override); err != nil {
+		return author, committer, err
+	}
+	configured := func(role, key string) string {
+		value := cmp.Or(d.opts.env(strings.ToUpper("git_"+role+"_"+key)), d.config.get(role, "", key), d.config.get("user", "", key))
+		// These characters would end the commit's header early.
+		return strings.TrimSpace(strings.Map(func(c rune) rune {
+			if c == '<' || c == '>' || unicode.IsControl(c) {
+				return -1
+			}
+			return c
+		}, value))
+	}
+	author = object.Signature{
+		Name: cmp.Or(configured("author", "name"), defaultName), Email: cmp.Or(configured("author", "email"), defaultEmail), When: time.Now(),
+	}
+	if parts := authorForm.FindStringSubmatch(override); parts != nil {
+		author.Name, author.Email = parts[1], parts[2]
+	}
+	committer = object.Signature{
+		Name: cmp.Or(configured("committer", "name"), author.Name), Email: cmp.Or(configured("committer", "email"), author.Email), When: author.When,
+	}
+	return author, committer, nil
+}

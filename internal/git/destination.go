@@ -1,0 +1,317 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	gitconfig "github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Access is what may be done to a Destination.
+type Access int
+
+const (
+	// ReadOnly writes nothing at all to the checkout or its repository.
+	ReadOnly Access = iota
+	// Commit moves the local branch.
+	Commit
+	// Push moves the remote branch, then the local one.
+	Push
+)
+
+// Destination is a branch that holds rendered manifests. It is safe for concurrent use.
+type Destination struct {
+	opts   Options
+	config *config
+	access Access
+	// checkout is nil for OpenRemote. Its files follow the branch if hasWorkTree.
+	checkout    *Checkout
+	hasWorkTree bool
+	// ref is "HEAD" when detached.
+	ref     string
+	objects *store
+	// upstream is where the branch is fetched from, and pushTo where it is sent. Either may be nil.
+	upstream, pushTo *remote
+
+	tip atomic.Pointer[Revision]
+
+	mu sync.Mutex
+	// local and remote are where the two copies of the branch were last seen.
+	local, remote oid
+	// unsaved are the fetched packs that the local branch will need.
+	unsaved []*pack
+}
+
+// OpenCurrent opens the checkout's current branch, or its detached HEAD, whose
+// work tree and index follow each Publish. With Push, the branch of that name
+// on origin is fetched, and is the tip if the local one is merely behind.
+// Unless ReadOnly, it first finishes the work of a run that was killed.
+func (c *Checkout) OpenCurrent(ctx context.Context, access Access) (*Destination, error) {
+	ref, _, err := c.git.head()
+	if err != nil {
+		return nil, err
+	}
+	d := c.destination(ref, access)
+	d.hasWorkTree = true
+	if access != ReadOnly {
+		if err := c.git.checkIdle(); err != nil {
+			return nil, err
+		}
+	}
+	if access != Push {
+		d.upstream = nil
+	} else if ref == "HEAD" {
+		return nil, fmt.Errorf("cannot push from %s, whose HEAD is detached; check out a branch, or name one with --branch", c.root)
+	}
+	return d.open(ctx)
+}
+
+// OpenBranch opens a branch of the checkout's repository, and touches no work
+// tree. If there is an origin, its branch is the tip unless the local one is
+// ahead. A branch that exists nowhere has an empty tip, and starts as an orphan.
+func (c *Checkout) OpenBranch(ctx context.Context, branch string, access Access) (*Destination, error) {
+	ref, err := branchRef(branch)
+	if err != nil {
+		return nil, err
+	}
+	d := c.destination(ref, access)
+	if access != ReadOnly {
+		if err := d.checkMovable(); err != nil {
+			return nil, err
+		}
+	}
+	return d.open(ctx)
+}
+
+// OpenRemote opens a branch of the repository at url, with no checkout. Branch
+// "" is the default branch. Commit means Push, as there is nowhere else to keep one.
+func OpenRemote(ctx context.Context, opts Options, url, branch string, access Access) (*Destination, error) {
+	config, err := opts.config()
+	if err != nil {
+		return nil, err
+	}
+	opts.Trusted = append([]string{url}, opts.Trusted...)
+	d := &Destination{opts: opts, config: config, access: access}
+	d.upstream = newRemote(opts, config, config.rewrite(url, "insteadof"), "")
+	d.objects = &store{remote: d.upstream}
+	if access != ReadOnly {
+		d.access, d.pushTo = Push, newRemote(opts, config, pushAddress(config, url), "")
+	}
+	if branch == "" {
+		listed, err := d.upstream.list(ctx, "HEAD")
+		if err != nil {
+			return nil, err
+		}
+		var named bool
+		if branch, named = strings.CutPrefix(listed.head, branchPrefix); !named {
+			return nil, fmt.Errorf("%s has no default branch; name one with --branch", d.upstream.shown)
+		}
+	}
+	if d.ref, err = branchRef(branch); err != nil {
+		return nil, err
+	}
+	return d.open(ctx)
+}
+
+func branchRef(branch string) (string, error) {
+	name := strings.TrimPrefix(branch, branchPrefix)
+	if name == "HEAD" || plumbing.NewBranchReferenceName(name).Validate() != nil {
+		return "", fmt.Errorf("%q is not a valid branch name; see `git help check-ref-format`", branch)
+	}
+	return branchPrefix + name, nil
+}
+
+func (c *Checkout) destination(ref string, access Access) *Destination {
+	config := c.git.config
+	d := &Destination{opts: c.opts, config: config, access: access, checkout: c, ref: ref, objects: c.objects.layer(), upstream: c.objects.remote}
+	if access == Push && d.upstream != nil {
+		address := cmp.Or(config.rewrite(config.get("remote", "origin", "pushurl"), "insteadof"), pushAddress(config, config.origin()))
+		d.pushTo = newRemote(c.opts, config, address, c.root)
+	}
+	return d
+}
+
+func (d *Destination) open(ctx context.Context) (*Destination, error) {
+	if d.access == Push && d.pushTo == nil {
+		return nil, fmt.Errorf("cannot push from %s, which has no remote called origin; run `git remote add origin URL`, or use --repo", d.checkout.root)
+	}
+	if err := d.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// checkMovable refuses to move a branch from under a work tree.
+func (d *Destination) checkMovable() error {
+	if dir := d.checkout.git.checkedOut(d.ref); dir != "" {
+		return fmt.Errorf("the branch %s is checked out in %s, whose files would not follow; leave out --branch and give --out a folder in that checkout, or switch it to another branch", d.Branch(), dir)
+	}
+	refs, err := d.checkout.git.refs()
+	if err != nil {
+		return err
+	}
+	return checkRoom(refs, d.ref)
+}
+
+// Branch is the branch's short name, or "" for a detached HEAD.
+func (d *Destination) Branch() string {
+	if d.ref == "HEAD" {
+		return ""
+	}
+	return strings.TrimPrefix(d.ref, branchPrefix)
+}
+
+// Tip is the branch's commit as of the last opening, Refresh or Publish.
+func (d *Destination) Tip() *Revision { return d.tip.Load() }
+
+// Refresh looks again where the branch is, locally and on the remote.
+func (d *Destination) Refresh(ctx context.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var local, remote, tracked oid
+	// The local branch comes first. Pushes reach the remote before they move it,
+	// so it cannot seem to be ahead because of one that is under way.
+	if d.checkout != nil {
+		release, err := d.exclude(ctx)
+		if err != nil {
+			return err
+		}
+		local, err = d.checkout.git.ref(d.ref)
+		if tracking := d.trackingRef(); tracking != "" {
+			tracked, _ = d.checkout.git.ref(tracking)
+		}
+		release()
+		if err != nil {
+			return err
+		}
+		// Another process may have added the packs that these refs need.
+		_, _ = d.checkout.git.objects.list(true)
+	}
+	tip := local
+	if d.upstream != nil {
+		var err error
+		// To a reader, a local copy with nothing of its own says nothing.
+		if d.access == ReadOnly && d.isPushed(local, tracked) {
+			local = oid{}
+		}
+		if remote, err = d.fetchBranch(ctx, local); err != nil {
+			return err
+		}
+		if tip, err = d.choose(local, remote, tracked); err != nil {
+			return err
+		}
+	}
+	revision, err := d.objects.revision(tip)
+	if err != nil {
+		return err
+	}
+	d.local, d.remote = local, remote
+	d.tip.Store(revision)
+	return nil
+}
+
+// isPushed reports whether origin once had all of the local branch.
+func (d *Destination) isPushed(local, tracked oid) bool {
+	if tracked.IsZero() {
+		return false
+	}
+	newer, _ := d.objects.newer(tracked, local)
+	return newer == tracked
+}
+
+// choose picks the copy of the branch that counts.
+func (d *Destination) choose(local, remote, tracked oid) (oid, error) {
+	newer, related := d.objects.newer(remote, local)
+	if related && newer == remote {
+		return remote, nil
+	}
+	discard := fmt.Sprintf("`git branch -D %s`", d.Branch())
+	if d.hasWorkTree {
+		discard = fmt.Sprintf("`git fetch origin %s && git reset --keep FETCH_HEAD`", d.Branch())
+	}
+	if d.isPushed(local, tracked) {
+		// Pushing would bring back what someone took away.
+		return oid{}, fmt.Errorf("the branch %s was rewound, rewritten or deleted on origin since it was last fetched; drop the local commits with %s, or push them with git", d.Branch(), discard)
+	}
+	if !related {
+		return oid{}, fmt.Errorf("the local branch %s has diverged from origin's; rebase it (`git pull --rebase`), or drop the local commits with %s", d.Branch(), discard)
+	}
+	return local, nil
+}
+
+// fetchBranch gives the remote's tip, with enough history to compare it with local.
+func (d *Destination) fetchBranch(ctx context.Context, local oid) (oid, error) {
+	for attempt := 0; ; attempt++ {
+		listed, err := d.upstream.list(ctx, d.ref)
+		id := listed.refs[d.ref]
+		if err != nil || id.IsZero() || d.objects.has(id) {
+			return id, err
+		}
+		request, err := d.request(id, local)
+		if err != nil {
+			return id, err
+		}
+		p, err := d.objects.fetch(ctx, request)
+		if err == nil {
+			d.unsaved = append(d.unsaved, p)
+			return id, nil
+		}
+		// An older server refuses a commit that has just stopped being the tip.
+		if refused := (*refusal)(nil); !errors.As(err, &refused) || attempt == 5 {
+			return id, err
+		}
+	}
+}
+
+func (d *Destination) request(want, local oid) (fetchRequest, error) {
+	const mostHaves = 256
+	request := fetchRequest{wants: []oid{want}, haves: []oid{d.remote}, depth: 1, filter: noBlobs}
+	for _, p := range d.unsaved {
+		request.shallow = append(request.shallow, p.shallow...)
+	}
+	if d.checkout != nil {
+		git := d.checkout.git
+		refs, err := git.refs()
+		if err != nil {
+			return request, err
+		}
+		request.haves = append(request.haves, refs[d.trackingRef()], d.checkout.head.id)
+		for _, c := range d.objects.recent([]oid{local}, 32) {
+			request.haves = append(request.haves, c.Hash)
+		}
+		for _, name := range slices.Sorted(maps.Keys(refs)) {
+			if len(request.haves) < mostHaves && !strings.HasPrefix(name, tagPrefix) {
+				request.haves = append(request.haves, refs[name])
+			}
+		}
+		request.shallow = append(request.shallow, git.shallow()...)
+		// A clone that has all history, or all files, must stay that way.
+		if !local.IsZero() || d.access != ReadOnly && len(git.shallow()) == 0 {
+			request.depth = 0
+		}
+		if !git.isPartial() {
+			request.filter = ""
+		}
+	}
+	request.haves, request.shallow = distinct(request.haves), distinct(request.shallow)
+	return request, nil
+}
+
+// trackingRef is where git notes origin's copy of the branch, or "".
+func (d *Destination) trackingRef() string {
+	for _, value := range d.config.all("remote", "origin", "fetch") {
+		spec, name := gitconfig.RefSpec(value), plumbing.ReferenceName(d.ref)
+		if spec.Validate() == nil && spec.Match(name) && spec.Dst(name).IsRemote() {
+			return spec.Dst(name).String()
+		}
+	}
+	return ""
+}

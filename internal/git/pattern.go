@@ -1,0 +1,91 @@
+package git
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// pattern is a line of .gitignore, .gitattributes or a sparse checkout's list.
+type pattern struct {
+	// dir holds the file that the line is from.
+	dir, glob                  string
+	negated, dirOnly, anchored bool
+}
+
+func parsePattern(dir, line string) pattern {
+	p := pattern{dir: dir}
+	line, p.negated = strings.CutPrefix(line, "!")
+	line, p.dirOnly = strings.CutSuffix(line, "/")
+	p.anchored = strings.Contains(line, "/")
+	p.glob = strings.TrimPrefix(line, "/")
+	return p
+}
+
+// matches takes a path below the pattern's folder.
+func (p pattern) matches(name string, isDir bool) bool {
+	switch {
+	case p.dirOnly && !isDir:
+		return false
+	case !p.anchored:
+		name = path.Base(name)
+	case p.dir != "":
+		name = name[len(p.dir)+1:]
+	}
+	return matchGlob(p.glob, name)
+}
+
+// matchGlob differs from doublestar as git does: braces are plain, and "a/**" is not "a".
+func matchGlob(glob, name string) bool {
+	if strings.ContainsAny(glob, "{}") {
+		glob = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`).Replace(glob)
+	}
+	if strings.HasSuffix(glob, "/**") {
+		glob += "/*"
+	}
+	matches, _ := doublestar.Match(glob, name)
+	return matches
+}
+
+type patterns []pattern
+
+// with never changes the list that it extends.
+func (list patterns) with(dir string, lines []string) patterns {
+	list = slices.Clip(list)
+	for _, line := range lines {
+		list = append(list, parsePattern(dir, line))
+	}
+	return list
+}
+
+// decide gives the say of the last pattern that matches, if one does.
+func (list patterns) decide(name string, isDir bool) (selected, decided bool) {
+	for _, p := range slices.Backward(list) {
+		if p.matches(name, isDir) {
+			return !p.negated, true
+		}
+	}
+	return false, false
+}
+
+// readRules gives the lines of a file that may be absent, less blanks and comments.
+func readRules(file string) []string {
+	data, _ := os.ReadFile(file)
+	return rulesOf(data)
+}
+
+func rulesOf(data []byte) []string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimPrefix(string(data), "\xef\xbb\xbf")) {
+		if line = strings.TrimRight(line, "\r\n"); !strings.HasSuffix(line, `\ `) {
+			line = strings.TrimRight(line, " ")
+		}
+		if line != "" && line[0] != '#' {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
