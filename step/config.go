@@ -1,5 +1,6 @@
-// Package step holds rendergate's use cases: Render, Promote, Verify, Diff,
-// Drift and Stages. Each takes a Config and gives a Result.
+// Package step is rendergate for Go programs. It has one function for each command:
+// Render, Promote, Verify, Diff, Drift and Stages. Each takes a Config, and all but
+// Stages give a Result, which holds any error and says what kind it is.
 package step
 
 import (
@@ -7,11 +8,11 @@ import (
 	"time"
 )
 
-// Config holds the options of every use case. A field means what the flag of
+// Config holds the options of every command. A field means what the flag of
 // the same name means, and its zero value is that flag's default. Relative
 // paths start at the current folder.
 type Config struct {
-	// Stages are folders with a kustomization. For the Stages use case, it is
+	// Stages are folders with a kustomization. For the Stages command, it is
 	// the one folder to search.
 	Stages []string
 	Root   string
@@ -78,7 +79,7 @@ type Config struct {
 	Service *Service
 }
 
-// Progress is how far a task has come.
+// Progress is how far a run or a download has come.
 type Progress struct {
 	// Download names the chart being fetched; Done and Total are then bytes, and
 	// Total is -1 if unknown. Otherwise they count stages.

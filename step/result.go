@@ -23,6 +23,22 @@ const (
 	Failed Verdict = "error"
 )
 
+// ErrorKind says what must happen before a run that failed can succeed.
+// Later releases may add kinds.
+type ErrorKind string
+
+// The kinds of error.
+const (
+	// BadOptions: an option, a variable or a credential of the run must change.
+	BadOptions ErrorKind = "options"
+	// BadSource: something in a repository must change, such as the stage, a chart or the lock.
+	BadSource ErrorKind = "source"
+	// Refused: a guard stopped the run, and Error lists the ways out.
+	Refused ErrorKind = "refused"
+	// Temporary: a server could not answer, or time ran out. The same run may succeed later.
+	Temporary ErrorKind = "temporary"
+)
+
 // Result is the outcome of a run. It never holds secret material or a Secret's data.
 type Result struct {
 	Command string  `json:"command"`
@@ -33,8 +49,11 @@ type Result struct {
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
 	// Error is why the run could not start. A stage's own error is in the stage.
-	Error  string        `json:"error,omitempty"`
-	Stages []StageResult `json:"stages"`
+	Error string `json:"error,omitempty"`
+	// ErrorKind is set whenever Verdict is Failed. It is Error's kind, else that of
+	// the first failed stage. It is Temporary only if every failure is.
+	ErrorKind ErrorKind     `json:"errorKind,omitempty"`
+	Stages    []StageResult `json:"stages"`
 	// Requests counts the requests made to API servers.
 	Requests int    `json:"requests"`
 	Shard    *Shard `json:"shard,omitempty"`
@@ -54,7 +73,9 @@ type StageResult struct {
 	Stage   string  `json:"stage"`
 	Verdict Verdict `json:"result"`
 	Changed bool    `json:"changed"`
-	Error   string  `json:"error,omitempty"`
+	// Error and ErrorKind are set where Verdict is Failed.
+	Error     string    `json:"error,omitempty"`
+	ErrorKind ErrorKind `json:"errorKind,omitempty"`
 
 	Out    string `json:"out,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -84,7 +105,7 @@ type StageResult struct {
 	// Unanswered lists the lookups that an offline render left empty.
 	Unanswered []string     `json:"unanswered,omitempty"`
 	Drift      *DriftResult `json:"drift,omitempty"`
-	// Fix is a shell command that resolves the differences.
+	// Fix is a shell command that commits the fresh render. It is empty where that would be refused.
 	Fix      string   `json:"fix,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -184,7 +205,7 @@ func (r *Result) ExitStatus() int {
 	}
 }
 
-// Add appends stages and brings Verdict, Changed, Commit and Branch up to date.
+// Add appends stages and brings Verdict, ErrorKind, Changed, Commit and Branch up to date.
 func (r *Result) Add(stages ...StageResult) {
 	r.Stages = append(r.Stages, stages...)
 	if r.Stages == nil {
@@ -193,6 +214,9 @@ func (r *Result) Add(stages ...StageResult) {
 	for i, stage := range r.Stages {
 		if severity(stage.Verdict) > severity(r.Verdict) {
 			r.Verdict = stage.Verdict
+		}
+		if stage.ErrorKind != "" && (r.ErrorKind == "" || r.ErrorKind == Temporary) {
+			r.ErrorKind = stage.ErrorKind
 		}
 		r.Changed = r.Changed || stage.Changed
 		if i == 0 {

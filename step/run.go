@@ -3,26 +3,20 @@ package step
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/cluster"
-	"github.com/rendergate/rendergate/internal/discover"
-	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/drift"
+	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
-	"github.com/rendergate/rendergate/internal/memo"
-	"github.com/rendergate/rendergate/internal/remotebase"
-	"github.com/rendergate/rendergate/internal/sops"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/stage"
 	"github.com/rendergate/rendergate/internal/version"
-	"github.com/rendergate/rendergate/kustomize"
+	"github.com/rendergate/rendergate/internal/workspace"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -37,173 +31,136 @@ const (
 	commandStages  = "stages"
 )
 
-// run holds what the stages of one command share.
+// run is a Config as the internal packages take it.
 type run struct {
-	Config
-	command string
-	carried inputs.Carried
-	shard   discover.Shard
+	// config has its defaults filled in, and service is zero if it has none.
+	config  Config
 	service Service
-	// renderer describes this program.
-	renderer lock.Renderer
 
-	keyring *sops.Keyring
-	remotes *remotebase.Fetcher
-	loader  *kustomize.Loader
-
-	clusters     memo.Table[clusterChoice, cluster.Cluster]
-	checkouts    memo.Table[string, *git.Checkout]
-	destinations memo.Table[destinationChoice, *git.Destination]
-	exports      memo.Table[[2]string, export]
-	scratch      func() (string, error)
-	cleanUp      atomic.Pointer[string]
-	requests     atomic.Int64
+	workspace *workspace.Workspace
+	fleet     fleet.Options
+	workers   fleet.Workers
+	stage     stage.Options
 }
 
-func newRun(command string, config Config) (*run, error) {
-	r := &run{Config: config, command: command, renderer: lock.Renderer{Rendergate: version.Program(config.Version), Helm: version.Helm, Kustomize: version.Kustomize}}
-	r.Timeout, r.Jobs = cmp.Or(r.Timeout, defaultTimeout), cmp.Or(r.Jobs, runtime.GOMAXPROCS(0))
-	if r.Getenv == nil {
-		r.Getenv = os.Getenv
-	}
-	if r.Manifests == nil {
-		r.Manifests = io.Discard
-	}
-	if r.Progress == nil {
-		r.Progress = func(Progress) {}
-	}
-	if r.Service != nil {
-		r.service = *r.Service
-	}
-	if err := r.validate(); err != nil {
-		return nil, err
-	}
-	r.keyring = sops.NewKeyring(r.Getenv)
-	remotes := remotebase.Options{Getenv: r.Getenv, Allow: r.service.AllowFetch, Trusted: r.gitOptions().Trusted}
-	if len(r.Stages) > 0 && r.Service == nil {
-		// Only for its credentials, so that a base on the source's own host can be private.
-		remotes.Checkout, _ = r.checkoutOf(r.Stages[0])
-	}
-	r.remotes = remotebase.New(remotes)
-	r.loader = kustomize.NewLoader(chartstore.New(chartstore.Options{
-		CacheDir: r.CacheDir, PlainHTTP: r.PlainHTTP, Getenv: r.Getenv, Allow: r.service.AllowFetch,
-		CheckDigests: command == commandPromote || command == commandVerify,
-		Progress:     func(name string, done, total int64) { r.Progress(Progress{Download: name, Done: done, Total: total}) },
-	}), r.remotes)
-	r.scratch = sync.OnceValues(func() (string, error) {
-		dir, err := os.MkdirTemp(r.Getenv("TMPDIR"), "rendergate-")
-		if err != nil {
-			return "", fmt.Errorf("cannot make a scratch folder: %w; point TMPDIR at a writable one", err)
-		}
-		r.cleanUp.Store(&dir)
-		return dir, nil
-	})
-	return r, nil
-}
-
-func (r *run) close() {
-	_ = r.remotes.Close()
-	if dir := r.cleanUp.Load(); dir != nil {
-		_ = os.RemoveAll(*dir)
-	}
-}
-
-// perform is the frame of every use case that gives a Result.
-func perform(command string, config Config, work func(*run, []*task) error) *Result {
+// perform is the frame of every command that gives a Result.
+func perform(ctx context.Context, command string, config Config, work func(context.Context, *run, []fleet.Target) ([]StageResult, error)) *Result {
 	result := &Result{Command: command, Stages: []StageResult{}}
 	r, err := newRun(command, config)
 	if err != nil {
-		result.Verdict, result.Error = Failed, err.Error()
-		return result
+		return result.failed(err)
 	}
-	defer r.close()
-	tasks, shard, err := r.tasks()
-	if result.Shard = shard; err == nil {
-		err = work(r, tasks)
-	}
-	result.Requests = int(r.requests.Load())
+	defer r.workspace.Close()
+	targets, digest, err := fleet.Targets(r.fleet)
 	if err != nil {
-		result.Verdict, result.Error = Failed, err.Error()
-		return result
+		return result.failed(err)
 	}
-	stages := make([]StageResult, len(tasks))
-	for i, t := range tasks {
-		stages[i] = t.result
+	if shard := r.fleet.Shard; shard.Count > 0 {
+		result.Shard = &Shard{Index: shard.Index, Count: shard.Count, Of: digest}
 	}
-	if result.Add(stages...); len(tasks) == 0 {
-		// A shard may get no stage.
-		result.Verdict = map[string]Verdict{commandRender: Rendered, commandVerify: Same, commandDrift: Same}[command]
-		result.Verdict = cmp.Or(result.Verdict, Unchanged)
+	stages, err := work(ctx, r, targets)
+	result.Requests = r.workspace.Requests()
+	if err != nil {
+		return result.failed(err)
+	}
+	result.Add(stages...)
+	if len(stages) == 0 {
+		result.Verdict = verdictOfNothing(command)
 	}
 	return result
 }
 
-// each works on the tasks that have not failed, on Jobs workers, and gives what
-// each work returned. A task that fails, panics or runs out of time ends alone.
-func each[T any](ctx context.Context, r *run, tasks []*task, work func(context.Context, *task) (T, error)) []T {
-	return eachAt(ctx, r, tasks, func(ctx context.Context, _ int, t *task) (T, error) { return work(ctx, t) })
+// failed ends a run that no stage is to blame for, which leaves its options.
+func (r *Result) failed(err error) *Result {
+	r.Verdict, r.Error, r.ErrorKind = Failed, err.Error(), kindOf(err, BadOptions)
+	return r
 }
 
-// eachAt is each for work that needs the task's place in the list.
-func eachAt[T any](ctx context.Context, r *run, tasks []*task, work func(context.Context, int, *task) (T, error)) []T {
-	values := make([]T, len(tasks))
-	var next, done atomic.Int64
-	var workers sync.WaitGroup
-	for range min(r.Jobs, len(tasks)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(tasks)); i = next.Add(1) - 1 {
-				if t := tasks[i]; t.result.Verdict != Failed {
-					values[i] = guarded(ctx, t, func(ctx context.Context, t *task) (T, error) { return work(ctx, int(i), t) })
-				}
-				r.Progress(Progress{Done: done.Add(1), Total: int64(len(tasks))})
-			}
-		})
+// verdictOfNothing is for a shard that gets no stage.
+func verdictOfNothing(command string) Verdict {
+	switch command {
+	case commandRender:
+		return Rendered
+	case commandVerify, commandDrift:
+		return Same
+	default:
+		return Unchanged
 	}
-	workers.Wait()
-	return values
 }
 
-// grace is how long work gets to word its own time-out, which names what it was waiting for.
-const grace = 500 * time.Millisecond
+func newRun(command string, config Config) (*run, error) {
+	config = withDefaults(config)
+	carried, err := inputs.ParseCarried(config.ChartVersion, config.Image, config.Set, config.SetString)
+	if err != nil {
+		return nil, err
+	}
+	shard, err := fleet.ParseShard(config.Shard)
+	if err != nil {
+		return nil, err
+	}
+	if err := validate(command, config); err != nil {
+		return nil, err
+	}
+	r := &run{config: config}
+	if config.Service != nil {
+		r.service = *config.Service
+	}
+	r.workspace = workspace.New(r.workspaceOptions(command))
+	r.fleet = fleet.Options{
+		Stages: config.Stages, Root: config.Root, Out: config.Out, Branch: config.Branch, ToRepo: config.Repo != "", Shard: shard,
+		Cluster:  fleet.ClusterChoice{Kubeconfig: config.Kubeconfig, Context: config.Context, Snapshot: config.Snapshot},
+		LineEnds: r.workspace,
+	}
+	r.workers = fleet.Workers{
+		Jobs: config.Jobs, Timeout: config.Timeout + config.Wait,
+		Progress: func(done, total int64) { config.Progress(Progress{Done: done, Total: total}) },
+	}
+	r.stage = stage.Options{
+		Layout: config.Layout, Namespace: config.Namespace, Carried: carried, Carry: config.Carried, RecordedSource: config.RecordedSource,
+		Adopt: config.Adopt, NewCluster: config.NewCluster, Regenerate: config.Regenerate,
+		Secrets:       secrets.Choice{Policy: config.Secrets, Recipients: config.AgeRecipient},
+		DefaultPolicy: r.service.WeakestSecrets, WeakestPolicy: r.service.WeakestSecrets,
+		Renderer: lock.Renderer{Rendergate: version.Program(config.Version), Helm: version.Helm, Kustomize: version.Kustomize},
+	}
+	return r, nil
+}
 
-// guarded hands work a copy of the task, because Helm cannot always be
-// interrupted, and work that is given up on must not touch the result.
-func guarded[T any](ctx context.Context, t *task, work func(context.Context, *task) (T, error)) (none T) {
-	limit := t.run.Timeout + t.run.Wait
-	late := fmt.Errorf("not finished within the time limit of %s; look for a template that never ends, or raise --timeout", limit)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
-	defer cancel()
-	var value T
-	own, ended := *t, make(chan error, 1)
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				ended <- fmt.Errorf("internal error: %v; please report this", cause)
-			}
-		}()
-		var err error
-		if err = context.Cause(ctx); err == nil {
-			value, err = work(ctx, &own)
-		}
-		ended <- err
-	}()
-	var err error
-	select {
-	case err = <-ended:
-	case <-ctx.Done():
-		select {
-		case err = <-ended:
-		case <-time.After(grace):
-			t.fail(context.Cause(ctx))
-			return none
-		}
+func withDefaults(config Config) Config {
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.Jobs = cmp.Or(config.Jobs, runtime.GOMAXPROCS(0))
+	if config.Getenv == nil {
+		config.Getenv = os.Getenv
 	}
-	if *t = own; err == nil {
-		return value
+	if config.Manifests == nil {
+		config.Manifests = io.Discard
 	}
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
-		err = fmt.Errorf("%w (the time limit is %s; raise --timeout)", err, limit)
+	if config.Progress == nil {
+		config.Progress = func(Progress) {}
 	}
-	t.fail(err)
-	return none
+	return config
+}
+
+func (r *run) workspaceOptions(command string) workspace.Options {
+	config, service := r.config, r.service
+	options := workspace.Options{
+		Command: command, Root: config.Root, Repo: config.Repo, Getenv: config.Getenv,
+		Cluster:  cluster.Options{KubeconfigData: config.KubeconfigData, InCluster: config.InCluster, Offline: config.Offline, QPS: config.QPS},
+		CacheDir: config.CacheDir, PlainHTTP: config.PlainHTTP, CheckDigests: command == commandPromote || command == commandVerify,
+		OnDownload: func(name string, done, total int64) {
+			config.Progress(Progress{Download: name, Done: done, Total: total})
+		},
+		Served: config.Service != nil,
+		Service: workspace.Service{
+			SourceRepo: service.SourceRepo, SourceCommit: service.SourceCommit,
+			AllowGit: service.AllowGit, AllowFetch: service.AllowFetch, AllowBranch: service.AllowBranch,
+		},
+	}
+	if len(config.Stages) > 0 {
+		options.FirstStage = config.Stages[0]
+	}
+	return options
+}
+
+func (r *run) driftOptions() drift.FolderOptions {
+	return drift.FolderOptions{Namespace: r.config.Namespace, Wait: r.config.Wait, AnyCluster: r.config.NewCluster}
 }

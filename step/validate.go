@@ -8,58 +8,23 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/rendergate/rendergate/internal/discover"
 	"github.com/rendergate/rendergate/internal/git"
-	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/settings"
-)
-
-// The values of Config.Carried.
-const (
-	keepCarried = "keep"
-	dropCarried = "drop"
+	"github.com/rendergate/rendergate/internal/stage"
 )
 
 // validate refuses what is wrong whatever the stages hold, before any work.
-func (r *run) validate() error {
-	var err error
-	if r.carried, err = inputs.ParseCarried(r.ChartVersion, r.Image, r.Set, r.SetString); err != nil {
+func validate(command string, c Config) error {
+	if err := output.CheckLayout(c.Layout); err != nil {
 		return err
 	}
-	if r.shard, err = discover.ParseShard(r.Shard); err != nil {
-		return err
-	}
-	if err := output.CheckLayout(r.Layout); err != nil {
-		return err
-	}
-	if r.Author != "" {
-		if err := git.CheckAuthor(r.Author); err != nil {
+	if c.Author != "" {
+		if err := git.CheckAuthor(c.Author); err != nil {
 			return err
 		}
 	}
-	carries := len(r.ChartVersion)+len(r.Image)+len(r.Set)+len(r.SetString) > 0
-	needsOut := r.command == commandPromote || r.command == commandVerify || r.command == commandDrift
-	for _, rule := range []struct {
-		broken  bool
-		message string
-	}{
-		{len(r.Stages) == 0 && r.command != commandDrift && r.command != commandStages, "no stage was named; name one or more folders that have a kustomization.yaml"},
-		{slices.Contains(r.Stages, "") || slices.Contains(r.Out, ""), "a stage or --out is empty; check the variable that was meant to fill it"},
-		{needsOut && !r.hasDestination(), r.command + " needs to know where the manifests are committed; pass --out PATH, or --branch NAME"},
-		{len(r.Out) > 1 && (r.command != commandDrift || len(r.Stages) > 0), "--out is given more than once; give one, with {app}, {stage} or {path} in it"},
-		{r.command == commandRender && r.Branch+r.Repo != "", "render writes only to a folder; use promote for --branch or --repo"},
-		{r.command == commandRender && len(r.Out) == 0 && (len(r.Regenerate) > 0 || r.Adopt || r.NewCluster), "--regenerate, --adopt and --new-cluster are about a folder's lock; add --out"},
-		{r.command == commandDiff && r.Base == "", "diff needs a revision to compare with; pass --base REF"},
-		{!slices.Contains([]string{"", keepCarried, dropCarried}, r.Carried), fmt.Sprintf("--carried is %q; use keep or drop", r.Carried)},
-		{r.Secrets != "" && settings.Strength(r.Secrets) < 0, fmt.Sprintf("--secrets is %q; use refuse, sops or plain", r.Secrets)},
-		{r.RecordedSource && (carries || r.Carried == dropCarried), "--recorded-source uses what the lock carried; drop --chart-version, --image, --set and --carried, or promote without it"},
-		{r.Wait > 0 && r.command == commandVerify && !r.Drift, "--wait waits for the cluster to match the commit; add --drift"},
-		{(r.Drift || r.command == commandDrift) && (r.Offline || r.Snapshot != ""), "drift needs a live cluster; drop --offline and --snapshot"},
-		{r.Timeout < 0 || r.Jobs < 0 || r.Wait < 0 || r.QPS < 0, "--timeout, --wait, --jobs and --qps cannot be negative"},
-		{r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0, fmt.Sprintf("--namespace %q is not a namespace's name; use lower-case letters, digits and dashes", r.Namespace)},
-		{slices.ContainsFunc(r.Regenerate, func(wish string) bool { return wish == "" || strings.HasSuffix(wish, ":") }), "--regenerate is incomplete; write RELEASE, RELEASE:KEY or all"},
-	} {
+	for _, rule := range slices.Concat(commandRules(command, c), valueRules(c)) {
 		if rule.broken {
 			return errors.New(rule.message)
 		}
@@ -67,4 +32,43 @@ func (r *run) validate() error {
 	return nil
 }
 
-func (r *run) hasDestination() bool { return len(r.Out) > 0 || r.Branch != "" || r.Repo != "" }
+type rule struct {
+	broken  bool
+	message string
+}
+
+// commandRules are about which options a command needs and takes.
+func commandRules(command string, c Config) []rule {
+	needsStage := command != commandDrift && command != commandStages
+	needsDestination := command == commandPromote || command == commandVerify || command == commandDrift
+	onBranch := c.Branch != "" || c.Repo != ""
+	takesSeveralOuts := command == commandDrift && len(c.Stages) == 0
+	aboutLock := len(c.Regenerate) > 0 || c.Adopt || c.NewCluster
+	checksDrift := c.Drift || command == commandDrift
+	return []rule{
+		{needsStage && len(c.Stages) == 0, "no stage was named; name one or more folders that have a kustomization.yaml"},
+		{slices.Contains(c.Stages, "") || slices.Contains(c.Out, ""), "a stage or --out is empty; check the variable that was meant to fill it"},
+		{needsDestination && len(c.Out) == 0 && !onBranch, command + " needs to know where the manifests are committed; pass --out PATH, or --branch NAME"},
+		{len(c.Out) > 1 && !takesSeveralOuts, "--out is given more than once; give one, with {app}, {stage} or {path} in it"},
+		{command == commandRender && onBranch, "render writes only to a folder; use promote for --branch or --repo"},
+		{command == commandRender && len(c.Out) == 0 && aboutLock, "--regenerate, --adopt and --new-cluster are about a folder's lock; add --out"},
+		{command == commandDiff && c.Base == "", "diff needs a revision to compare with; pass --base REF"},
+		{command == commandVerify && c.Wait > 0 && !c.Drift, "--wait waits for the cluster to match the commit; add --drift"},
+		{checksDrift && (c.Offline || c.Snapshot != ""), "drift needs a live cluster; drop --offline and --snapshot"},
+	}
+}
+
+// valueRules hold for every command.
+func valueRules(c Config) []rule {
+	changesCarried := len(c.ChartVersion)+len(c.Image)+len(c.Set)+len(c.SetString) > 0 || c.Carried == stage.DropCarried
+	badNamespace := c.Namespace != "" && len(validation.IsDNS1123Label(c.Namespace)) > 0
+	incomplete := func(name string) bool { return name == "" || strings.HasSuffix(name, ":") }
+	return []rule{
+		{!slices.Contains([]string{"", stage.KeepCarried, stage.DropCarried}, c.Carried), fmt.Sprintf("--carried is %q; use keep or drop", c.Carried)},
+		{c.Secrets != "" && settings.Strength(c.Secrets) < 0, fmt.Sprintf("--secrets is %q; use refuse, sops or plain", c.Secrets)},
+		{c.RecordedSource && changesCarried, "--recorded-source uses what the lock carried; drop --chart-version, --image, --set and --carried, or promote without it"},
+		{c.Timeout < 0 || c.Jobs < 0 || c.Wait < 0 || c.QPS < 0, "--timeout, --wait, --jobs and --qps cannot be negative"},
+		{badNamespace, fmt.Sprintf("--namespace %q is not a namespace's name; use lower-case letters, digits and dashes", c.Namespace)},
+		{slices.ContainsFunc(c.Regenerate, incomplete), "--regenerate is incomplete; write RELEASE, RELEASE:KEY or all"},
+	}
+}

@@ -11,8 +11,8 @@ import (
 	"github.com/rendergate/rendergate/internal/version"
 )
 
-// NewCapabilities records what a render read of the cluster's capabilities.
-func NewCapabilities(found cluster.Capabilities, read cluster.APIVersionsRead, own []cluster.Kind) lock.Capabilities {
+// recordCapabilities records what a render read of the cluster's capabilities.
+func recordCapabilities(found cluster.Capabilities, read cluster.APIVersionsRead, own []cluster.Kind) lock.Capabilities {
 	recorded := lock.Capabilities{KubeVersion: found.KubeVersion, HelmDefaults: found.WithDefaults, Tested: map[string]bool{}}
 	applied := cluster.WithKinds(found.APIVersions, own)
 	for _, version := range read.Named {
@@ -48,25 +48,25 @@ func capabilityChanges(c lock.Capabilities, now cluster.Capabilities) []string {
 	return changes
 }
 
-// MatchCapabilities reports whether the capabilities that were read are as they were then,
+// matchCapabilities reports whether the capabilities that were read are as they were then,
 // and whether they are as they would be once the stage's own CRDs are applied.
-func MatchCapabilities(c lock.Capabilities, now cluster.Capabilities) (asThen, asApplied bool) {
+func matchCapabilities(c lock.Capabilities, now cluster.Capabilities) match {
 	if len(capabilityChanges(c, now)) > 0 {
-		return false, false
+		return match{}
 	}
 	for version := range c.Tested {
 		if slices.ContainsFunc(now.Unhealthy, func(group string) bool { return strings.HasPrefix(version+"/", group+"/") }) {
-			return false, false
+			return match{}
 		}
 	}
-	asThen, asApplied = true, true
+	state := match{asThen: true, asApplied: true}
 	for _, version := range c.Own {
 		arrived := slices.Contains(now.APIVersions, version)
-		asThen, asApplied = asThen && !arrived, asApplied && arrived
+		state = state.and(match{asThen: !arrived, asApplied: arrived})
 	}
 	if len(c.Lists) > 0 {
 		list := digestOf(cluster.WithKinds(now.APIVersions, nil))
-		asThen, asApplied = asThen && list == c.Lists[0], asApplied && list == c.Lists[len(c.Lists)-1]
+		state = state.and(match{asThen: list == c.Lists[0], asApplied: list == c.Lists[len(c.Lists)-1]})
 	}
-	return asThen, asApplied
+	return state
 }

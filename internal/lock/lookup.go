@@ -21,8 +21,8 @@ type Lookup struct {
 	Answer   Fingerprint `yaml:"answer,omitempty"`
 	Own      Fingerprint `yaml:"own,omitempty"`
 	OwnFiles []string    `yaml:"ownFiles,omitempty"`
-	// Foreseen is a digest of the own objects as the render expected them after the apply.
-	Foreseen string `yaml:"foreseen,omitempty"`
+	// Expected is a digest of the own objects as the render expected them after the apply.
+	Expected string `yaml:"foreseen,omitempty"`
 	// NoSuchKind tells a list of a kind that is not served from an empty one.
 	// OwnKind is then true if the stage's own CRDs add that kind.
 	NoSuchKind bool `yaml:"noSuchKind,omitempty"`

@@ -20,7 +20,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/rendergate/rendergate/internal/discover"
+	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/options"
@@ -163,7 +163,7 @@ func (r *request) checkValues() error {
 		return errors.New("wait waits for the cluster to match the commit; set drift too")
 	}
 	_, carriedErr := inputs.ParseCarried(c.ChartVersion, c.Image, c.Set, c.SetString)
-	_, shardErr := discover.ParseShard(c.Shard)
+	_, shardErr := fleet.ParseShard(c.Shard)
 	if err := cmp.Or(carriedErr, shardErr); err != nil || c.Author == "" {
 		return err
 	}

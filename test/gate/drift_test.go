@@ -36,7 +36,9 @@ func TestDriftIsFoundAndItsPatchClosesTheLoop(t *testing.T) {
 	w.run(0, "verify")
 	w.run(1, "verify", "--drift", "--if-changed").Says("but has drifted")
 
-	versions := func() string { return w.kubectl("get", "deployments,configmaps", "-o", "jsonpath={..resourceVersion}") }
+	versions := func() string {
+		return w.kubectl("get", "deployments,configmaps", "-o", "jsonpath={.items[*].metadata.resourceVersion}")
+	}
 	before := versions()
 	w.Commit("Codify", files{
 		stage + "/drift.yaml":         w.Run(1, w.drift("--patch")...).Stdout,

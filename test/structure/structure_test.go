@@ -37,7 +37,7 @@ func imports(t *testing.T) map[string][]string {
 			all[path.Dir(name)] = append(all[path.Dir(name)], strings.TrimPrefix(imported, module))
 		}
 	})
-	if !slices.Contains(all["step"], "kustomize") || !slices.Contains(all["kustomize"], "render") {
+	if !slices.Contains(all["internal/stage"], "kustomize") || !slices.Contains(all["kustomize"], "render") {
 		t.Fatal("the main chain of imports was not found, so no rule would be checked")
 	}
 	return all
@@ -73,7 +73,7 @@ func TestOnlySomePackagesImportTheseDirectly(t *testing.T) {
 		"github.com/spf13/cobra": {"internal/cli"},
 		"os/exec":                {"internal/server", "internal/chartstore"},
 		"internal/cli":           {"cmd"},
-		"kustomize":              {"step"},
+		"kustomize":              {"internal/workspace", "internal/stage"},
 		"render":                 {"kustomize"},
 		"test":                   {},
 	}

@@ -1,0 +1,173 @@
+package drift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/sops"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+// FolderOptions are the options of a run that a drift check takes.
+type FolderOptions struct {
+	Namespace string
+	// Wait is how long the cluster gets to come to match.
+	Wait time.Duration
+	// AnyCluster leaves out the check that the cluster is the lock's.
+	AnyCluster bool
+}
+
+// FolderResult is how a cluster differs from a committed folder. It shows nothing secret.
+type FolderResult struct {
+	// Found is nil beside an error.
+	Found    *Result
+	Mode     cluster.Mode
+	Objects  int
+	Warnings []string
+}
+
+// CheckFolder compares a target's cluster with its committed folder. It needs no source.
+func CheckFolder(ctx context.Context, w *workspace.Workspace, target fleet.Target, folder *output.Folder, options FolderOptions) (FolderResult, error) {
+	input, err := readFolder(folder, w.Keyring, options.Namespace)
+	if err != nil {
+		return FolderResult{}, err
+	}
+	if len(input.Objects) == 0 {
+		return FolderResult{}, fault.Errorf(fault.Options, "no manifest is committed in %s, so there is nothing to compare; check --out and --branch", target.Destination())
+	}
+	c, err := w.Cluster(target)
+	if err != nil {
+		return FolderResult{}, fmt.Errorf("drift needs a live cluster: %w", err)
+	}
+	var locked lock.Cluster
+	if folder.Lock != nil && !options.AnyCluster {
+		locked = folder.Lock.Cluster
+	}
+	identity, err := workspace.Identify(ctx, c, target, locked, "promote with --new-cluster")
+	if err != nil {
+		return FolderResult{}, err
+	}
+	found, err := waitForMatch(ctx, c, input, options.Wait)
+	return FolderResult{Found: found, Mode: c.Mode(), Objects: len(input.Objects), Warnings: identity.Warnings}, err
+}
+
+func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) (Input, error) {
+	input := Input{Namespace: namespace}
+	files, err := folder.Manifests(nil)
+	if err != nil {
+		return input, err
+	}
+	for _, file := range files {
+		if file.Problem != "" {
+			return input, fmt.Errorf("%s %s, so what the cluster should hold is not known; mend or remove the file", folder.Name(file.Name), file.Problem)
+		}
+		for _, o := range file.Objects {
+			opened, err := openIfPossible(o, keyring)
+			if err != nil {
+				return input, fmt.Errorf("%s: %w", folder.Name(file.Name), err)
+			}
+			input.Objects = append(input.Objects, opened)
+		}
+	}
+	if locked := folder.Lock; locked != nil {
+		material := materialOf(locked)
+		input.Namespace, input.Ignore = cmp.Or(namespace, locked.DefaultNamespace()), locked.Ignore
+		input.Hidden = func(id object.ID, path string) bool { return material.Has(secrets.Field{Object: id, Path: path}) }
+	}
+	return input, nil
+}
+
+// materialOf lists the fields that a drift report hides.
+func materialOf(locked *lock.Lock) secrets.Material {
+	if locked == nil {
+		return nil
+	}
+	return locked.Secrets.Fields
+}
+
+// openIfPossible leaves an object encrypted where there is no key. Its values are then listed as not compared.
+func openIfPossible(o *object.Object, keyring *sops.Keyring) (*object.Object, error) {
+	if !sops.IsEncrypted(o) {
+		return o, nil
+	}
+	opened, err := keyring.DecryptValues(o)
+	switch {
+	case errors.Is(err, sops.ErrTampered):
+		return nil, err
+	case err != nil:
+		return o, nil
+	}
+	return opened, nil
+}
+
+const pollInterval = 2 * time.Second
+
+func waitForMatch(ctx context.Context, c cluster.Cluster, input Input, wait time.Duration) (*Result, error) {
+	deadline := time.Now().Add(wait)
+	for {
+		found, err := Check(ctx, c, input)
+		if err != nil {
+			return nil, err
+		}
+		left := time.Until(deadline)
+		if len(found.Objects)+len(found.Unchecked) == 0 || left <= 0 {
+			return found, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(min(pollInterval, left)):
+		}
+	}
+}
+
+// Incomplete gives an error if some object could not be checked. What was checked still stands.
+func (r *Result) Incomplete() error {
+	if len(r.Unchecked) == 0 {
+		return nil
+	}
+	first := r.Unchecked[0]
+	return fault.Errorf(fault.Options, "%d of %d objects could not be checked, such as %s: %s", len(r.Unchecked), len(r.Unchecked)+r.Checked, first.Object, first.Reason)
+}
+
+// Shown gives the result without the names and keys that a lock, which may be
+// nil, lists as secret. Secret values are left out already.
+func (r *Result) Shown(locked *lock.Lock) *Result {
+	material := materialOf(locked)
+	shown := &Result{
+		ReadOnly: r.ReadOnly, Checked: r.Checked,
+		Unchecked: shownOmissions(r.Unchecked, material), NotCompared: shownOmissions(r.NotCompared, material), Ignored: shownOmissions(r.Ignored, material),
+	}
+	for _, o := range r.Objects {
+		fields := slices.Clone(o.Fields)
+		for i, changed := range fields {
+			fields[i].Path = material.Shown(secrets.Field{Object: o.ID, Path: changed.Path}).Path
+		}
+		o.ID, o.Fields = material.Shown(secrets.Field{Object: o.ID}).Object, fields
+		shown.Objects = append(shown.Objects, o)
+	}
+	return shown
+}
+
+func shownOmissions(all []Omission, material secrets.Material) []Omission {
+	if len(material) == 0 {
+		return all
+	}
+	var omissions []Omission
+	for _, omission := range all {
+		shown := material.Shown(secrets.ParseField(omission.Object + " " + omission.Path))
+		omissions = append(omissions, Omission{Object: shown.Object.String(), Path: shown.Path, Reason: omission.Reason})
+	}
+	return omissions
+}

@@ -1,0 +1,171 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// Options say which stages a run takes, and where each one goes. Out, Branch and
+// Cluster may hold placeholders.
+type Options struct {
+	// Stages is empty for a drift check of folders alone.
+	Stages []string
+	Root   string
+	Out    []string
+	Branch string
+	// ToRepo is true if the destination is a repository other than the source's.
+	ToRepo   bool
+	Cluster  ClusterChoice
+	Shard    Shard
+	LineEnds source.LineEnds
+}
+
+// ClusterChoice holds the cluster options that can differ between stages.
+type ClusterChoice struct{ Kubeconfig, Context, Snapshot string }
+
+// Target is one stage of a run and its destination. In a drift check it may be a
+// destination alone, with no Names.
+type Target struct {
+	// Argument is the stage as the user wrote it.
+	Argument string
+	Root     source.Root
+	Names    Names
+
+	Out    string
+	Branch string
+	// OnBranch is true if Out is a path in a branch's tree, not a folder on disk.
+	OnBranch bool
+
+	cluster ClusterChoice
+}
+
+// Dir is the stage's folder on disk.
+func (t Target) Dir() string { return filepath.Join(t.Root.Dir(), filepath.FromSlash(t.Names.Path)) }
+
+// Name is what results call the target.
+func (t Target) Name() string { return cmp.Or(t.Names.Path, t.Out, ".") }
+
+// HasDestination is false where the manifests are only printed or previewed.
+func (t Target) HasDestination() bool { return t.Out != "" }
+
+// Destination is how messages name where the stage goes.
+func (t Target) Destination() string {
+	switch {
+	case t.Branch == "":
+		return t.Out
+	case t.Out == ".":
+		return "branch " + t.Branch
+	default:
+		return t.Out + " on branch " + t.Branch
+	}
+}
+
+// Cluster gives the cluster options with this stage's names filled in.
+func (t Target) Cluster() (ClusterChoice, error) {
+	kubeconfig, kubeconfigErr := t.Names.Expand("--kubeconfig", t.cluster.Kubeconfig)
+	context, contextErr := t.Names.Expand("--context", t.cluster.Context)
+	snapshot, snapshotErr := t.Names.Expand("--snapshot", t.cluster.Snapshot)
+	return ClusterChoice{Kubeconfig: kubeconfig, Context: context, Snapshot: snapshot}, cmp.Or(kubeconfigErr, contextErr, snapshotErr)
+}
+
+// Targets gives the shard's targets in a stable order, and a digest of those of
+// all shards. Destinations are checked across all shards too.
+func Targets(options Options) (targets []Target, digest string, err error) {
+	all, err := listTargets(options)
+	if err != nil {
+		return nil, "", err
+	}
+	var names []string
+	taken := map[[2]string]Target{}
+	for _, listed := range all {
+		target, err := listed.withDestination(options)
+		if err != nil {
+			return nil, "", err
+		}
+		if other, clash := taken[target.destinationKey()]; clash && target.HasDestination() {
+			return nil, "", fmt.Errorf("%s and %s have one destination, %s; put {path} in --out or --branch", other.Name(), target.Name(), target.Destination())
+		}
+		taken[target.destinationKey()] = target
+		names = append(names, target.Name())
+		if options.Shard.Takes(target.Name()) {
+			targets = append(targets, target)
+		}
+	}
+	return targets, source.Digest([]byte(strings.Join(names, "\n"))), nil
+}
+
+func listTargets(options Options) ([]Target, error) {
+	outs := slices.Compact(slices.Sorted(slices.Values(options.Out)))
+	if len(outs) == 0 {
+		outs = []string{""}
+	}
+	var all []Target
+	if len(options.Stages) == 0 {
+		for _, out := range outs {
+			all = append(all, Target{Out: out})
+		}
+		return all, nil
+	}
+	for _, argument := range options.Stages {
+		target, err := Locate(options, argument)
+		if err != nil {
+			return nil, err
+		}
+		target.Out = outs[0]
+		all = append(all, target)
+	}
+	slices.SortStableFunc(all, func(a, b Target) int {
+		return cmp.Or(strings.Compare(a.Names.Path, b.Names.Path), strings.Compare(a.Root.Dir(), b.Root.Dir()))
+	})
+	return slices.CompactFunc(all, func(a, b Target) bool { return a.Dir() == b.Dir() }), nil
+}
+
+// Locate finds a folder's root and names. The folder need not exist: it may be in another revision only.
+func Locate(options Options, argument string) (Target, error) {
+	dir := source.Absolute(argument)
+	root, err := source.OpenRoot(cmp.Or(options.Root, source.EnclosingCheckout(dir), "."))
+	if err != nil {
+		return Target{}, err
+	}
+	if !root.Contains(dir) {
+		return Target{}, &source.OutsideError{Path: argument, Root: root.Dir()}
+	}
+	return Target{Argument: argument, Root: root.WithLineEnds(options.LineEnds), Names: NamesOf(root.Rel(dir))}, nil
+}
+
+func (t Target) withDestination(options Options) (Target, error) {
+	t.OnBranch = options.Branch != "" || options.ToRepo
+	t.cluster = options.Cluster
+	var err error
+	if t.Out, err = t.Names.Expand("--out", t.Out); err != nil {
+		return t, err
+	}
+	if t.Branch, err = t.Names.Expand("--branch", options.Branch); err != nil {
+		return t, err
+	}
+	if t.OnBranch {
+		t.Out = path.Clean(filepath.ToSlash(t.Out))
+		if !filepath.IsLocal(t.Out) {
+			return t, fmt.Errorf("--out %s leaves the branch's tree; with --branch or --repo it is a path from the top of that tree", t.Out)
+		}
+	}
+	if t.Names.Path == "" {
+		return t, nil // Drift learns the stage, and so the cluster, from the lock.
+	}
+	_, err = t.Cluster()
+	return t, err
+}
+
+// destinationKey is equal for targets that would write to one place.
+func (t Target) destinationKey() [2]string {
+	if t.OnBranch {
+		return [2]string{t.Branch, t.Out}
+	}
+	return [2]string{"", source.Absolute(t.Out)}
+}

@@ -1,0 +1,140 @@
+// Package gate holds a fresh render against a committed folder. It finds the
+// differences and their causes, proves from the lock when no render is needed,
+// and runs the guards on a render that would change the folder.
+package gate
+
+import (
+	"context"
+
+	"github.com/rendergate/rendergate/internal/drift"
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/pipeline"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/stage"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+// Options are the options of a run that the gate takes.
+type Options struct {
+	Stage stage.Options
+	// IfChanged skips the render where the lock proves that it would give the commit again.
+	IfChanged bool
+	// Promoting is true for a promotion's own gate, and Push if that promotion pushes.
+	Promoting, Push bool
+}
+
+// Result is what the gate found.
+type Result struct {
+	stage.Summary
+	// Skipped is true if the lock proved that no render was needed.
+	Skipped bool
+	// Differences is empty if the folder is the same as the render.
+	Differences []Difference
+	// Fix is a command that commits the fresh render. It is empty where promote would stop.
+	Fix string
+}
+
+// Difference is one object, or one file that is no manifest, and why it differs.
+type Difference struct {
+	secrets.Change
+	Causes []Cause
+}
+
+// Check renders a stage and compares it with a folder: a branch's tip, or a commit
+// that is yet to be published. Beside an error the result has what was found out.
+func Check(ctx context.Context, pass *workspace.Pass, target fleet.Target, folder *output.Folder, options Options) (Result, error) {
+	request := stage.Request{Pass: pass, Target: target, Options: options.Stage, Lock: folder.Lock, Check: true}
+	request.Options.Regenerate = nil // A check replays whatever the lock has.
+	if options.IfChanged {
+		if summary, proven := proveSame(ctx, request, folder); proven {
+			return Result{Summary: summary, Skipped: true}, nil
+		}
+	}
+	loaded, err := stage.Load(ctx, request)
+	if err != nil {
+		return Result{Summary: loaded.Summary(nil)}, err
+	}
+	committed := loaded.Reader(folder)
+	fresh, err := loaded.Render(ctx, committed)
+	if err != nil {
+		return Result{Summary: loaded.Summary(nil)}, err
+	}
+	found, err := Compare(loaded, committed, fresh, folder.SecretFields())
+	if found.None() || err != nil {
+		return Result{Summary: summarize(loaded, committed, fresh)}, err
+	}
+	traced, err := loaded.Trace(ctx, fresh, committed)
+	if err != nil {
+		return Result{Summary: summarize(loaded, committed, fresh)}, err
+	}
+	return explain(ctx, loaded, committed, traced, options)
+}
+
+func summarize(loaded *stage.Stage, committed *output.Reader, fresh *pipeline.Render) stage.Summary {
+	summary := loaded.Summary(fresh).With(stage.ExpiryWarnings(loaded.Locked.Generated)...).With(committed.Warnings()...)
+	if committed.Folder.Lock == nil && len(committed.Folder.Names()) > 0 {
+		return summary.With(loaded.Request.Target.Destination() + " has no lock, so generated values cannot be replayed; restore it, or promote with --adopt")
+	}
+	return summary
+}
+
+// explain compares again, since tracing may have put generated values back in their places.
+func explain(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, options Options) (Result, error) {
+	result := Result{Summary: summarize(loaded, committed, traced.Render)}
+	found, err := Compare(loaded, committed, traced.Render, traced.Outcome.Trace.Fields())
+	if found.None() || err != nil {
+		return result, err
+	}
+	changes, err := found.Describe(loaded, committed, traced)
+	if err != nil {
+		return result, err
+	}
+	causes, err := findCauses(ctx, loaded, committed, traced)
+	if err != nil {
+		return result, err
+	}
+	for i, change := range found.changes {
+		result.Differences = append(result.Differences, Difference{Change: changes[i], Causes: causes.of(change)})
+	}
+	for _, file := range found.files {
+		result.Differences = append(result.Differences, causes.ofFile(file))
+	}
+	if traced.Outcome.Refusal != nil {
+		result.Summary = result.With("promote will stop, because " + passwordRefusal(loaded, traced.Outcome.Refusal).Error())
+	}
+	result.Fix, err = fix(loaded, committed.Folder, traced, options)
+	return result, err
+}
+
+// Verified is a stage checked at the tip of its branch.
+type Verified struct {
+	Result
+	Branch, Commit string
+	// Drift is nil unless it was asked for.
+	Drift *drift.Result
+}
+
+// Verify is Check at the tip of a stage's branch. With driftOptions it also holds the cluster against that tip.
+func Verify(ctx context.Context, pass *workspace.Pass, target fleet.Target, options Options, driftOptions *drift.FolderOptions) (Verified, error) {
+	tip, err := pass.Workspace.ReadTip(ctx, target)
+	verified := Verified{Branch: tip.Branch, Commit: tip.Commit}
+	if err != nil {
+		return verified, err
+	}
+	locked := tip.Folder.Lock
+	if locked != nil && locked.Stage != target.Names.Path {
+		return verified, fault.Errorf(fault.Options, "%s holds stage %s, not %s; check --out and --root", target.Destination(), locked.Stage, target.Names.Path)
+	}
+	if driftOptions != nil {
+		// First, so that with --wait the render sees the cluster after its sync.
+		checked, err := drift.CheckFolder(ctx, pass.Workspace, target, tip.Folder, *driftOptions)
+		if err != nil {
+			return verified, err
+		}
+		verified.Drift = checked.Found.Shown(locked)
+	}
+	verified.Result, err = Check(ctx, pass, target, tip.Folder, options)
+	return verified, err
+}

@@ -1,0 +1,73 @@
+package output
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sops"
+)
+
+// Encryption says which objects are committed encrypted, and for whom.
+type Encryption struct {
+	// Recipients is empty if none is.
+	Recipients sops.Recipients
+	Wanted     map[object.ID]bool
+}
+
+// Encrypt gives a render as it is to be stored. Ciphertext stays while its plain text does.
+// With ours false the folder is being adopted, and nobody else's data key is taken over.
+func (r *Reader) Encrypt(rendered []*object.Object, encryption Encryption, ours bool) ([]*object.Object, error) {
+	if len(encryption.Wanted) == 0 {
+		return rendered, nil
+	}
+	committed, err := r.Objects(rendered)
+	if err != nil {
+		return nil, err
+	}
+	previous, stored := object.ByID(committed), slices.Clone(rendered)
+	for i, o := range rendered {
+		switch {
+		case !encryption.Wanted[o.ID]:
+		case ours:
+			stored[i], err = r.keyring.Update(previous[o.ID], o, encryption.Recipients)
+		default:
+			stored[i], err = sops.Encrypt(o, encryption.Recipients)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.Folder.Path, err)
+		}
+	}
+	return stored, nil
+}
+
+// Mismatch is how a committed Secret's encryption is not what the policy asks for.
+type Mismatch string
+
+// The mismatches, in the words of a report.
+const (
+	NotEncrypted       Mismatch = "committed in clear, but the policy is sops"
+	ForOtherRecipients Mismatch = "encrypted for other recipients than the policy's"
+	NeedlessEncryption Mismatch = "committed encrypted, but the policy leaves it in clear"
+)
+
+// Mismatches holds the committed Secrets against the policy.
+func (r *Reader) Mismatches(rendered []*object.Object, encryption Encryption) (map[object.ID]Mismatch, error) {
+	committed, err := r.Objects(rendered)
+	found, fresh := map[object.ID]Mismatch{}, object.ByID(rendered)
+	for _, o := range committed {
+		now := fresh[o.ID]
+		if now == nil || !o.IsSecret() || sops.IsEncrypted(now) {
+			continue
+		}
+		switch wanted, encrypted := encryption.Wanted[o.ID], sops.IsEncrypted(o); {
+		case wanted && !encrypted:
+			found[o.ID] = NotEncrypted
+		case wanted && !sops.IsEncryptedFor(o, encryption.Recipients):
+			found[o.ID] = ForOtherRecipients
+		case !wanted && encrypted:
+			found[o.ID] = NeedlessEncryption
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,100 @@
+package promotion
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/rendergate/rendergate/internal/phrase"
+	"github.com/rendergate/rendergate/internal/secrets"
+)
+
+// mostInMessage is how many objects a message lists, over all of its stages.
+const mostInMessage = 50
+
+// commitMessage names objects and never shows a value.
+func commitMessage(members []*member, options Options) string {
+	message := strings.TrimSpace(options.Message)
+	if message == "" {
+		message = defaultMessage(members)
+	}
+	if options.Request != "" {
+		message += "\n\n" + requestTrailer + ": " + options.Request
+	}
+	return message + "\n"
+}
+
+func defaultMessage(members []*member) string {
+	lines := []string{"Promote " + members[0].target.Name(), ""}
+	if len(members) > 1 {
+		lines[0] = fmt.Sprintf("Promote %d stages", len(members))
+	}
+	for _, m := range members {
+		if len(members) > 1 {
+			lines = append(lines, "Stage: "+m.target.Name())
+		}
+		lines = append(lines, inputLines(m.plan)...)
+		lines = append(lines, "")
+		lines = append(lines, changeLines(m.plan, max(5, mostInMessage/len(members)))...)
+		lines = append(lines, "")
+	}
+	for i, line := range lines {
+		lines[i] = strings.Map(printable, line)
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// printable keeps a name from a chart or the cluster from starting a line of its own.
+func printable(character rune) rune {
+	if unicode.IsPrint(character) {
+		return character
+	}
+	return ' '
+}
+
+func inputLines(plan *Plan) []string {
+	from := plan.Summary.SourceCommit
+	switch {
+	case from == "":
+		from = "not committed"
+	case plan.uncommitted:
+		from += " with uncommitted changes"
+	}
+	lines := []string{"Source: " + from}
+	for _, chart := range plan.Summary.Charts {
+		lines = append(lines, fmt.Sprintf("Chart: %s %s (release %s)", chart.Name, chart.Version, chart.Release))
+	}
+	return append(lines, "Cluster: "+plan.Summary.Cluster)
+}
+
+func changeLines(plan *Plan, most int) []string {
+	if len(plan.Changes) == 0 {
+		return []string{"No object changed."}
+	}
+	counts := map[string]int{}
+	var listed []string
+	for _, change := range plan.Changes {
+		counts[change.Change]++
+		listed = append(listed, changeLine(change))
+	}
+	if len(listed) > most {
+		listed = append(listed[:most], fmt.Sprintf("- and %d more", len(listed)-most))
+	}
+	for _, replaced := range plan.Replaced {
+		listed = append(listed, "- "+replaced)
+	}
+	heading := fmt.Sprintf("%d added, %d changed, %d removed:", counts["added"], counts["changed"], counts["removed"])
+	return append([]string{heading}, listed...)
+}
+
+func changeLine(change secrets.Change) string {
+	line := "- " + change.Change + " " + change.Kind + " " + strings.TrimPrefix(change.Namespace+"/"+change.Name, "/")
+	if len(change.Fields) == 0 {
+		return line
+	}
+	paths := make([]string, len(change.Fields))
+	for i, changed := range change.Fields {
+		paths[i] = changed.Path
+	}
+	return line + ": " + phrase.Some(paths)
+}

@@ -1,0 +1,63 @@
+package promotion
+
+import (
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/stage"
+)
+
+// These checks keep the output from overwriting the source, and from becoming part of it.
+
+// refuseOutOverStage looks at the stage's own folder, so it can run before anything is loaded.
+func refuseOutOverStage(target fleet.Target) error {
+	if target.OnBranch {
+		return nil
+	}
+	out := source.Absolute(target.Out)
+	if info, err := os.Stat(out); err == nil && !info.IsDir() {
+		return fault.Errorf(fault.Options, "--out %s is a file; name a folder, and use --layout single for one file in it", target.Out)
+	}
+	if source.IsBelow(target.Dir(), out) {
+		return holdsSource(target, target.Names.Path)
+	}
+	return nil
+}
+
+// refuseOutOverSource looks at all that the stage reads. adopted are the folder's files that would go.
+func refuseOutOverSource(loaded *stage.Stage, adopted []string) error {
+	target := loaded.Request.Target
+	if target.OnBranch {
+		for _, file := range adopted {
+			name := output.Within(path.Join(".", loaded.Origin.Root), path.Join(target.Out, file))
+			if loaded.Source.Files[name] != "" {
+				return holdsSource(target, name)
+			}
+		}
+		return nil
+	}
+	out := source.Absolute(target.Out)
+	onDisk := func(name string) string { return filepath.Join(target.Root.Dir(), filepath.FromSlash(name)) }
+	for _, name := range slices.Sorted(maps.Keys(loaded.Source.Files)) {
+		if source.IsBelow(onDisk(name), out) {
+			return holdsSource(target, name)
+		}
+	}
+	for _, chart := range loaded.Source.ChartFolders {
+		if source.IsBelow(out, onDisk(chart)) {
+			return fault.Errorf(fault.Options, "--out %s is inside the chart %s, so each render would change its own source; give --out a folder of its own", target.Out, chart)
+		}
+	}
+	return nil
+}
+
+func holdsSource(target fleet.Target, name string) error {
+	return fault.Errorf(fault.Options, "--out %s holds the stage's source (%s), which could be overwritten or applied as manifests; give --out a folder of its own", target.Out, name)
+}

@@ -1,0 +1,162 @@
+package promotion
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/gate"
+	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/pipeline"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/stage"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+// Plan is what a stage's folder should hold. Nothing has been written yet.
+type Plan struct {
+	Summary stage.Summary
+	// Changed is false if the folder holds all that already.
+	Changed bool
+	// Changes and Replaced tell how it differs from the folder.
+	Changes  []secrets.Change
+	Replaced []string
+
+	folder   output.Plan
+	lockText []byte
+	// uncommitted is true if the source differed from its commit.
+	uncommitted bool
+	// fingerprint is that of the folder that was planned for.
+	fingerprint string
+}
+
+type planRequest struct {
+	pass    *workspace.Pass
+	target  fleet.Target
+	options stage.Options
+	folder  *output.Folder
+	// place has no Destination if the folder is in no repository.
+	place workspace.Place
+	// leaving are the folder's files whose deletion is already staged.
+	leaving []string
+}
+
+// makePlan takes one stage through load, render and compare, and if that finds a
+// change, through trace, guard and lay out. Beside an error the plan has only a summary.
+func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
+	target := request.target
+	claim, err := request.folder.Claim(output.Claimant{Stage: target.Names.Path, Destination: target.Destination(), Adopt: request.options.Adopt, Leaving: request.leaving})
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := load(ctx, request, claim)
+	if err != nil {
+		return &Plan{Summary: loaded.Summary(nil)}, err
+	}
+	committed := loaded.Reader(request.folder)
+	fresh, err := loaded.Render(ctx, committed)
+	if err != nil {
+		return &Plan{Summary: loaded.Summary(nil)}, err
+	}
+	plan, err := layOut(ctx, loaded, committed, claim, fresh, request.folder.SecretFields())
+	if err != nil {
+		return &Plan{Summary: loaded.Summary(fresh)}, err
+	}
+	if !plan.Changed && len(request.options.Regenerate) == 0 {
+		plan.Summary = plan.Summary.With(stage.ExpiryWarnings(loaded.Locked.Generated)...)
+		return plan, nil
+	}
+
+	traced, err := loaded.Trace(ctx, fresh, committed)
+	if err != nil {
+		return &Plan{Summary: loaded.Summary(fresh)}, err
+	}
+	guarded, err := gate.Guard(loaded, committed, traced)
+	if err != nil {
+		return &Plan{Summary: loaded.Summary(traced.Render).With(guarded.Warnings...)}, err
+	}
+	if plan, err = layOutGuarded(ctx, loaded, committed, claim, traced, guarded); err != nil {
+		return &Plan{Summary: loaded.Summary(traced.Render)}, err
+	}
+	return plan, nil
+}
+
+func load(ctx context.Context, request planRequest, claim output.Claim) (*stage.Stage, error) {
+	loaded, err := stage.Load(ctx, stage.Request{Pass: request.pass, Target: request.target, Options: request.options, Lock: claim.Lock})
+	if err != nil {
+		return loaded, err
+	}
+	if err := refuseOutOverSource(loaded, claim.Adopted); err != nil {
+		return loaded, err
+	}
+	loaded.Origin.Uncommitted, err = loaded.IsUncommitted(ctx)
+	return loaded, err
+}
+
+// layOut gives the folder for a render, with the lock that it has now. material lists the render's secret fields.
+func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, fresh *pipeline.Render, material secrets.Material) (*Plan, error) {
+	stored, err := committed.Encrypt(fresh.Objects, loaded.Encryption(fresh, material), claim.Lock != nil)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := committed.Folder.Plan(claim, loaded.Layout, stored)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{
+		Summary: loaded.Summary(fresh).With(folder.Warnings...), Changed: true,
+		folder: folder, uncommitted: loaded.Origin.Uncommitted, fingerprint: committed.Folder.Fingerprint(),
+	}
+	if folder.Changed {
+		return plan, nil
+	}
+	current, err := lockIsCurrent(ctx, loaded, fresh)
+	if !current || err != nil {
+		return plan, err
+	}
+	plan.Changed = false
+	plan.lockText, err = committed.Folder.LockText()
+	return plan, err
+}
+
+// layOutGuarded is layOut with a new lock where one is needed, and an account of the changes.
+func layOutGuarded(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, traced *pipeline.Traced, guarded gate.Guarded) (*Plan, error) {
+	material := traced.Outcome.Trace.Fields()
+	plan, err := layOut(ctx, loaded, committed, claim, traced.Render, material)
+	if err != nil {
+		return nil, err
+	}
+	plan.Summary = plan.Summary.With(guarded.Warnings...).With(stage.ExpiryWarnings(guarded.Values)...)
+	if !plan.Changed && sameValues(guarded.Values, loaded.Locked.Generated) {
+		return plan, nil
+	}
+	plan.Changed, plan.Replaced = true, guarded.Replaced
+	if plan.lockText, err = writeLock(ctx, loaded, traced, guarded, plan.folder); err != nil {
+		return nil, err
+	}
+	found, err := gate.Compare(loaded, committed, traced.Render, material)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Changes, err = found.Describe(loaded, committed, traced); err != nil {
+		return nil, err
+	}
+	for i, change := range plan.Changes {
+		if change.Note != "" {
+			plan.Changes[i].Note = "was " + change.Note
+		}
+	}
+	if slices.Contains(slices.Collect(maps.Values(found.Mismatches)), output.NotEncrypted) {
+		plan.Summary = plan.Summary.With("Secrets that were committed in clear are now encrypted, but git history still holds their values; rotate them with --regenerate")
+	}
+	plan.Summary = plan.Summary.With(committed.Warnings()...)
+	return plan, nil
+}
+
+func sameValues(these, those []generated.Value) bool {
+	return slices.EqualFunc(these, those, func(a, b generated.Value) bool {
+		return a.ID == b.ID && a.Text == b.Text && a.PrivateKey == b.PrivateKey
+	})
+}

@@ -1,0 +1,65 @@
+package promotion
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/stage"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+// Write puts on disk the files and the lock that a promotion would commit. It
+// renders once, and commits nothing. Beside an error the plan may be nil.
+func Write(ctx context.Context, pass *workspace.Pass, target fleet.Target, options stage.Options) (*Plan, error) {
+	if err := refuseOutOverStage(target); err != nil {
+		return nil, err
+	}
+	onDisk, err := output.FromDisk(target.Out, target.Out)
+	if err != nil {
+		return nil, err
+	}
+	request, err := fillFromCommit(ctx, planRequest{pass: pass, target: target, options: options, folder: onDisk})
+	if err != nil {
+		return nil, err
+	}
+	plan, err := makePlan(ctx, request)
+	if err != nil || (!plan.Changed && onDisk.IsWhole()) {
+		return plan, err
+	}
+	if err := context.Cause(ctx); err != nil {
+		return plan, err // The stage may already have been reported as failed.
+	}
+	outdated := slices.DeleteFunc(slices.Clone(plan.folder.Files), func(file output.File) bool {
+		same, _ := onDisk.Holds(file.Name, file.Data)
+		return same
+	})
+	if err := output.Write(target.Out, plan.folder.Deletions, plan.lockText, outdated); err != nil {
+		return plan, fault.Errorf(fault.Options, "cannot write to %s: %w; run the command again once that is mended", target.Out, err)
+	}
+	return plan, nil
+}
+
+// fillFromCommit completes a folder that was emptied, as by Kargo's git-clear, from its commit.
+func fillFromCommit(ctx context.Context, request planRequest) (planRequest, error) {
+	onDisk := request.folder
+	if onDisk.IsWhole() {
+		// Only its history is of use, and the folder can do without.
+		request.place, _ = request.pass.Workspace.OpenPlace(ctx, request.target, git.ReadOnly)
+		return request, nil
+	}
+	tip, err := request.pass.Workspace.ReadTip(ctx, request.target)
+	if errors.Is(err, git.ErrNoCheckout) {
+		return request, nil
+	}
+	if err != nil {
+		return request, err
+	}
+	request.place, request.folder = tip.Place, onDisk.Under(tip.Folder)
+	request.leaving = slices.DeleteFunc(tip.Folder.Names(), onDisk.Has)
+	return request, nil
+}

@@ -1,0 +1,112 @@
+package stage
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+func (s *Stage) findOrigin() (lock.Source, error) {
+	if s.Request.Options.RecordedSource {
+		return s.Request.Lock.Source, nil
+	}
+	return OriginOf(s.Request.Pass.Workspace, s.Request.Target)
+}
+
+// OriginOf says which commit a target's work tree is at. It leaves Uncommitted unset.
+func OriginOf(w *workspace.Workspace, target fleet.Target) (lock.Source, error) {
+	if service := w.Options.Service; service.SourceRepo != "" {
+		return lock.Source{Repo: git.StripCredentials(service.SourceRepo), Commit: service.SourceCommit}, nil
+	}
+	checkout, err := w.SourceCheckout(target)
+	if errors.Is(err, git.ErrNoCheckout) {
+		return lock.Source{}, nil
+	}
+	if err != nil {
+		return lock.Source{}, err
+	}
+	root, err := checkout.Rel(target.Root.Dir())
+	if root == "." {
+		root = ""
+	}
+	return lock.Source{Commit: checkout.Head(), Root: root}, err
+}
+
+// workTree gives the checkout whose files the stage read, or nil if it read a commit or no checkout.
+func (s *Stage) workTree() (*git.Checkout, error) {
+	w := s.Request.Pass.Workspace
+	if s.Origin.Commit == "" || s.Request.Options.RecordedSource || w.Options.Service.SourceRepo != "" {
+		return nil, nil
+	}
+	return w.SourceCheckout(s.Request.Target)
+}
+
+// pathsInRepository gives the files that the stage read, from the repository's top.
+func (s *Stage) pathsInRepository() []string {
+	var paths []string
+	for name := range s.Source.Files {
+		paths = append(paths, path.Join(s.Origin.Root, name))
+	}
+	return paths
+}
+
+// IsUncommitted reports whether Origin's commit would give the stage other files than it read.
+func (s *Stage) IsUncommitted(ctx context.Context) (bool, error) {
+	checkout, err := s.workTree()
+	if checkout == nil || err != nil {
+		return false, err
+	}
+	if dirty, err := checkout.Dirty(ctx, s.pathsInRepository()); len(dirty) > 0 || err != nil {
+		return true, err
+	}
+	head, err := s.Request.Pass.Workspace.Head(ctx, checkout)
+	if err != nil {
+		return false, err
+	}
+	return s.lacksCommittedFile(ctx, head)
+}
+
+// lacksCommittedFile finds a deletion, which no list of the files read can show.
+func (s *Stage) lacksCommittedFile(ctx context.Context, head *git.Revision) (bool, error) {
+	stagePath, root := s.Request.Target.Names.Path, path.Join(".", s.Origin.Root)
+	for _, dir := range slices.Concat(s.Source.ChartFolders, s.Source.Folders) {
+		files, err := head.List(ctx, path.Join(root, dir))
+		if err != nil {
+			return false, err
+		}
+		isChart := slices.Contains(s.Source.ChartFolders, dir)
+		for _, file := range files {
+			name := output.Within(root, file.Path)
+			if (isChart || s.Source.WouldRead(stagePath, name)) && s.isGone(name) {
+				return true, nil
+			}
+		}
+	}
+	for dir := stagePath; dir != "."; {
+		dir = path.Dir(dir)
+		if name := path.Join(dir, settings.FileName); s.isGone(name) {
+			if _, err := head.Read(ctx, path.Join(root, name)); err == nil {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+func (s *Stage) isGone(name string) bool {
+	if s.Source.Files[name] != "" {
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(s.Request.Target.Root.Dir(), filepath.FromSlash(name)))
+	return err != nil
+}

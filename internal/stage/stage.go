@@ -1,0 +1,231 @@
+// Package stage loads one stage as its flags and its lock say, and renders it.
+package stage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/drift"
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/pipeline"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/workspace"
+	"github.com/rendergate/rendergate/kustomize"
+)
+
+// The values of Options.Carry.
+const (
+	KeepCarried = "keep"
+	DropCarried = "drop"
+)
+
+// Options are the options of a run that shape each stage's render.
+type Options struct {
+	Layout    string
+	Namespace string
+	Carried   inputs.Carried
+	// Carry is --carried.
+	Carry          string
+	RecordedSource bool
+
+	Adopt      bool
+	NewCluster bool
+	Regenerate []string
+
+	Secrets secrets.Choice
+	// DefaultPolicy and WeakestPolicy are a server's. Both may be empty.
+	DefaultPolicy, WeakestPolicy string
+
+	// Renderer describes this program.
+	Renderer lock.Renderer
+}
+
+// Request names what to load.
+type Request struct {
+	Pass    *workspace.Pass
+	Target  fleet.Target
+	Options Options
+	// Lock is nil unless the folder has one of this stage.
+	Lock *lock.Lock
+	// Check is true if the render is only compared. The lock then supplies whatever the flags leave out.
+	Check bool
+	Depth inputs.Depth
+}
+
+// Stage is a loaded stage. It is for one goroutine.
+type Stage struct {
+	Request Request
+	// Locked holds the lock's values in clear.
+	Locked lock.Contents
+
+	// These are what the flags and the lock come to.
+	Layout    string
+	Namespace string
+	Carried   inputs.Carried
+	Policy    secrets.Policy
+
+	Source inputs.Source
+	// Origin is the commit that the source is at. Its lists of files are unset.
+	Origin lock.Source
+	// Cluster is the one in the lock, if that was checked.
+	Cluster workspace.Identity
+
+	loaded  *kustomize.Stage
+	loading inputs.Request
+}
+
+// Load reads a stage that is to be compared with a folder, or written to one.
+// Beside an error it gives a Stage whose Summary has what was found out.
+func Load(ctx context.Context, request Request) (*Stage, error) {
+	s := &Stage{Request: request}
+	if err := s.chooseInputs(ctx); err != nil {
+		return s, err
+	}
+	s.startDiscovery(ctx)
+	if err := s.readSource(ctx); err != nil {
+		return s, err
+	}
+	var err error
+	if s.Origin, err = s.findOrigin(); err != nil {
+		return s, err
+	}
+	if s.Policy, err = s.choosePolicy(); err != nil {
+		return s, fault.Mark(fault.Options, err)
+	}
+	// Before the render, which the wrong cluster could make fail in some less helpful way.
+	s.Cluster, err = s.checkLockedCluster(ctx)
+	return s, err
+}
+
+// LoadAlone reads a stage that has no folder, and so no lock and no policy.
+func LoadAlone(ctx context.Context, pass *workspace.Pass, target fleet.Target, loading inputs.Request) (*Stage, error) {
+	s := &Stage{Request: Request{Pass: pass, Target: target}, Namespace: loading.Namespace, Carried: loading.Carried, loading: loading}
+	return s, s.readSource(ctx)
+}
+
+// followsLock is true where the lock, not only the flags, says how to render.
+func (r Request) followsLock() bool { return r.Lock != nil && (r.Check || r.Options.RecordedSource) }
+
+func (s *Stage) chooseInputs(ctx context.Context) error {
+	options, locked := s.Request.Options, s.Request.Lock
+	root, err := s.Request.chooseRoot(ctx)
+	if err != nil {
+		return err
+	}
+	if s.Locked, err = locked.Open(s.Request.Pass.Workspace.Keyring); err != nil {
+		return err
+	}
+	if s.Carried, err = s.Request.chooseCarried(s.Locked.Carried); err != nil {
+		return err
+	}
+	s.Layout, s.Namespace = options.Layout, options.Namespace
+	if locked != nil {
+		s.Layout, s.Namespace = cmp.Or(s.Layout, locked.Layout), cmp.Or(s.Namespace, locked.Namespace)
+	}
+	s.Layout = cmp.Or(s.Layout, output.Kargo)
+
+	dir := filepath.Join(root.Dir(), filepath.FromSlash(s.Request.Target.Names.Path))
+	s.loading = inputs.Request{Root: root, Dir: dir, Namespace: s.Namespace, Carried: s.Carried, Depth: s.Request.Depth}
+	if s.Request.followsLock() {
+		s.loading.Pins = locked.Pins()
+	}
+	if options.RecordedSource {
+		s.loading.RemotePins = locked.Source.Remotes
+	}
+	return nil
+}
+
+func (r Request) chooseRoot(ctx context.Context) (source.Root, error) {
+	switch {
+	case !r.Options.RecordedSource:
+		return r.Target.Root, nil
+	case r.Lock == nil:
+		return source.Root{}, fault.Errorf(fault.Options, "--recorded-source needs this stage's lock, and %s has none; promote without it first", r.Target.Destination())
+	case r.Lock.Source.Commit == "" || r.Lock.Source.Uncommitted:
+		return source.Root{}, fmt.Errorf("%s was promoted from uncommitted changes, so --recorded-source has no commit to render; "+
+			"commit the source and promote again", r.Target.Destination())
+	}
+	recorded := r.Lock.Source
+	root, err := r.Pass.Workspace.SourceAt(ctx, r.Target, recorded.Commit, recorded.Root)
+	if err != nil {
+		return root, fmt.Errorf("cannot get the recorded source commit %s: %w", recorded.Commit, err)
+	}
+	return root, nil
+}
+
+func (r Request) chooseCarried(locked inputs.Carried) (inputs.Carried, error) {
+	given := r.Options.Carried
+	switch {
+	case r.Lock == nil || r.Options.Carry == DropCarried:
+		return given, nil
+	case r.Options.Carry == KeepCarried || r.followsLock():
+		return inputs.Over(locked, given), nil
+	}
+	if leftOut := inputs.LeftOut(locked, given); len(leftOut) > 0 {
+		return given, fault.Errorf(fault.Refused, "the last promotion to %s carried %s, and this one does not; "+
+			"pass it again, add --carried keep to reuse it, or add --carried drop to go without", r.Target.Destination(), strings.Join(leftOut, ", "))
+	}
+	return given, nil
+}
+
+func (s *Stage) readSource(ctx context.Context) error {
+	var err error
+	if s.loaded, err = s.Request.Pass.Loader.Load(ctx, s.loading); err != nil {
+		return err
+	}
+	s.Source = s.loaded.Source()
+	if err := drift.ValidateRules(s.Source.Ignore); err != nil {
+		return fmt.Errorf("%s: %w", s.Source.IgnoreFile, err)
+	}
+	return nil
+}
+
+func (s *Stage) choosePolicy() (secrets.Policy, error) {
+	options := s.Request.Options
+	fallback := secrets.Choice{Policy: options.DefaultPolicy}
+	if s.Request.followsLock() {
+		locked := s.Request.Lock.Secrets
+		fallback = secrets.Choice{Policy: locked.Policy, Recipients: locked.Recipients}
+	}
+	return secrets.Decide(s.Source, options.Secrets, fallback, options.WeakestPolicy)
+}
+
+// ChangedOptions names what was asked for now that the lock does not have.
+func (s *Stage) ChangedOptions() []string {
+	locked := s.Request.Lock
+	options := inputs.Changed(s.Locked.Carried, s.Carried)
+	if len(inputs.LeftOut(s.Locked.Carried, s.Carried)) > 0 {
+		options = append(options, "--carried drop")
+	}
+	if s.Namespace != locked.Namespace {
+		options = append(options, "--namespace "+s.Namespace)
+	}
+	if s.Policy.Name != locked.Secrets.Policy || !slices.Equal(s.Policy.Recipients.Strings(), locked.Secrets.Recipients) {
+		options = append(options, "the secrets policy or its recipients")
+	}
+	return options
+}
+
+// HasLockedSource reports whether the lock was made from exactly these files, charts and options.
+func (s *Stage) HasLockedSource() bool {
+	locked := s.Request.Lock
+	return locked != nil && !locked.Edited && locked.HasSource(s.Source) && len(s.ChangedOptions()) == 0
+}
+
+// SecretSettings lists values of the stage's charts that seem to name a Secret made elsewhere.
+func (s *Stage) SecretSettings() []string { return s.loaded.SecretSettings() }
+
+// PatchTargets maps each object that the stage renames to the ID that its patches must use.
+func (s *Stage) PatchTargets(ctx context.Context, fresh *pipeline.Render) (map[object.ID]object.ID, error) {
+	return s.loaded.PatchTargets(ctx, fresh.Environment, fresh.Output)
+}

@@ -1,0 +1,111 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/output"
+)
+
+// destinationChoice is one branch. A checkout with no branch means its current one.
+type destinationChoice struct {
+	checkout     *git.Checkout
+	repo, branch string
+	access       git.Access
+}
+
+// open tries a bad remote once, not once for each stage.
+func (w *Workspace) open(ctx context.Context, choice destinationChoice) (*git.Destination, error) {
+	return w.destinations.Do(ctx, choice, func() (*git.Destination, error) {
+		switch {
+		case choice.repo != "":
+			options := w.gitOptions()
+			options.Checkout = choice.checkout
+			return git.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
+		case choice.branch != "":
+			return choice.checkout.OpenBranch(ctx, choice.branch, choice.access)
+		default:
+			return choice.checkout.OpenCurrent(ctx, choice.access)
+		}
+	})
+}
+
+// Place is where a stage is committed.
+type Place struct {
+	Destination *git.Destination
+	// Folder is a path in the repository.
+	Folder string
+	// shown is how messages name the folder.
+	shown string
+}
+
+// OpenPlace finds a target's branch and folder. Beside an error it still gives
+// the branch, if it got that far.
+func (w *Workspace) OpenPlace(ctx context.Context, target fleet.Target, access git.Access) (Place, error) {
+	place := Place{Folder: target.Out, shown: filepath.ToSlash(target.Out)}
+	if allow := w.Options.Service.AllowBranch; allow != nil {
+		if err := allow(target.Branch); err != nil {
+			return place, fault.Mark(fault.Refused, err)
+		}
+	}
+	checkout, err := w.destinationCheckout(target)
+	if err != nil {
+		return place, fault.Mark(fault.Options, err)
+	}
+	place.Destination, err = w.open(ctx, destinationChoice{checkout: checkout, repo: w.Options.Repo, branch: target.Branch, access: access})
+	if err == nil && !target.OnBranch {
+		place.Folder, err = checkout.Rel(target.Out)
+	}
+	return place, fault.Mark(fault.Options, err)
+}
+
+func (w *Workspace) destinationCheckout(target fleet.Target) (*git.Checkout, error) {
+	switch {
+	case w.Options.Repo != "" && w.Options.Served:
+		return nil, nil
+	case w.Options.Repo != "":
+		// Only for its credentials, which actions/checkout leaves there.
+		checkout, _ := w.SourceCheckout(target)
+		return checkout, nil
+	case target.Branch != "":
+		checkout, err := w.SourceCheckout(target)
+		if errors.Is(err, git.ErrNoCheckout) {
+			err = fmt.Errorf("--branch means a branch of the source's repository, but %w; add --repo URL", err)
+		}
+		return checkout, err
+	default:
+		checkout, err := w.checkoutOf(target.Out)
+		if errors.Is(err, git.ErrNoCheckout) {
+			err = fmt.Errorf("--out %w; %s works on commits, so run `git init` there, or use `render --out` for plain files", err, w.Options.Command)
+		}
+		return checkout, err
+	}
+}
+
+// Read gives the folder as a commit has it.
+func (p Place) Read(ctx context.Context, revision *git.Revision) (*output.Folder, error) {
+	return output.FromRevision(ctx, revision, p.Folder, p.shown)
+}
+
+// Committed is a target's folder at the tip of its branch.
+type Committed struct {
+	Place          Place
+	Branch, Commit string
+	Folder         *output.Folder
+}
+
+// ReadTip writes nothing. Beside an error it still gives what it found out.
+func (w *Workspace) ReadTip(ctx context.Context, target fleet.Target) (Committed, error) {
+	place, err := w.OpenPlace(ctx, target, git.ReadOnly)
+	if err != nil {
+		return Committed{}, err
+	}
+	tip := place.Destination.Tip()
+	folder, err := place.Read(ctx, tip)
+	return Committed{Place: place, Branch: place.Destination.Branch(), Commit: tip.ID(), Folder: folder}, err
+}

@@ -1,0 +1,139 @@
+package step
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/drift"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/gate"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/preview"
+	"github.com/rendergate/rendergate/internal/promotion"
+	"github.com/rendergate/rendergate/internal/stage"
+)
+
+// Render writes each stage's manifests to Config.Manifests, secrets included.
+// With Out, it writes the files and the lock that Promote would, and commits nothing.
+func Render(ctx context.Context, config Config) *Result {
+	if len(config.Out) > 0 {
+		return perform(ctx, commandRender, config, renderToFolders)
+	}
+	return perform(ctx, commandRender, config, renderToPrint)
+}
+
+func renderToFolders(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+	pass := r.workspace.NewPass()
+	planned := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (*promotion.Plan, error) {
+		return promotion.Write(ctx, pass, target, r.stage)
+	})
+	return stageResults(targets, planned, fromPlan), nil
+}
+
+func renderToPrint(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+	pass := r.workspace.NewPass()
+	rendered := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (stage.Printed, error) {
+		return stage.Print(ctx, pass, target, r.stage)
+	})
+	var objects []*object.Object
+	for _, outcome := range rendered {
+		objects = append(objects, outcome.Value.Manifests...)
+	}
+	if _, err := r.config.Manifests.Write(object.Join(objects)); err != nil {
+		return nil, fmt.Errorf("cannot print the manifests: %w", err)
+	}
+	return stageResults(targets, rendered, fromPrinted), nil
+}
+
+// Promote renders each stage, builds one commit for each destination branch,
+// reads it back and renders afresh. A branch moves only if all of its stages agree.
+func Promote(ctx context.Context, config Config) *Result {
+	return perform(ctx, commandPromote, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+		options := promotion.Options{
+			Stage: r.stage, Workers: r.workers, Push: config.Push, Message: config.Message, Author: config.Author, Request: r.service.Request,
+		}
+		return stageResults(targets, promotion.Promote(ctx, r.workspace, targets, options), fromPromotion), nil
+	})
+}
+
+// Verify compares a fresh render of each stage with its commit, and writes nothing.
+func Verify(ctx context.Context, config Config) *Result {
+	return perform(ctx, commandVerify, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+		pass, options := r.workspace.NewPass(), gate.Options{Stage: r.stage, IfChanged: config.IfChanged, Push: config.Push}
+		options.Stage.WeakestPolicy = "" // It bounds what is written.
+		var driftOptions *drift.FolderOptions
+		if config.Drift {
+			driftOptions = new(r.driftOptions())
+		}
+		verified := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (gate.Verified, error) {
+			return gate.Verify(ctx, pass, target, options, driftOptions)
+		})
+		return stageResults(targets, verified, fromVerified), nil
+	})
+}
+
+// Diff shows how each stage's render changes between Base and the work tree.
+// Both sides get the same throwaway generated values.
+func Diff(ctx context.Context, config Config) *Result {
+	return perform(ctx, commandDiff, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+		pass := r.workspace.NewPass()
+		previewed := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (preview.Result, error) {
+			return preview.Diff(ctx, pass, target, config.Base, r.stage)
+		})
+		return stageResults(targets, previewed, fromPreview), nil
+	})
+}
+
+// Drift compares the cluster with each committed folder, and changes neither. It
+// needs no source. With Patch, it writes Kustomize patches to Config.Manifests.
+func Drift(ctx context.Context, config Config) *Result {
+	return perform(ctx, commandDrift, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+		checked := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (drift.TipResult, error) {
+			return drift.CheckTip(ctx, r.workspace, target, r.driftOptions(), config.Patch)
+		})
+		var patches [][]byte
+		for _, outcome := range checked {
+			if len(outcome.Value.Patch) > 0 {
+				patches = append(patches, outcome.Value.Patch)
+			}
+		}
+		if _, err := r.config.Manifests.Write(bytes.Join(patches, []byte("---\n"))); err != nil {
+			return nil, fmt.Errorf("cannot print the patches: %w", err)
+		}
+		return stageResults(targets, checked, fromDrift), nil
+	})
+}
+
+// Stages lists the stages below a folder, which is Config.Stages[0] or the current one.
+func Stages(ctx context.Context, config Config) ([]FoundStage, error) {
+	r, err := newRun(commandStages, config)
+	if err != nil {
+		return nil, err
+	}
+	defer r.workspace.Close()
+	dir := "."
+	if len(config.Stages) > 0 {
+		dir = config.Stages[0]
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder; name the folder to search", dir)
+	}
+	search, err := fleet.Locate(r.fleet, dir)
+	if err != nil {
+		return nil, err
+	}
+	dirs, err := fleet.Stages(search.Root, search.Dir())
+	if err != nil {
+		return nil, err
+	}
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !r.fleet.Shard.Takes(search.Root.Rel(dir)) })
+	if config.ChangedSince != "" {
+		if dirs, err = stage.ChangedSince(ctx, r.workspace.NewPass(), search, config.ChangedSince, dirs); err != nil {
+			return nil, err
+		}
+	}
+	return foundStages(search.Root, dirs), nil
+}

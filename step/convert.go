@@ -1,0 +1,179 @@
+package step
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/drift"
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/gate"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/preview"
+	"github.com/rendergate/rendergate/internal/promotion"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/stage"
+)
+
+// This file turns what the internal packages give into the public results.
+
+// stageResults names each outcome after its target. One that has an error keeps
+// what was found out, and has changed nothing.
+func stageResults[T any](targets []fleet.Target, outcomes []fleet.Outcome[T], convert func(T) StageResult) []StageResult {
+	results := make([]StageResult, len(targets))
+	for i, target := range targets {
+		result := convert(outcomes[i].Value)
+		result.Stage, result.Out, result.Branch = cmp.Or(result.Stage, target.Name()), target.Out, cmp.Or(result.Branch, target.Branch)
+		if err := outcomes[i].Err; err != nil {
+			result = result.failed(err)
+			result.Changed, result.Changes, result.Replaced = false, nil, nil
+		}
+		results[i] = result
+	}
+	return results
+}
+
+func (r StageResult) failed(err error) StageResult {
+	r.Verdict, r.Error, r.ErrorKind = Failed, err.Error(), kindOf(err, BadSource)
+	return r
+}
+
+func kindOf(err error, otherwise ErrorKind) ErrorKind {
+	return cmp.Or(ErrorKind(fault.KindOf(err)), otherwise)
+}
+
+func fromSummary(summary stage.Summary, verdict Verdict) StageResult {
+	result := StageResult{
+		Verdict: verdict, SourceCommit: summary.SourceCommit, Objects: summary.Objects,
+		Cluster: summary.Cluster, UsesCluster: summary.UsesCluster, Resolved: summary.Resolved, Unanswered: summary.Unanswered,
+		Charts: fromCharts(summary.Charts),
+	}
+	for _, warning := range summary.Warnings {
+		if !slices.Contains(result.Warnings, warning) {
+			result.Warnings = append(result.Warnings, warning)
+		}
+	}
+	return result
+}
+
+func fromCharts(charts []inputs.Chart) []ChartResult {
+	return convertEach(charts, func(chart inputs.Chart) ChartResult {
+		return ChartResult{Release: chart.Release, Chart: chart.Name, Version: chart.Version}
+	})
+}
+
+func fromPrinted(printed stage.Printed) StageResult { return fromSummary(printed.Summary, Rendered) }
+
+func fromPlan(plan *promotion.Plan) StageResult {
+	if plan == nil {
+		return StageResult{}
+	}
+	result := fromSummary(plan.Summary, Rendered)
+	result.Changed, result.Changes, result.Replaced = plan.Changed, convertEach(plan.Changes, fromChange), plan.Replaced
+	return result
+}
+
+func fromPromotion(promoted promotion.Result) StageResult {
+	verdicts := map[promotion.Status]Verdict{
+		promotion.Promoted: Promoted, promotion.Unchanged: Unchanged, promotion.Differs: Differs, promotion.Held: Held,
+	}
+	result := fromGate(promoted.Result)
+	result.Verdict, result.Changed = verdicts[promoted.Status], promoted.Status == promotion.Promoted
+	result.Branch, result.Commit, result.Pushed = promoted.Branch, promoted.Commit, promoted.Pushed
+	result.Changes, result.Replaced = convertEach(promoted.Changes, fromChange), promoted.Replaced
+	return result
+}
+
+func fromGate(checked gate.Result) StageResult {
+	result := fromSummary(checked.Summary, Same)
+	result.Skipped, result.Fix = checked.Skipped, checked.Fix
+	for _, difference := range checked.Differences {
+		change := fromChange(difference.Change)
+		change.Causes = convertEach(difference.Causes, func(cause gate.Cause) Cause { return Cause(cause) })
+		result.Verdict, result.Changed, result.Differences = Differs, true, append(result.Differences, change)
+	}
+	return result
+}
+
+func fromVerified(verified gate.Verified) StageResult {
+	result := fromGate(verified.Result)
+	result.Branch, result.Commit = verified.Branch, verified.Commit
+	return result.withDrift(verified.Drift)
+}
+
+func fromPreview(previewed preview.Result) StageResult {
+	result := fromSummary(previewed.Summary, Unchanged)
+	result.Branch, result.Changes = previewed.Branch, convertEach(previewed.Changes, fromChange)
+	if len(result.Changes) > 0 {
+		result.Verdict, result.Changed = Changed, true
+	}
+	return result
+}
+
+func fromDrift(checked drift.TipResult) StageResult {
+	result := StageResult{
+		Verdict: Same, Branch: checked.Branch, Commit: checked.Commit,
+		Cluster: string(checked.Mode), Objects: checked.Objects, Warnings: checked.Warnings,
+	}
+	if locked := checked.Lock; locked != nil {
+		result.Stage, result.SourceCommit, result.Charts = locked.Stage, locked.Source.Commit, fromCharts(locked.Charts)
+	}
+	return result.withDrift(checked.Found)
+}
+
+// withDrift folds a drift check, which is nil if there was none, into the verdict.
+func (r StageResult) withDrift(found *drift.Result) StageResult {
+	if found == nil {
+		return r
+	}
+	fromOmission := func(omission drift.Omission) Omission { return Omission(omission) }
+	r.Drift = &DriftResult{
+		ReadOnly: found.ReadOnly, Checked: found.Checked, Objects: convertEach(found.Objects, fromDrifted),
+		Unchecked:   convertEach(found.Unchecked, fromOmission),
+		NotCompared: convertEach(found.NotCompared, fromOmission),
+		Ignored:     convertEach(found.Ignored, fromOmission),
+	}
+	if len(found.Objects) > 0 {
+		r.Verdict, r.Changed = Differs, true
+	}
+	if err := found.Incomplete(); err != nil {
+		return r.failed(err)
+	}
+	return r
+}
+
+func fromDrifted(o drift.Object) ObjectChange {
+	fields := convertEach(o.Fields, func(changed drift.Field) FieldChange { return FieldChange(changed) })
+	return ObjectChange{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Change: o.Change, Note: o.Note, Fields: fields}
+}
+
+func fromChange(c secrets.Change) ObjectChange {
+	fields := convertEach(c.Fields, func(f secrets.FieldChange) FieldChange {
+		return FieldChange{Path: f.Path, Change: f.Change, Old: f.Old, New: f.New, Hidden: f.Hidden, Diff: f.Diff}
+	})
+	return ObjectChange{APIVersion: c.APIVersion, Kind: c.Kind, Namespace: c.Namespace, Name: c.Name, Change: c.Change, Note: c.Note, Fields: fields}
+}
+
+func foundStages(root source.Root, dirs []string) []FoundStage {
+	found := []FoundStage{}
+	for _, dir := range dirs {
+		fromHere, err := filepath.Rel(source.Absolute("."), dir)
+		if err != nil {
+			fromHere = dir
+		}
+		names := fleet.NamesOf(root.Rel(dir))
+		found = append(found, FoundStage{Path: filepath.ToSlash(fromHere), App: names.App, Stage: names.Stage})
+	}
+	return found
+}
+
+// convertEach gives nil for none, which JSON leaves out.
+func convertEach[From, To any](items []From, convert func(From) To) []To {
+	var converted []To
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
