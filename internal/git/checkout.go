@@ -18,6 +18,7 @@ type Checkout struct {
 	head    *Revision
 
 	dirt       dirt
+	kept       answers[bool]
 	submodules sync.Map
 	looked     sync.Once
 	lookAtHead *workTree

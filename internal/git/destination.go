@@ -41,7 +41,8 @@ type Destination struct {
 	// upstream is where the branch is fetched from, and pushTo where it is sent. Either may be nil.
 	upstream, pushTo *remote
 
-	tip atomic.Pointer[Revision]
+	tip  atomic.Pointer[Revision]
+	past past
 
 	mu sync.Mutex
 	// local and remote are where the two copies of the branch were last seen.

@@ -124,9 +124,7 @@ func (c *Checkout) changedFrom(ctx context.Context, base *Revision) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	ignored := patterns{}.with("", readRules(c.git.config.userFile("excludesfile", "ignore"))).
-		with("", readRules(filepath.Join(c.git.common, "info", "exclude")))
-	present, err := w.list("", ignored)
+	present, err := w.list("", patterns{}.with("", w.excludes()))
 	if err != nil {
 		return nil, err
 	}

@@ -154,3 +154,52 @@ func (s *store) appendTree(ctx context.Context, ids []oid, id oid, known []oid) 
 	}
 	return ids, nil
 }
+
+// reaches reports whether one of the tips contains a commit, and if not,
+// whether the search ended at a missing one.
+func (s *store) reaches(tips []oid, id oid) (reached, cut bool) {
+	w := s.walk(tips...)
+	for w.depth[id] == 0 {
+		if w.next() == nil {
+			return false, w.cut
+		}
+	}
+	return true, false
+}
+
+// ends gives the commits at which a shallow history stops short of this depth.
+func (s *store) ends(tip oid, depth int) []oid {
+	var ids []oid
+	for _, c := range s.recent([]oid{tip}, depth-1) {
+		if !s.hasAll(c.ParentHashes) {
+			ids = append(ids, c.Hash)
+		}
+	}
+	return ids
+}
+
+// newestFirst sorts a tip and its ancestors as `git log --date-order` does: by
+// time, but no commit before its children, whatever the clocks said.
+func newestFirst(commits []*commit) []*commit {
+	byID, children := map[oid]*commit{}, map[oid]int{}
+	for _, c := range commits {
+		byID[c.Hash] = c
+		for _, parent := range c.ParentHashes {
+			children[parent]++
+		}
+	}
+	var sorted []*commit
+	ready := slices.DeleteFunc(slices.Clone(commits), func(c *commit) bool { return children[c.Hash] > 0 })
+	for len(ready) > 0 {
+		newest := slices.MaxFunc(ready, func(a, b *commit) int { return a.Committer.When.Compare(b.Committer.When) })
+		ready = slices.DeleteFunc(ready, func(c *commit) bool { return c == newest })
+		sorted = append(sorted, newest)
+		for _, parent := range newest.ParentHashes {
+			children[parent]--
+			if children[parent] == 0 && byID[parent] != nil {
+				ready = append(ready, byID[parent])
+			}
+		}
+	}
+	return sorted
+}

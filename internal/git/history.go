@@ -81,15 +81,7 @@ func (d *Destination) search(ctx context.Context, horizon int, filter string, lo
 		if !cut || depth == 0 || objects.remote == nil {
 			break
 		}
-		wants := distinct([]oid{remote})
-		if len(wants) == 0 {
-			// The tip may be unpushed, but the commit where its history ends is not.
-			for _, c := range d.objects.recent([]oid{tip}, horizon) {
-				if !d.objects.hasAll(c.ParentHashes) {
-					wants = append(wants, c.Hash)
-				}
-			}
-		}
+		wants := deepenFrom(remote, d.objects.ends(tip, horizon+1))
 		if len(wants) == 0 {
 			break
 		}
@@ -98,4 +90,13 @@ func (d *Destination) search(ctx context.Context, horizon int, filter string, lo
 		}
 	}
 	return nil, nil
+}
+
+// deepenFrom gives the commits to ask for to get more history: the remote's tip
+// if it is known. Ours may be unpushed, but those where its history ends are not.
+func deepenFrom(remote oid, ends []oid) []oid {
+	if remote.IsZero() {
+		return ends
+	}
+	return []oid{remote}
 }

@@ -88,6 +88,9 @@ func (c *Checkout) resolveName(ctx context.Context, f finder, name string) (oid,
 	return f.onRemote(ctx, name)
 }
 
+// unknownRevision is a remote's clear answer that it has no such thing.
+type unknownRevision struct{ error }
+
 // finder gets commits from a remote.
 type finder struct {
 	objects        *store
@@ -142,7 +145,7 @@ func (f finder) obtain(ctx context.Context, id oid, depth int) error {
 		err = f.everything(ctx)
 	}
 	if err == nil && !f.objects.has(id) {
-		err = fmt.Errorf("%s has no commit %s; check the id, and that it was pushed", f.objects.remote.shown, id)
+		err = unknownRevision{fmt.Errorf("%s has no commit %s; check the id, and that it was pushed", f.objects.remote.shown, id)}
 	}
 	return err
 }
@@ -185,7 +188,7 @@ func (f finder) onRemote(ctx context.Context, name string) (oid, error) {
 	}
 	id, err := f.expand(name)
 	if err == nil && id.IsZero() {
-		err = fmt.Errorf("%s has no branch, tag or commit %q; check the name", f.objects.remote.shown, strings.TrimPrefix(name, branchPrefix))
+		err = unknownRevision{fmt.Errorf("%s has no branch, tag or commit %q; check the name", f.objects.remote.shown, strings.TrimPrefix(name, branchPrefix))}
 	}
 	return id, err
 }

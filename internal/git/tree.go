@@ -40,10 +40,12 @@ const (
 	maxFiles = 5_000_000
 )
 
+// emptyTree is known to git without being stored.
+var emptyTree = plumbing.NewHash("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
+
 // tree takes the zero id for an empty tree.
 func (s *store) tree(ctx context.Context, id oid) (tree, error) {
-	// Git knows the empty tree without storing it.
-	if id.IsZero() || id == plumbing.NewHash("4b825dc642cb6eb9a060e54bf8d69288fbee4904") {
+	if id.IsZero() || id == emptyTree {
 		return nil, nil
 	}
 	for layer := s; layer != nil; layer = layer.below {
