@@ -1,4 +1,4 @@
-// Package committed reads a stage's output folder, from a commit or from disk.
+// Package output reads a stage's output folder, from a commit or from disk.
 package output
 
 import (
@@ -29,13 +29,27 @@ type Folder struct {
 
 	entries map[string]entry
 	parsed  map[string]*File
+	// above are the files outside the folder that change what is applied from it.
+	above []*File
 }
 
 type entry struct {
+	kind entryKind
 	blob string
-	link bool
 	read func() ([]byte, error)
 }
+
+type entryKind int
+
+const (
+	regular entryKind = iota
+	link
+	submodule
+	// special is a pipe, a socket or a device.
+	special
+	// brokenLock is a subfolder's lock that does not open.
+	brokenLock
+)
 
 // FromRevision reads the folder at dir in a commit.
 func FromRevision(ctx context.Context, revision *git.Revision, dir, shown string) (*Folder, error) {
@@ -43,14 +57,27 @@ func FromRevision(ctx context.Context, revision *git.Revision, dir, shown string
 	if err != nil {
 		return nil, err
 	}
+	kinds := map[git.Mode]entryKind{git.Symlink: link, git.Submodule: submodule}
 	entries := map[string]entry{}
 	for _, file := range files {
+		if !IsIn(dir, file.Path) {
+			continue // dir itself is a file or a link, and so holds nothing.
+		}
 		entries[Within(dir, file.Path)] = entry{
-			blob: file.ID, link: file.Mode == git.Symlink || file.Mode == git.Submodule,
+			kind: kinds[file.Mode], blob: file.ID,
 			read: func() ([]byte, error) { return revision.Read(context.WithoutCancel(ctx), file.Path) },
 		}
 	}
-	return newFolder(shown, entries)
+	f, err := newFolder(shown, entries)
+	if err != nil || dir == "." {
+		return f, err
+	}
+	above, err := readIgnoreFiles(ctx, revision, dir)
+	if err != nil {
+		return nil, err
+	}
+	f.above = f.judgeAbove(above)
+	return f, nil
 }
 
 // IsIn reports whether a repository path lies below the folder dir.
@@ -68,20 +95,27 @@ func Within(dir, file string) string {
 func FromDisk(dir, shown string) (*Folder, error) {
 	entries := map[string]entry{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, item fs.DirEntry, err error) error {
+		onDisk := filepath.Join(dir, filepath.FromSlash(name))
 		switch {
-		case err != nil:
+		case err != nil || name == ".":
 			return err
 		case item.IsDir() && item.Name() == ".git":
 			return fs.SkipDir
-		case item.IsDir() || (!IsApplied(name) && item.Name() != lock.FileName):
-			return nil
+		case item.IsDir() && isCheckout(onDisk):
+			entries[name] = unread(submodule)
+			return fs.SkipDir
+		case item.IsDir() || name == ".git":
+		case item.Type() == fs.ModeSymlink:
+			entries[name] = unread(link)
+		case !IsApplied(name) && item.Name() != lock.FileName:
 		case !item.Type().IsRegular():
-			entries[name] = entry{link: true, read: func() ([]byte, error) { return nil, nil }}
-			return nil
+			entries[name] = unread(special)
+		default:
+			data, err := os.ReadFile(onDisk)
+			entries[name] = entry{blob: git.BlobID(data), read: func() ([]byte, error) { return data, nil }}
+			return err
 		}
-		data, err := os.ReadFile(filepath.Join(dir, filepath.FromSlash(name)))
-		entries[name] = entry{blob: git.BlobID(data), read: func() ([]byte, error) { return data, nil }}
-		return err
+		return nil
 	})
 	if _, missing := os.Stat(dir); err != nil && !errors.Is(missing, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read the output folder %s: %w; name a folder with --out", shown, err)
@@ -89,38 +123,31 @@ func FromDisk(dir, shown string) (*Folder, error) {
 	return newFolder(shown, entries)
 }
 
+// isCheckout reports whether git would commit a folder as a submodule.
+func isCheckout(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+func unread(kind entryKind) entry {
+	return entry{kind: kind, read: func() ([]byte, error) { return nil, nil }}
+}
+
 func newFolder(shown string, entries map[string]entry) (*Folder, error) {
 	f := &Folder{Path: shown, entries: entries, parsed: map[string]*File{}}
 	if f.Has(lock.FileName) {
-		var err error
-		if f.Lock, err = f.readLock(lock.FileName); err != nil {
+		data, err := entries[lock.FileName].read()
+		if err != nil {
+			return nil, err
+		}
+		if f.Lock, err = lock.Parse(f.Name(lock.FileName), data); err != nil {
 			return nil, err
 		}
 	}
-	for name := range entries {
-		if dir, base := path.Split(name); dir != "" && base == lock.FileName && !f.isCopyOfLock(name) {
-			// That folder is another stage's.
-			maps.DeleteFunc(entries, func(other string, _ entry) bool { return strings.HasPrefix(other, dir) })
-		}
-	}
-	return f, nil
-}
-
-func (f *Folder) readLock(name string) (*lock.Lock, error) {
-	data, err := f.entries[name].read()
-	if err != nil {
+	if err := f.leaveOutOtherStages(); err != nil {
 		return nil, err
 	}
-	return lock.Parse(f.Name(name), data)
-}
-
-// isCopyOfLock finds a backup of the folder inside it, which a GitOps tool would apply too.
-func (f *Folder) isCopyOfLock(name string) bool {
-	if f.Lock == nil {
-		return false
-	}
-	inner, err := f.readLock(name)
-	return err == nil && inner.Stage == f.Lock.Stage
+	return f, nil
 }
 
 // Under gives the folder with other's files, and other's lock, where it lacks them.
@@ -146,7 +173,9 @@ func (f *Folder) Has(name string) bool {
 
 // HasManifest is Has for a file that a GitOps tool would read. Nothing else is
 // ever deleted, whatever a lock says.
-func (f *Folder) HasManifest(name string) bool { return f.Has(name) && IsApplied(name) }
+func (f *Folder) HasManifest(name string) bool {
+	return f.Has(name) && IsApplied(name) && f.entries[name].kind != submodule
+}
 
 // Names lists the files.
 func (f *Folder) Names() []string { return slices.Sorted(maps.Keys(f.entries)) }
@@ -155,7 +184,10 @@ func (f *Folder) Names() []string { return slices.Sorted(maps.Keys(f.entries)) }
 func (f *Folder) Fingerprint() string {
 	var listing bytes.Buffer
 	for _, name := range f.Names() {
-		listing.WriteString(name + "\x00" + f.entries[name].blob)
+		fmt.Fprintf(&listing, "%q %d %s\n", name, f.entries[name].kind, f.entries[name].blob)
+	}
+	for _, file := range f.above {
+		fmt.Fprintf(&listing, "%q\n", file.Name)
 	}
 	return source.Digest(listing.Bytes())
 }
@@ -163,7 +195,7 @@ func (f *Folder) Fingerprint() string {
 // Holds reports whether a file has this content, whatever git did to its line ends.
 func (f *Folder) Holds(name string, data []byte) (bool, error) {
 	stored, present := f.entries[name]
-	if !present || stored.link {
+	if !present || stored.kind != regular {
 		return false, nil
 	}
 	if stored.blob == git.BlobID(data) {
@@ -190,7 +222,7 @@ func Digest(data []byte) string { return digestPrefix + git.BlobID(data) }
 // IsAsLocked reports whether the file is there as the lock says that it was written.
 func (f *Folder) IsAsLocked(name string) (bool, error) {
 	stored, present := f.entries[name]
-	if !present || stored.link || f.Lock == nil {
+	if !present || stored.kind != regular || f.Lock == nil {
 		return false, nil
 	}
 	if digestPrefix+stored.blob == f.Lock.Files[name] {

@@ -54,11 +54,11 @@ func TestOddNamesGetPortableFilesOfTheirOwn(t *testing.T) {
 
 func TestAnObjectThatLeavesTakesOnlyItsOwnFile(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, files{values: "extra: true\n", out + "/README.md": "Ours.\n", out + "/owners.yaml": "team: web\n"})
+	w := newWorld(t, files{values: "extra: true\n", out + "/README.md": "Ours.\n", out + "/.sops.yaml": "creation_rules: []\n"})
 	w.promote()
 	w.Commit("Less", files{values: "extra: false\n"})
 	equal(t, "changes", changed(w.promote().Changes), []string{"ConfigMap extra removed"})
-	equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", "README.md", "owners.yaml", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
+	equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", ".sops.yaml", "README.md", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
 	w.isSound()
 }
 
