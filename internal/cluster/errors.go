@@ -84,6 +84,17 @@ func (c *client) timedOut() error {
 	return fmt.Errorf("%w at %s: no answer in time (%w); %s", ErrUnreachable, c.server(), context.DeadlineExceeded, checkTheAddress)
 }
 
+// IsForbidden reports whether the account may not read what Lookup asked for. A
+// refusal of discovery, or of the credentials themselves, is another matter.
+func IsForbidden(err error) bool {
+	_, is := errors.AsType[forbiddenError](err)
+	return is
+}
+
+type forbiddenError struct{ error }
+
+func (e forbiddenError) Unwrap() error { return e.error }
+
 // explain names what was asked for, and for a refusal the rule that would allow it.
 func explain(err error, verb string, resource Resource, query Query) error {
 	if !hasStatus(err, http.StatusForbidden) {
@@ -93,8 +104,9 @@ func explain(err error, verb string, resource Resource, query Query) error {
 	if query.Namespace != "" {
 		where = "a Role in namespace " + query.Namespace
 	}
-	return fmt.Errorf("the account may not read %s (%w); grant it this rule in %s: {apiGroups: [%q], resources: [%q], verbs: [%q]}",
+	refusal := fmt.Errorf("the account may not read %s (%w); grant it this rule in %s: {apiGroups: [%q], resources: [%q], verbs: [%q]}",
 		query.subject(), err, where, groupOf(resource.APIVersion), resource.Plural, verb)
+	return forbiddenError{refusal}
 }
 
 var userInfo = regexp.MustCompile(`[^\s/"]+@`)
