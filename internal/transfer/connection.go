@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 const caVariable = "RENDERGATE_CA_CERT"
@@ -28,7 +30,7 @@ type TLS struct {
 func NewBase(getenv func(string) string, extra TLS) (*http.Transport, error) {
 	config, err := tlsConfig(getenv, extra)
 	if err != nil {
-		return nil, err
+		return nil, fault.Mark(fault.Options, err)
 	}
 	either := func(name string) string {
 		if value := getenv(name); value != "" {

@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 // StatusError is an answer that is not a success.
@@ -39,7 +41,7 @@ func (t *Transport) Get(ctx context.Context, address string, asStored bool) ([]b
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode/100 != 2 {
-		return nil, &StatusError{URL: Public(response.Request.URL), Code: response.StatusCode}
+		return nil, NewStatusError(Public(response.Request.URL), response.StatusCode)
 	}
 	if whole, isWhole := response.Body.(body); isWhole {
 		return whole.data, nil
@@ -102,6 +104,9 @@ func Explain(err error) error {
 	message := Scrub(err.Error())
 	if _, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err); isUntrusted {
 		message += "; if a private CA signed it, put that CA's certificate in " + caVariable
+	}
+	if isNotTLS(err) {
+		err = fault.Mark(fault.Options, err)
 	}
 	return &explained{message, err}
 }

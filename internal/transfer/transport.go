@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 const (
@@ -99,8 +101,7 @@ func pauseAfter(attempt int, response *http.Response, err error) (pause time.Dur
 	if err != nil {
 		return pause, errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
 	}
-	status := response.StatusCode
-	if status != http.StatusTooManyRequests && (status < 500 || status == http.StatusNotImplemented) {
+	if !isPassingStatus(response.StatusCode) {
 		return 0, false
 	}
 	asked := response.Header.Get("Retry-After")
@@ -114,8 +115,14 @@ func pauseAfter(attempt int, response *http.Response, err error) (pause time.Dur
 
 func (t *Transport) once(request *http.Request) (*http.Response, error) {
 	response, err := t.Base.RoundTrip(request)
-	if err != nil || request.Method == http.MethodHead {
-		return response, err
+	if isNotTLS(err) {
+		return nil, err // http.Client knows it only unwrapped, so Explain marks it.
+	}
+	if err != nil {
+		return nil, fault.Mark(KindOfFailure(err), err)
+	}
+	if request.Method == http.MethodHead {
+		return response, nil
 	}
 	defer func(network io.Closer) { _ = network.Close() }(response.Body)
 	var data []byte
@@ -125,7 +132,7 @@ func (t *Transport) once(request *http.Request) (*http.Response, error) {
 		data, err = io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	}
 	if err != nil {
-		return nil, err
+		return nil, fault.Mark(fault.Temporary, err)
 	}
 	response.Body = body{bytes.NewReader(data), data}
 	// The registry client checks this against a manifest's claim before it
@@ -142,7 +149,7 @@ type body struct {
 func (body) Close() error { return nil }
 
 func (t *Transport) read(response *http.Response) ([]byte, error) {
-	tooLarge := fmt.Errorf("the answer is larger than the limit of %d MiB", t.Limit>>20)
+	tooLarge := fault.Errorf(fault.Source, "the answer is larger than the limit of %d MiB", t.Limit>>20)
 	if response.ContentLength > t.Limit {
 		return nil, tooLarge
 	}
