@@ -18,6 +18,8 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 const (
@@ -107,7 +109,7 @@ func (c *client) server() string { return c.base.Scheme + "://" + c.base.Host }
 func (c *client) do(ctx context.Context, r request) ([]byte, error) {
 	for attempt := 0; ; attempt++ {
 		if err := c.limiter.Wait(ctx); err != nil {
-			return nil, fmt.Errorf("waiting for --qps to allow a request to %s: %w", c.server(), err)
+			return nil, fault.Errorf(fault.Temporary, "waiting for --qps to allow a request to %s: %w", c.server(), err)
 		}
 		got, err := c.send(ctx, r)
 		if err == nil && got.status/100 == 2 {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,6 +14,8 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 // Resource says where a live cluster keeps one kind.
@@ -156,7 +157,7 @@ func (c *client) describe(ctx context.Context, path, accept string, into any) er
 }
 
 func (c *client) notKubernetes() error {
-	return errors.New(c.server() + " does not answer as a Kubernetes API server does; check the kubeconfig's server, and any proxy before it")
+	return fault.Errorf(fault.Options, "%s does not answer as a Kubernetes API server does; check the kubeconfig's server, and any proxy before it", c.server())
 }
 
 func resourceIn(apiVersion string, resources []meta.APIResource, kind string) Resource {

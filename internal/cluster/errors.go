@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 // ErrUnreachable marks a failure of the connection or the credentials, which
@@ -25,13 +28,20 @@ type StatusError struct {
 	server string
 }
 
-func newStatusError(server string, code int, body []byte) *StatusError {
+// newStatusError gives a *StatusError, marked with its kind.
+func newStatusError(server string, code int, body []byte) error {
 	e := &StatusError{server: server}
 	if json.Unmarshal(body, &e.Status) != nil || e.Kind != "Status" {
 		e.Status = meta.Status{}
 	}
 	e.Code = int32(code)
-	return e
+	if kind := transfer.KindOfStatus(code); kind != "" {
+		return fault.Mark(kind, e)
+	}
+	if e.Kind != "Status" {
+		return fault.Mark(fault.Options, e) // Something other than an API server answered.
+	}
+	return fault.Mark(fault.Source, e)
 }
 
 func (e *StatusError) Error() string {
@@ -65,17 +75,17 @@ func (c *client) unreachable(err error) error {
 	case errors.Is(err, context.Canceled):
 		return err
 	case badCertificate:
-		return fmt.Errorf("%w at %s: %w; correct the kubeconfig's certificate-authority", ErrUnreachable, c.server(), err)
+		return fault.Errorf(fault.Options, "%w at %s: %w; correct the kubeconfig's certificate-authority", ErrUnreachable, c.server(), err)
 	case strings.Contains(err.Error(), "getting credentials"):
 		problem, _, _ := strings.Cut(err.Error(), "\n")
 		if strings.Contains(problem, "decoding stdout") {
 			problem = "its credential plugin printed no ExecCredential" // The rest can quote a token.
 		}
-		return fmt.Errorf("%w at %s: %s; install or log in to the kubeconfig's exec plugin, or use a kubeconfig with a token", ErrUnreachable, c.server(), problem)
+		return fault.Errorf(fault.Options, "%w at %s: %s; install or log in to the kubeconfig's exec plugin, or use a kubeconfig with a token", ErrUnreachable, c.server(), problem)
 	case errors.Is(err, context.DeadlineExceeded):
 		return c.timedOut()
 	}
-	return fmt.Errorf("%w at %s: %w; %s", ErrUnreachable, c.server(), err, checkTheAddress)
+	return fault.Errorf(transfer.KindOfFailure(err), "%w at %s: %w; %s", ErrUnreachable, c.server(), err, checkTheAddress)
 }
 
 const checkTheAddress = "check the network, --kubeconfig and --context, or render with --snapshot or --offline"

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 // answering answers with code to each request whose path ends in suffix.
@@ -34,4 +36,31 @@ func TestOnlyARefusedReadIsForbidden(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+func wantKind(t *testing.T, err error, want fault.Kind) {
+	t.Helper()
+	if got := fault.KindOf(err); got != want {
+		t.Errorf("got the kind %q, want %q: %v", got, want, err)
+	}
+}
+
+func TestEachAnswerHasItsKind(t *testing.T) {
+	for code, want := range map[int]fault.Kind{
+		http.StatusUnauthorized: fault.Options, http.StatusForbidden: fault.Options,
+		// These two come from something that is no API server.
+		http.StatusOK: fault.Options, http.StatusFound: fault.Options,
+		http.StatusTooManyRequests: fault.Temporary, http.StatusInternalServerError: fault.Temporary, http.StatusServiceUnavailable: fault.Temporary,
+	} {
+		for _, suffix := range []string{"/version", "/sizing"} {
+			_, err := NewPass(answering(t, suffix, code)).Lookup(t.Context(), sizing)
+			wantKind(t, err, want)
+		}
+	}
+}
+
+func TestAnUntrustedServerIsAMatterOfOptions(t *testing.T) {
+	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", server.Config.Host))}).Lookup(t.Context(), sizing)
+	wantError(t, err, "certificate-authority")
+	wantKind(t, err, fault.Options)
 }

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -89,7 +90,7 @@ func (l *Live) Scope(ctx context.Context, apiVersion, kind string) (Scope, error
 }
 
 func unhealthy(apiVersion string) error {
-	return fmt.Errorf("the cluster's %s API is unhealthy; repair or remove the APIService that `kubectl get apiservices` shows as not available", apiVersion)
+	return fault.Errorf(fault.Temporary, "the cluster's %s API is unhealthy; repair or remove the APIService that `kubectl get apiservices` shows as not available", apiVersion)
 }
 
 var wellFormedAPIVersion = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*$`)

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/apiserver"
 )
@@ -177,6 +178,7 @@ func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
 		}
 		_, err := c.Lookup(t.Context(), Query{metrics, "Reading", "shop", "a"})
 		wantError(t, err, "Reading shop/a", metrics, "unhealthy")
+		wantKind(t, err, fault.Temporary)
 		_, err = c.Scope(t.Context(), metrics, "Reading")
 		wantError(t, err, "unhealthy")
 	}
@@ -256,6 +258,7 @@ func TestSilentServerIsNamedWithTheWayOut(t *testing.T) {
 	c.client.discoveryTimeout = 50 * time.Millisecond
 	_, err := c.Capabilities(t.Context())
 	wantError(t, err, c.client.server(), "no answer in time", "--offline")
+	wantKind(t, err, fault.Temporary)
 	if !errors.Is(err, ErrUnreachable) {
 		t.Error("it is not ErrUnreachable")
 	}
@@ -273,6 +276,7 @@ func TestStoppedServerIsNamedWithoutItsPassword(t *testing.T) {
 	address := strings.Replace(stopped.URL, "//", "//me:hunter2@", 1)
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", address))}).Lookup(t.Context(), sizing)
 	wantError(t, err, "cannot reach the cluster at "+stopped.URL, "--snapshot")
+	wantKind(t, err, fault.Temporary)
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the password is shown: %v", err)
 	}

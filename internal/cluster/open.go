@@ -1,8 +1,9 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 // Options choose a cluster. With none set, Open looks for a kubeconfig as
@@ -26,12 +27,18 @@ type Options struct {
 }
 
 // ErrNoCluster says that nothing was named and no kubeconfig was found.
-var ErrNoCluster = errors.New("no cluster to ask: name one with --kubeconfig, --context or --in-cluster, " +
+var ErrNoCluster = fault.Errorf(fault.Options, "no cluster to ask: name one with --kubeconfig, --context or --in-cluster, "+
 	"read a folder of objects with --snapshot DIR, or do without one with --offline")
 
 // Open makes no request and reads no snapshot yet. It never falls back to
-// localhost, nor to the pod's account without InCluster.
+// localhost, nor to the pod's account without InCluster. Every error is of the kind
+// fault.Options.
 func Open(options Options) (Cluster, error) {
+	c, err := openChosen(options)
+	return c, fault.Mark(fault.Options, err)
+}
+
+func openChosen(options Options) (Cluster, error) {
 	if options.Getenv == nil {
 		options.Getenv = func(string) string { return "" }
 	}

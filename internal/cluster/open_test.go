@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/test/apiserver"
 )
 
@@ -79,6 +80,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	} {
 		_, err := Open(options)
 		wantError(t, err, want)
+		wantKind(t, err, fault.Options)
 		if strings.Contains(err.Error(), "hunter2") || errors.Is(err, ErrNoCluster) {
 			t.Errorf("wrong error: %v", err)
 		}
@@ -110,4 +112,5 @@ func TestMissingExecPluginIsExplained(t *testing.T) {
   users: [{name: a, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: no-such-login}}}]}`
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfig)}).Capabilities(t.Context())
 	wantError(t, err, "no-such-login", "exec plugin")
+	wantKind(t, err, fault.Options)
 }

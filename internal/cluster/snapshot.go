@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -30,7 +31,10 @@ func openSnapshot(dir string) (Cluster, error) {
 }
 
 func (s *snapshot) reread() Cluster {
-	return &snapshot{dir: s.dir, contents: sync.OnceValues(func() (*contents, error) { return readSnapshot(s.dir) })}
+	return &snapshot{dir: s.dir, contents: sync.OnceValues(func() (*contents, error) {
+		read, err := readSnapshot(s.dir)
+		return read, fault.Mark(fault.Source, err)
+	})}
 }
 
 func (s *snapshot) Mode() Mode { return ModeSnapshot }
@@ -118,7 +122,7 @@ func (c *contents) inVersion(found saved, apiVersion string) (map[string]any, er
 	}
 	id := object.IDOf(found.fields)
 	if !c.definitions[kindOf(apiVersion, id.Kind)].versionsAlike {
-		return nil, fmt.Errorf("%s holds %s as %s, and only a server can convert it; save it as %s", found.file, id, held, apiVersion)
+		return nil, fault.Errorf(fault.Source, "%s holds %s as %s, and only a server can convert it; save it as %s", found.file, id, held, apiVersion)
 	}
 	converted := maps.Clone(found.fields)
 	converted["apiVersion"] = apiVersion

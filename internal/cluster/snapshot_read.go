@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -46,7 +47,7 @@ type definition struct {
 func readSnapshot(dir string) (*contents, error) {
 	files, err := manifestFiles(dir, nil)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the snapshot: %w", err)
+		return nil, fault.Errorf(fault.Options, "cannot read the snapshot: %w", err)
 	}
 	c := &contents{
 		capabilities: Capabilities{WithDefaults: true},
@@ -58,7 +59,7 @@ func readSnapshot(dir string) (*contents, error) {
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the snapshot: %w", err)
+			return nil, fault.Errorf(fault.Options, "cannot read the snapshot: %w", err)
 		}
 		if file == filepath.Join(dir, "capabilities.yaml") || file == filepath.Join(dir, "capabilities.yml") {
 			if c.capabilities, err = parseCapabilities(file, data); err != nil {

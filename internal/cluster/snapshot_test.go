@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 func TestSnapshotCapabilities(t *testing.T) {
@@ -34,6 +36,7 @@ func TestBadSnapshotsNameTheFile(t *testing.T) {
 	} {
 		_, err := open(t, Options{Snapshot: folderWith(t, files)}).Lookup(t.Context(), sizing)
 		wantError(t, err, want)
+		wantKind(t, err, fault.Source)
 	}
 }
 
