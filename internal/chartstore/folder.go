@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/ignore"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -161,7 +162,7 @@ func (w *walk) read(found located, earlier *content) (*content, error) {
 		return nil, fmt.Errorf("cannot read %s: %w", w.shown(found.name), cause(err))
 	}
 	if int64(count) != found.size {
-		return nil, fmt.Errorf("%s changed while it was read; run again", w.shown(found.name))
+		return nil, fault.Errorf(fault.Temporary, "%s changed while it was read; run again", w.shown(found.name))
 	}
 	if data = w.root.AsStored(found.real, data[:count:count]); earlier != nil && bytes.Equal(earlier.stored, data) {
 		return earlier, nil

@@ -15,6 +15,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/transfer"
 )
@@ -123,18 +124,19 @@ func (r *ociRepository) call(ctx context.Context, label string, use func(*regist
 	case err == nil:
 		return nil
 	case errors.Is(err, auth.ErrBasicCredentialNotFound), isAnswer && isRefusal(answer.StatusCode):
-		status := &transfer.StatusError{URL: r.address.Host, Code: http.StatusUnauthorized}
+		code := http.StatusUnauthorized
 		if isAnswer {
-			status.Code = answer.StatusCode
+			code = answer.StatusCode
 		}
+		status := transfer.NewStatusError(r.address.Host, code)
 		sent, _ := findLogin()
 		return fmt.Errorf("%w; %s", status, known.explainRefusal(sent, known.registryFiles))
 	case errors.Is(err, errdef.ErrNotFound), isAnswer && answer.StatusCode == http.StatusNotFound:
 		return errNotInRegistry
 	case isAnswer:
-		return &transfer.StatusError{URL: transfer.Public(answer.URL), Code: answer.StatusCode}
+		return transfer.NewStatusError(transfer.Public(answer.URL), answer.StatusCode)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return errors.New("the registry does not speak TLS; if that is meant, pass --plain-http")
+		return fault.Errorf(fault.Options, "the registry does not speak TLS; if that is meant, pass --plain-http")
 	}
 	return transfer.Explain(err)
 }

@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v3/pkg/repo"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/transfer"
 )
@@ -72,7 +73,7 @@ func readSettings(getenv func(string) string, home helmHome) (*settings, error) 
 	s := &settings{getenv: getenv}
 	var err error
 	if s.environment, err = environmentLogins(getenv); err != nil {
-		return nil, err
+		return nil, fault.Mark(fault.Options, err)
 	}
 	s.addRepositories(home, below(home.dir, "repositories.yaml"))
 	s.addRegistries(home, below(home.dir, "registry", "config.json"))
@@ -167,7 +168,7 @@ func (s *settings) tls(address *url.URL) (result transfer.TLS, err error) {
 		read := func(field, path string) (data []byte) {
 			if path != "" && err == nil {
 				if data, err = entry.home.read(path); err != nil {
-					err = fmt.Errorf("%s: cannot read the %s of %s: %w", entry.file, field, entry.Name, err)
+					err = fault.Errorf(fault.Options, "%s: cannot read the %s of %s: %w", entry.file, field, entry.Name, err)
 				}
 			}
 			return data

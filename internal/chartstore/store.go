@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -66,14 +67,17 @@ func (s *Store) Fresh() *Store {
 
 // Load gives a chart with its dependencies. Requests that come to the same chart
 // get the same pointer, as long as it is among those most recently used.
+// An error is of the kind fault.Source, unless it is about the network or a login.
 func (s *Store) Load(ctx context.Context, request Request) (*Chart, error) {
-	return s.load(ctx, request, true)
+	chart, err := s.load(ctx, request, true)
+	return chart, fault.Mark(fault.Source, err)
 }
 
 // Fingerprint is Load without the parsing of values and subcharts: Helm and
 // DefaultValues are nil, and it may accept a chart that Load refuses.
 func (s *Store) Fingerprint(ctx context.Context, request Request) (*Chart, error) {
-	return s.load(ctx, request, false)
+	chart, err := s.load(ctx, request, false)
+	return chart, fault.Mark(fault.Source, err)
 }
 
 func (s *Store) load(ctx context.Context, request Request, isFull bool) (*Chart, error) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/memo"
@@ -65,7 +66,7 @@ func (f *Fetcher) Fetch(ctx context.Context, entry, pinnedRevision string) (Base
 	return f.bases.Do(ctx, [2]string{entry, pinnedRevision}, func() (Base, error) {
 		base, err := f.fetch(ctx, entry, pinnedRevision)
 		if err != nil {
-			return Base{}, fmt.Errorf("cannot fetch %s: %w", Redact(entry), err)
+			return Base{}, fault.Errorf(fault.Source, "cannot fetch %s: %w", Redact(entry), err)
 		}
 		base.URL = Redact(entry)
 		return base, nil
@@ -101,7 +102,12 @@ func (f *Fetcher) fetch(ctx context.Context, entry, commit string) (Base, error)
 	case fileErr == nil || isPlainlyARepository(entry):
 		return Base{}, gitErr
 	}
-	return Base{}, fmt.Errorf("as a file: %w; as a git repository: %w", fileErr, gitErr)
+	both := fmt.Errorf("as a file: %w; as a git repository: %w", fileErr, gitErr)
+	if fault.KindOf(gitErr) == fault.Temporary {
+		// Whatever the file's answer was, the repository may be there next time.
+		return Base{}, fault.Reword(gitErr, both.Error())
+	}
+	return Base{}, both
 }
 
 // checkOut gives a Root with its error if the repository was reached.
@@ -156,7 +162,7 @@ func (f *Fetcher) clone(ctx context.Context, entry gitEntry) (Base, error) {
 		Scratch: packs, Submodules: entry.submodules,
 	}, entry.repo, entry.ref, dir)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = fmt.Errorf("the repository did not arrive within the URL's timeout of %s; raise it", entry.timeout)
+		err = fault.Errorf(fault.Temporary, "the repository did not arrive within the URL's timeout of %s; raise it", entry.timeout)
 	}
 	return Base{Root: dir, Revision: commit}, err
 }
@@ -170,7 +176,7 @@ func (f *Fetcher) newFolder() (string, error) {
 	if f.scratch == "" {
 		made, err := os.MkdirTemp(f.options.Getenv("TMPDIR"), "rendergate-bases-")
 		if err != nil {
-			return "", fmt.Errorf("cannot make a scratch folder: %w; point TMPDIR at a writable one", err)
+			return "", fault.Errorf(fault.Options, "cannot make a scratch folder: %w; point TMPDIR at a writable one", err)
 		}
 		f.scratch = made
 	}

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
@@ -222,6 +223,24 @@ func TestEveryKindOfURLMustBeAllowed(t *testing.T) {
 	for _, entry := range []string{"file://" + dir, server.URL + "/org/repo", server.URL + "/install.yaml", server.URL + "/moved.yaml", "ssh://git@" + server.Listener.Addr().String() + "/org/repo"} {
 		if _, err := fetcher.Fetch(t.Context(), entry, ""); !errors.Is(err, refused) {
 			t.Errorf("%s: got %v", entry, err)
+		}
+	}
+}
+
+func TestEachFailureHasItsKind(t *testing.T) {
+	server, fetcher := newForge(t), newFetcher(t, Options{})
+	stopped := httptest.NewServer(http.NotFoundHandler())
+	stopped.Close()
+	for entry, want := range map[string]fault.Kind{
+		server.URL + "/files/private.yaml":      fault.Options,
+		server.URL + "/slow/r.git?timeout=50ms": fault.Temporary,
+		stopped.URL + "/install.yaml":           fault.Temporary,
+		stopped.URL + "/org/repo/base":          fault.Temporary,
+		server.URL + "/gone.yaml":               fault.Source,
+		server.URL + "/org/page/a.yaml":         fault.Source,
+	} {
+		if _, err := fetcher.Fetch(t.Context(), entry, ""); fault.KindOf(err) != want {
+			t.Errorf("got the kind %q, want %q: %v", fault.KindOf(err), want, err)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/tool"
 )
@@ -129,6 +130,13 @@ func wantError(t testing.TB, err, kind error, words string) {
 	t.Helper()
 	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
 		t.Fatalf("got %v, want %v with %q", err, kind, words)
+	}
+	wantFault := fault.Options
+	if errors.Is(err, ErrTampered) {
+		wantFault = fault.Source
+	}
+	if got := fault.KindOf(err); got != wantFault {
+		t.Errorf("got the kind %q, want %q: %v", got, wantFault, err)
 	}
 	if looksLikeIdentity(strings.ReplaceAll(err.Error(), "AGE-SECRET-KEY-...", "")) || strings.Contains(err.Error(), password) {
 		t.Errorf("the error holds a secret: %v", err)

@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"filippo.io/age"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
 
 // Recipients are age public keys, sorted and without repeats.
@@ -20,7 +22,7 @@ type recipient interface {
 	fmt.Stringer
 }
 
-var errNoRecipients = errors.New("there is no age recipient to encrypt for; pass --age-recipient, or set secrets.recipients in rendergate.yaml")
+var errNoRecipients = fault.Errorf(fault.Options, "there is no age recipient to encrypt for; pass --age-recipient, or set secrets.recipients in rendergate.yaml")
 
 // ParseRecipients reads age public keys. An entry may hold several, apart by
 // commas or blanks, and no entries give no recipients. An error repeats an entry

@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
 // Errors from decrypting wrap one of these, and name the way out.
 var (
-	ErrNoIdentity    = errors.New("no age identity was found")
-	ErrWrongIdentity = errors.New("wrong age identity")
-	ErrTampered      = errors.New("the encrypted data is damaged or was tampered with")
+	ErrNoIdentity    = fault.Errorf(fault.Options, "no age identity was found")
+	ErrWrongIdentity = fault.Errorf(fault.Options, "wrong age identity")
+	ErrTampered      = fault.Errorf(fault.Source, "the encrypted data is damaged or was tampered with")
 	// ErrStaleMAC comes beside ErrTampered when all ciphertext is intact but the
 	// MAC is not that of the text, as after editing a label or reordering keys.
 	// Flux still applies such a file; `sops -d` refuses it.
