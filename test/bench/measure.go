@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -22,14 +24,61 @@ type command []string
 // cost is a whole process's, or that of several run on all cores.
 type cost struct {
 	wall time.Duration
+	// cpu is user and system time.
+	cpu time.Duration
 	// peak is the largest resident size, in bytes.
 	peak int64
 }
 
-func (c cost) seconds() string   { return fmt.Sprintf("%.2f s", c.wall.Seconds()) }
-func (c cost) megabytes() string { return fmt.Sprintf("%d MB", c.peak/1e6) }
+func (c cost) seconds() string    { return fmt.Sprintf("%.2f s", c.wall.Seconds()) }
+func (c cost) cpuSeconds() string { return fmt.Sprintf("%.2f s", c.cpu.Seconds()) }
+func (c cost) megabytes() string  { return fmt.Sprintf("%d MB", c.peak/1e6) }
 
 func (c cost) over(other cost) float64 { return c.wall.Seconds() / other.wall.Seconds() }
+
+// median takes the middle of each figure on its own.
+func median(samples []cost) cost {
+	var walls, cpus []time.Duration
+	var peaks []int64
+	for _, sample := range samples {
+		walls, cpus, peaks = append(walls, sample.wall), append(cpus, sample.cpu), append(peaks, sample.peak)
+	}
+	return cost{wall: middle(walls), cpu: middle(cpus), peak: middle(peaks)}
+}
+
+func middle[T ~int64](figures []T) T {
+	slices.Sort(figures)
+	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
+}
+
+// execute runs a command in the repository. A nil stdout discards what it prints.
+func (b *bench) execute(words command, stdout io.Writer) (*os.ProcessState, error) {
+	var stderr bytes.Buffer
+	process := exec.Command(words[0], words[1:]...)
+	process.Dir, process.Stdout, process.Stderr = b.repo, stdout, &stderr
+	process.Env = append(slices.Clone(b.env), "KUBECONFIG="+b.kubeconfig)
+	if err := process.Run(); err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(words[:min(len(words), 4)], " "), err, stderr.Bytes())
+	}
+	return process.ProcessState, nil
+}
+
+func (b *bench) output(words command) ([]byte, error) {
+	var stdout bytes.Buffer
+	_, err := b.execute(words, &stdout)
+	return stdout.Bytes(), err
+}
+
+// inOrder stops at the first command that fails. Its error has both streams,
+// since rendergate reports differences on standard output.
+func (b *bench) inOrder(commands ...command) error {
+	for _, words := range commands {
+		if stdout, err := b.output(words); err != nil {
+			return fmt.Errorf("%w%s", err, stdout)
+		}
+	}
+	return nil
+}
 
 // time fails unless every command exits 0, so a figure is never that of an error.
 func (b *bench) time(commands ...command) (cost, error) {
@@ -40,13 +89,11 @@ func (b *bench) time(commands ...command) (cost, error) {
 	start := time.Now()
 	for _, words := range commands {
 		group.Go(func() error {
-			var stderr bytes.Buffer
-			process := exec.Command(words[0], words[1:]...) //nolint:gosec // Our own commands.
-			process.Dir, process.Env, process.Stderr = b.repo, b.env, &stderr
-			if err := process.Run(); err != nil {
-				return fmt.Errorf("%s: %w\n%s", strings.Join(words[:min(len(words), 4)], " "), err, stderr.Bytes())
+			finished, err := b.execute(words, nil)
+			if err != nil {
+				return err
 			}
-			usage, _ := process.ProcessState.SysUsage().(*syscall.Rusage)
+			usage, _ := finished.SysUsage().(*syscall.Rusage)
 			peak := usage.Maxrss
 			if runtime.GOOS != "darwin" {
 				peak *= 1024
@@ -54,6 +101,7 @@ func (b *bench) time(commands ...command) (cost, error) {
 			mutex.Lock()
 			defer mutex.Unlock()
 			total.peak = max(total.peak, peak)
+			total.cpu += finished.UserTime() + finished.SystemTime()
 			return nil
 		})
 	}
@@ -76,8 +124,7 @@ func (b *bench) interleave(runs int, rivals ...[]command) ([]cost, error) {
 		}
 	}
 	for i, walls := range samples {
-		slices.Sort(walls)
-		costs[i].wall = (walls[(runs-1)/2] + walls[runs/2]) / 2
+		costs[i].wall = middle(walls)
 	}
 	return costs, nil
 }
@@ -89,10 +136,14 @@ func baseline(app, stage string) command {
 }
 
 func (b *bench) rendergate(verb string, stages []string, flags ...string) []command {
-	return []command{slices.Concat([]string{b.program(), verb, "--out", "out/{app}/{stage}"}, flags, stages)}
+	return []command{slices.Concat([]string{b.program, verb, "--out", "out/{app}/{stage}"}, flags, stages)}
 }
 
 // promote makes no commit for a stage that already has one.
 func (b *bench) promote(stages ...string) (cost, error) {
-	return b.time(b.rendergate("promote", stages, "--secrets", "sops", "--age-recipient", b.recipient, "--timeout", "30m")...)
+	return b.time(b.rendergate("promote", stages, append(b.underSops(), "--timeout", "30m")...)...)
+}
+
+func (b *bench) underSops() []string {
+	return []string{"--secrets", "sops", "--age-recipient", b.recipient}
 }

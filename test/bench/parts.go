@@ -134,27 +134,28 @@ func (b *bench) manyObjects() error {
 
 // apply promotes an app's first stage in clear, applies it, and gives its folder.
 func (b *bench) apply(app string) (string, error) {
-	kubectl, out := installed("kubectl"), "plain/"+app
+	out := "plain/" + app
 	if _, err := os.Stat(filepath.Join(b.repo, out)); err == nil {
 		return out, nil
 	}
-	if _, err := b.time(command{b.program(), "promote", stagePath(app, b.stages[app][0]), "--out", out, "--secrets", "plain"}); err != nil {
+	if _, err := b.time(command{b.program, "promote", stagePath(app, b.stages[app][0]), "--out", out, "--secrets", "plain"}); err != nil {
 		return "", err
 	}
+	return out, b.applyFolder(app, filepath.Join(b.repo, out))
+}
+
+// applyFolder makes an app's namespace and CRDs, then the rest.
+func (b *bench) applyFolder(app, dir string) error {
+	kubectl := installed("kubectl")
 	steps := []command{{kubectl, "create", "namespace", app}}
-	if crds, _ := filepath.Glob(filepath.Join(b.repo, out, "customresourcedefinition-*")); len(crds) > 0 {
+	if crds, _ := filepath.Glob(filepath.Join(dir, "customresourcedefinition-*")); len(crds) > 0 {
 		apply := command{kubectl, "apply", "--server-side"}
 		for _, crd := range crds {
 			apply = append(apply, "-f", crd)
 		}
 		steps = append(steps, apply, command{kubectl, "wait", "--for=condition=Established", "crd", "--all"})
 	}
-	for _, step := range append(steps, command{kubectl, "apply", "--server-side", "-f", out}) {
-		if _, err := b.time(step); err != nil {
-			return "", err
-		}
-	}
-	return out, nil
+	return b.inOrder(append(steps, command{kubectl, "apply", "--server-side", "-f", dir})...)
 }
 
 // applied is oneStage once the stage is in the cluster, when it needs no second pass to settle.
@@ -167,7 +168,7 @@ func (b *bench) applied() error {
 			return err
 		}
 		stage := b.stages[app][0]
-		costs, err := b.interleave(b.runs, []command{baseline(app, stage)}, []command{{b.program(), "verify", stagePath(app, stage), "--out", out}})
+		costs, err := b.interleave(b.runs, []command{baseline(app, stage)}, []command{{b.program, "verify", stagePath(app, stage), "--out", out}})
 		if err != nil {
 			return err
 		}
@@ -192,7 +193,7 @@ func (b *bench) drift() error {
 		}
 	}
 	kubectl := installed("kubectl")
-	costs, err := b.interleave(b.longRuns(), []command{{kubectl, "diff", "--server-side", "-f", out}}, []command{{b.program(), "drift", "--out", out}})
+	costs, err := b.interleave(b.longRuns(), []command{{kubectl, "diff", "--server-side", "-f", out}}, []command{{b.program, "drift", "--out", out}})
 	if err != nil {
 		return err
 	}
