@@ -15,6 +15,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -34,16 +35,9 @@ func rendergate(t *testing.T, commandLine string) ran {
 	return invoke(t.Context(), nil, strings.Fields(commandLine)...)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func enterShop(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(filepath.Join(tool.Repository(), "examples", "shop"))))
+	check.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(tool.Repository(), "examples", "shop"))))
 	t.Chdir(dir)
 }
 
@@ -135,7 +129,7 @@ func TestRenderKeepsStdoutForManifests(t *testing.T) {
 	}
 	reported := rendergate(t, "render web/stages/prod --offline --output json --report-file report.json")
 	saved, err := os.ReadFile("report.json")
-	must(t, err)
+	check.NoError(t, err)
 	if reported.stdout != plain.stdout || resultIn(t, reported.stderr).Verdict != step.Rendered || string(saved) != reported.stderr {
 		t.Errorf("got %+v and the file %s", reported, saved)
 	}
@@ -144,9 +138,9 @@ func TestRenderKeepsStdoutForManifests(t *testing.T) {
 func TestPatternsMatchStages(t *testing.T) {
 	enterShop(t)
 	absolute, err := filepath.Abs("web")
-	must(t, err)
-	must(t, os.Symlink("api", "link"))
-	must(t, os.Mkdir("odd[1]", 0o755))
+	check.NoError(t, err)
+	check.NoError(t, os.Symlink("api", "link"))
+	check.NoError(t, os.Mkdir("odd[1]", 0o755))
 	for patterns, want := range map[string][]string{
 		"*/stages/prod":              {"api/stages/prod", "web/stages/prod"},
 		"web/**":                     {"web/stages/dev", "web/stages/prod", "web/stages/staging"},
@@ -164,7 +158,7 @@ func TestPatternsMatchStages(t *testing.T) {
 
 func TestStagesOutput(t *testing.T) {
 	enterShop(t)
-	must(t, os.Mkdir("empty", 0o755))
+	check.NoError(t, os.Mkdir("empty", 0o755))
 	for commandLine, want := range map[string]string{
 		"stages api":                          "api/stages/dev\napi/stages/prod\napi/stages/staging\n",
 		"stages api/stages/dev --output json": `[{"path":"api/stages/dev","app":"api","stage":"dev"}]` + "\n",
@@ -180,7 +174,7 @@ func TestStepReportsItsOwnMisuseToThePlatform(t *testing.T) {
 	output := filepath.Join(t.TempDir(), "output")
 	got := invoke(t.Context(), map[string]string{"KARGO_OUTPUT": output}, "step", "--push")
 	written, err := os.ReadFile(output)
-	must(t, err)
+	check.NoError(t, err)
 	if got.status != 2 || !strings.HasPrefix(string(written), "result=error\nchanged=false\n") || !strings.Contains(string(written), "no arguments") {
 		t.Errorf("got %+v and the outputs %q", got, written)
 	}

@@ -3,6 +3,9 @@ package drift_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestALargeAdditionToASmallCustomResourceIsNoDefault(t *testing.T) {
@@ -12,7 +15,7 @@ func TestALargeAdditionToASmallCustomResourceIsNoDefault(t *testing.T) {
 		patch = "patch gadget/a --type=merge --field-manager=alice -p"
 		added = `{"spec": {"extra": {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5, "f": 6}}}`
 	)
-	applied(t, strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(widgetDefinition)+"---\n"+small)
+	applied(t, strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(apiserver.WidgetDefinition)+"---\n"+small)
 	for _, side := range []string{"--server-side=false", "--server-side=true"} {
 		s := applied(t, small, side)
 		s.kubectl(patch, added)
@@ -22,7 +25,7 @@ func TestALargeAdditionToASmallCustomResourceIsNoDefault(t *testing.T) {
 	// Whoever brings the whole spec cannot be told from the object's creator.
 	s := applied(t, bare, "--server-side=false")
 	s.kubectl(patch, added)
-	wantText(t, strings.Join(paths(s.check().NotCompared), "\n"), "Gadget spec.extra.a")
+	check.Contains(t, strings.Join(paths(s.check().NotCompared), "\n"), "Gadget spec.extra.a")
 
 	// A creator of any name owns the schema's defaults, which raise no alarm.
 	s = newScene(t)

@@ -16,6 +16,7 @@ import (
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestHandEditsAreFoundHoweverTheObjectsWereApplied(t *testing.T) {
@@ -112,7 +113,7 @@ func TestScaleIsFoundWhereTheCommitSetsNoReplicas(t *testing.T) {
 	s := applied(t, strings.Replace(web, "  replicas: 2\n", "", 1))
 	s.want()
 	s.kubectl("scale deployment/web --replicas=5")
-	wantText(t, strings.Join(describe(s.check()), "\n"), "Deployment spec.replicas added")
+	check.Contains(t, strings.Join(describe(s.check()), "\n"), "Deployment spec.replicas added")
 }
 
 func TestUnsyncedCommitIsNotBlamedOnAPerson(t *testing.T) {
@@ -120,7 +121,7 @@ func TestUnsyncedCommitIsNotBlamedOnAPerson(t *testing.T) {
 		s := applied(t, web, side, "--field-manager=argocd-controller")
 		s.commit(strings.NewReplacer("web:1", "web:2", `        - {name: A, value: "1"}`+"\n", "").Replace(web))
 		result := s.want("Deployment web.image changed web:2 to web:1 by argocd-controller", "Deployment web.env[name=A] added by argocd-controller")
-		wantText(t, result.Objects[0].Fields[0].Note, "not be synced")
+		check.Contains(t, result.Objects[0].Fields[0].Note, "not be synced")
 		wantNoTrace(t, result, "image: web:1")
 	}
 }
@@ -160,7 +161,7 @@ func TestImmutableFieldIsDrift(t *testing.T) {
 	if len(result.Objects) != 1 || len(result.Unchecked) > 0 {
 		t.Fatalf("got %+v", result)
 	}
-	wantText(t, result.Objects[0].Note, "spec.selector cannot be changed in place")
+	check.Contains(t, result.Objects[0].Note, "spec.selector cannot be changed in place")
 }
 
 func TestOneRejectedObjectLeavesTheRestChecked(t *testing.T) {
@@ -169,7 +170,7 @@ func TestOneRejectedObjectLeavesTheRestChecked(t *testing.T) {
 	s.commit(strings.Replace(web, "spec: {selector", "spec: {colour: null, shape: '', selector", 1))
 	result := s.check()
 	wantLines(t, "found", describe(result), "Service unchecked", "ConfigMap metadata.labels.oncall added by kubectl-label")
-	wantText(t, result.Unchecked[0].Reason, "shape")
+	check.Contains(t, result.Unchecked[0].Reason, "shape")
 }
 
 func TestRepeatedEnvNameIsComparedWithoutADryRun(t *testing.T) {
@@ -190,7 +191,7 @@ func TestLimitedAccounts(t *testing.T) {
 	}))
 	wantLines(t, "without escalate, or any right to services", describe(result), "Service unchecked",
 		"Role rules[0].verbs[0] changed delete to get by kubectl-patch")
-	wantText(t, result.Unchecked[0].Reason, `resources: ["services"], verbs: ["get"]`)
+	check.Contains(t, result.Unchecked[0].Reason, `resources: ["services"], verbs: ["get"]`)
 	if !result.ReadOnly || result.Checked != 3 {
 		t.Errorf("got %+v", result)
 	}
@@ -254,6 +255,6 @@ func TestNothingToCompareIsAnError(t *testing.T) {
 		{dead, drift.Input{Objects: objects}, "cannot reach the cluster"},
 	} {
 		_, err := drift.Check(t.Context(), test.cluster, test.input)
-		wantText(t, fmt.Sprint(err), test.want)
+		check.Contains(t, fmt.Sprint(err), test.want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/drift"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // manyKinds leaves out every field that has a default.
@@ -55,7 +56,7 @@ func TestControllersRaiseNoAlarm(t *testing.T) {
 		s := &scene{T: t, server: own, namespace: side, input: drift.Input{Namespace: side}}
 		apart := strings.NewReplacer("name: all", "name: all-"+side, "name: part", "name: part-"+side, "example.com", side+".example.com")
 		manifests := web + apart.Replace(manyKinds+
-			fmt.Sprintf("--- {apiVersion: v1, kind: Namespace, metadata: {name: %q}}\n---", side)+widgetDefinition+widget)
+			fmt.Sprintf("--- {apiVersion: v1, kind: Namespace, metadata: {name: %q}}\n---", side)+apiserver.WidgetDefinition+widget)
 		s.commit(manifests)
 		s.apply(manifests, "--server-side="+side, "--force-conflicts="+side)
 		scenes = append(scenes, s)
@@ -157,6 +158,6 @@ func TestBadIgnoreRulesAreNamed(t *testing.T) {
 		"target.labelSelector":      {Paths: good, Target: &settings.IgnoreTarget{LabelSelector: "a: b"}},
 		"target.annotationSelector": {Paths: good, Target: &settings.IgnoreTarget{AnnotationSelector: "="}},
 	} {
-		wantText(t, fmt.Sprint(drift.ValidateRules([]settings.IgnoreRule{{Paths: good}, rule})), "ignore rule 2", want)
+		check.Contains(t, fmt.Sprint(drift.ValidateRules([]settings.IgnoreRule{{Paths: good}, rule})), "ignore rule 2", want)
 	}
 }

@@ -156,15 +156,6 @@ func paths(omissions []drift.Omission) []string {
 	return lines
 }
 
-func wantText(t *testing.T, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("%q is not in:\n%s", part, got)
-		}
-	}
-}
-
 // wantNoTrace looks in the result and in its patch.
 func wantNoTrace(t *testing.T, result *drift.Result, secrets ...string) {
 	t.Helper()
@@ -217,35 +208,6 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: settings}
 data: {mode: fast, script: "echo ${HOME}\nexit 0\n"}
-`
-
-const widgetDefinition = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    deprecated: false
-    schema:
-      openAPIV3Schema:
-        type: object
-        properties:
-          spec:
-            type: object
-            x-kubernetes-preserve-unknown-fields: true
-            properties:
-              colour: {type: string, default: grey}
-              ports:
-                type: array
-                x-kubernetes-list-type: map
-                x-kubernetes-list-map-keys: [name]
-                items: {type: object, required: [name], properties: {name: {type: string}, port: {type: integer}}}
 `
 
 const widget = `

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -86,7 +88,7 @@ func TestPatchClosesTheLoopAndKeepsTheOrder(t *testing.T) {
 		{"op": "remove", "path": "/spec/template/spec/tolerations"}]`)
 	s.kubectl("patch configmap/prod-settings -p", `{"data": {"mode": "true", "count": "010", "script": "cd ${HOME}\ntwo\n"}}`)
 	s.kubectl("delete service/prod-web serviceaccount/prod-a")
-	wantText(t, s.closeLoop(), "`images:` entry", "`replicas:` entry")
+	check.Contains(t, s.closeLoop(), "`images:` entry", "`replicas:` entry")
 
 	var order []string
 	for _, o := range s.input.Objects {
@@ -133,7 +135,7 @@ func TestPatchClosesTheLoopForAwkwardLists(t *testing.T) {
 
 func TestPatchClosesTheLoopForCustomResources(t *testing.T) {
 	t.Parallel()
-	s := appliedStage(t, widgetDefinition+widget, "")
+	s := appliedStage(t, apiserver.WidgetDefinition+widget, "")
 	s.want()
 	s.kubectl("patch widget/prod-gear --type=merge -p", `{"spec": {"size": 2, "shape": "square", "old": null, "colour": "red",
 		"ports": [{"name": "b", "port": 3}, {"name": "c"}], "steps": [{"run": "z", "fast": true}]}}`)
@@ -147,7 +149,7 @@ func TestPatchKeepsReferencesToGeneratedObjectsAlive(t *testing.T) {
 		"configMapGenerator: [{name: tuning, literals: [a=b]}]")
 	s.kubectl("patch deployment/prod-web --type=json -p",
 		`[{"op": "add", "path": "/spec/template/spec/containers/0/envFrom/-", "value": {"secretRef": {"name": "extra"}}}]`)
-	wantText(t, s.closeLoop(), "name: tuning\n")
+	check.Contains(t, s.closeLoop(), "name: tuning\n")
 }
 
 func TestPatchKeepsClusterTextInComments(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func encoded(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -23,7 +24,7 @@ func TestSecretsAreComparedByKeyAndNeverShown(t *testing.T) {
 			wantNoTrace(t, result, value, encoded(value))
 		}
 		patch, _ := result.Patch(nil)
-		wantText(t, string(patch), "data.password is left out", "stringData:\n  user: null")
+		check.Contains(t, string(patch), "data.password is left out", "stringData:\n  user: null")
 	}
 }
 
@@ -52,7 +53,7 @@ func TestSecretMaterialElsewhereStaysHiddenWhenItMoves(t *testing.T) {
 	result := s.check()
 	wantNoTrace(t, result, "first-pass", "second-pass", "env-pass")
 	patch, _ := result.Patch(nil)
-	wantText(t, string(patch), "value: plain", "args[3] is left out")
+	check.Contains(t, string(patch), "value: plain", "args[3] is left out")
 }
 
 func TestValuesResolvedAtApplyTimeAreNotCompared(t *testing.T) {
@@ -76,7 +77,7 @@ func TestValuesResolvedAtApplyTimeAreNotCompared(t *testing.T) {
 	result := s.want("Secret metadata.labels.oncall added by kubectl-label", "Secret data.b removed (hidden)",
 		"Secret data.a changed (hidden) by kubectl-patch", "Deployment web.image changed (hidden) by kubectl-set",
 		"ConfigMap data.script changed by kubectl-edit")
-	wantText(t, result.Objects[1].Fields[0].Diff, "-exit 0\n+exit 1")
+	check.Contains(t, result.Objects[1].Fields[0].Diff, "-exit 0\n+exit 1")
 	wantNoTrace(t, result, "vault-pass", "sops-pass", encoded("sops-pass"))
 }
 

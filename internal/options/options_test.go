@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 const kubeconfig = "apiVersion: v1\nclusters: []\nusers:\n- user: {token: hunter2}\n"
@@ -37,9 +38,7 @@ func fromFlags(command string, args ...string) (*Run, error) {
 
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("got error %v, want one with %q and without the secret", err, want)
-	}
+	check.ErrorHiding(t, err, "hunter2", want)
 }
 
 func TestEachConfigFieldHasTheOptionOfItsName(t *testing.T) {

@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -43,13 +43,6 @@ func sizing(size string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: sizing, namespace: default}\ndata: {size: '" + size + "'}\n"
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
 // verdicts are in the report's order.
 func verdicts(result step.Result) string {
 	var words []string
@@ -69,11 +62,11 @@ func TestStagesAreListed(t *testing.T) {
 	listed := func(args ...string) []string {
 		return strings.Fields(repo.Run(0, append([]string{"stages"}, args...)...).Stdout)
 	}
-	equal(t, "stages", listed(), []string{"api/stages/dev", "api/stages/prod", "hack/try", "web/stages/prod"})
+	check.Equal(t, "stages", listed(), []string{"api/stages/dev", "api/stages/prod", "hack/try", "web/stages/prod"})
 	repo.Write(files{"rendergate.yaml": "stages:\n  include: [web/stages/*, .hidden]\n  exclude: ['hack/**', api/stages/dev]\n"})
-	equal(t, "with globs", listed(), []string{".hidden", "api/stages/prod", "web/stages/dev", "web/stages/prod"})
-	equal(t, "as JSON", repo.Run(0, "stages", "api", "--output", "json").Stdout, `[{"path":"api/stages/prod","app":"api","stage":"prod"}]`+"\n")
-	equal(t, "none as JSON", repo.Run(0, "stages", "charts", "--output", "json").Stdout, "[]\n")
+	check.Equal(t, "with globs", listed(), []string{".hidden", "api/stages/prod", "web/stages/dev", "web/stages/prod"})
+	check.Equal(t, "as JSON", repo.Run(0, "stages", "api", "--output", "json").Stdout, `[{"path":"api/stages/prod","app":"api","stage":"prod"}]`+"\n")
+	check.Equal(t, "none as JSON", repo.Run(0, "stages", "charts", "--output", "json").Stdout, "[]\n")
 	repo.Run(2, "stages", "nowhere").Says("nowhere")
 	repo.Write(files{"db/kustomization.yaml": "resources: [\n"})
 	repo.Run(2, "stages").Says("db/kustomization.yaml:", "stages.exclude")
@@ -95,7 +88,7 @@ func TestChangedSinceKeepsTheStagesThatReadAChange(t *testing.T) {
 			repo.Git("rm", "--force", c.file)
 		}
 		repo.Commit("Change", nil)
-		equal(t, c.file, strings.Join(strings.Fields(repo.Run(0, "stages", "--changed-since", "base").Stdout), " "), c.want)
+		check.Equal(t, c.file, strings.Join(strings.Fields(repo.Run(0, "stages", "--changed-since", "base").Stdout), " "), c.want)
 		repo.Git("reset", "--hard", "base")
 	}
 	repo.Run(2, "stages", "--changed-since", "nowhere").Says("nowhere")
@@ -109,16 +102,16 @@ func TestAFailedStageHoldsOnlyItsOwnBranch(t *testing.T) {
 	run := func(status int, command string) step.Result {
 		return repo.JSON(status, append([]string{command, "web/stages/*", "api/stages/prod", "api/stages/dev"}, flags...)...)
 	}
-	equal(t, "a promotion", verdicts(run(2, "promote")), "api-dev held, api-prod promoted, web-dev error, web-prod promoted")
-	equal(t, "branches", repo.Git("branch", "--format=%(refname:short)"), "main\nstage/prod")
-	equal(t, "commits", repo.Git("log", "--format=%s", "stage/prod"), "Promote 2 stages")
-	equal(t, "a check", verdicts(run(2, "verify")), "api-dev differs, api-prod same, web-dev error, web-prod same")
+	check.Equal(t, "a promotion", verdicts(run(2, "promote")), "api-dev held, api-prod promoted, web-dev error, web-prod promoted")
+	check.Equal(t, "branches", repo.Git("branch", "--format=%(refname:short)"), "main\nstage/prod")
+	check.Equal(t, "commits", repo.Git("log", "--format=%s", "stage/prod"), "Promote 2 stages")
+	check.Equal(t, "a check", verdicts(run(2, "verify")), "api-dev differs, api-prod same, web-dev error, web-prod same")
 
 	repo.Commit("Mend", files{"web/stages/dev/values.yaml": "stage: dev\n"})
-	equal(t, "the next promotion", verdicts(run(0, "promote")), "api-dev promoted, api-prod unchanged, web-dev promoted, web-prod unchanged")
+	check.Equal(t, "the next promotion", verdicts(run(0, "promote")), "api-dev promoted, api-prod unchanged, web-dev promoted, web-prod unchanged")
 	for stage, size := range (files{"dev": "1", "prod": "9"}) {
 		file := "stage/" + stage + ":web/configmap-web-" + stage + ".yaml"
-		equal(t, file, strings.Contains(repo.Git("show", file), `size: "`+size+`"`), true)
+		check.Equal(t, file, strings.Contains(repo.Git("show", file), `size: "`+size+`"`), true)
 	}
 	gitserver.Fsck(t, repo.Dir)
 }
@@ -133,7 +126,7 @@ func TestStagesInOneCheckout(t *testing.T) {
 	repo.Run(2, "promote", all, "--out", "out/{stage}", "--offline").Says("one destination", "{path}")
 	repo.Run(2, "promote", "slow", "--out", "out/{app}", "--offline").Says("{app}", "root folder")
 	repo.Run(2, "promote", "slow", "--out", "out/slow", "--offline", "--timeout", "200ms").Says("--timeout")
-	equal(t, "objects printed", strings.Count(repo.Run(0, "render", all, "--offline").Stdout, "kind: ConfigMap"), 4)
+	check.Equal(t, "objects printed", strings.Count(repo.Run(0, "render", all, "--offline").Stdout, "kind: ConfigMap"), 4)
 
 	head := repo.Head()
 	repo.Write(files{"blocked/api": "A file.\n"})
@@ -143,16 +136,16 @@ func TestStagesInOneCheckout(t *testing.T) {
 	for _, broken := range []string{"api", "web"} {
 		repo.Write(files{"shop/stages/dev/kustomization.yaml": "resources: [../../../api/base]\n"})
 		result := repo.JSON(2, "promote", broken+"/stages/dev", "shop/stages/dev", "--out", "blocked/{app}/x", "--offline")
-		equal(t, "the branch after an unusable --out: "+verdicts(result), repo.Head(), head)
+		check.Equal(t, "the branch after an unusable --out: "+verdicts(result), repo.Head(), head)
 	}
 	repo.Git("clean", "--force", "-d")
 
 	result := repo.JSON(0, "promote", all, "--out", "out/{path}", "--offline", "--jobs", "4")
-	equal(t, "one commit", []string{result.Commit, repo.Git("rev-parse", "HEAD~")}, []string{repo.Head(), head})
-	equal(t, "rendering again", repo.JSON(0, "render", all, "--out", "out/{path}", "--offline").Changed, false)
-	equal(t, "git status", repo.Git("status", "--porcelain"), "")
+	check.Equal(t, "one commit", []string{result.Commit, repo.Git("rev-parse", "HEAD~")}, []string{repo.Head(), head})
+	check.Equal(t, "rendering again", repo.JSON(0, "render", all, "--out", "out/{path}", "--offline").Changed, false)
+	check.Equal(t, "git status", repo.Git("status", "--porcelain"), "")
 	serial := repo.Run(0, "verify", all, "--out", "out/{path}", "--offline", "--jobs", "1").Says("STAGE ", "4 same")
-	equal(t, "the report on four workers", repo.Run(0, "verify", all, "--out", "out/{path}", "--offline", "--jobs", "4").Stdout, serial.Stdout)
+	check.Equal(t, "the report on four workers", repo.Run(0, "verify", all, "--out", "out/{path}", "--offline", "--jobs", "4").Stdout, serial.Stdout)
 }
 
 func TestShardsMergeIntoTheWholeReport(t *testing.T) {
@@ -172,8 +165,8 @@ func TestShardsMergeIntoTheWholeReport(t *testing.T) {
 		repo.Try(args("verify", "--shard", shard, "--report-file", reports[i])...)
 	}
 	whole := repo.JSON(1, args("verify")...)
-	equal(t, "the verdicts", verdicts(whole), "api-dev same, api-prod same, web-dev differs, web-prod differs")
-	equal(t, "the merged report", repo.JSON(1, append([]string{"report"}, reports...)...), whole)
+	check.Equal(t, "the verdicts", verdicts(whole), "api-dev same, api-prod same, web-dev differs, web-prod differs")
+	check.Equal(t, "the merged report", repo.JSON(1, append([]string{"report"}, reports...)...), whole)
 	repo.Run(2, append([]string{"report"}, reports[1:]...)...).Says("0/5")
 	if err := os.WriteFile(reports[0], nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -225,8 +218,8 @@ func TestEachClusterIsAskedOnceAPass(t *testing.T) {
 		t.Helper()
 		result := repo.JSON(status, slices.Concat(args, flags)...)
 		counts, total := requests.take()
-		equal(t, "requests reported", result.Requests, total)
-		equal(t, "lookups", counts["prod "+lookup], passes)
+		check.Equal(t, "requests reported", result.Requests, total)
+		check.Equal(t, "lookups", counts["prod "+lookup], passes)
 		for request, count := range counts {
 			if count > 1 && !strings.Contains(request, "/configmaps/") {
 				t.Errorf("%s was asked %d times", request, count)
@@ -234,14 +227,14 @@ func TestEachClusterIsAskedOnceAPass(t *testing.T) {
 		}
 		return result
 	}
-	equal(t, "a promotion", verdicts(run(1, 2, "promote", "**")), "api-dev held, api-prod promoted, shop-prod promoted, web-dev differs, web-prod promoted")
-	equal(t, "branches", repo.Git("branch", "--format=%(refname:short)"), "main\nprod")
+	check.Equal(t, "a promotion", verdicts(run(1, 2, "promote", "**")), "api-dev held, api-prod promoted, shop-prod promoted, web-dev differs, web-prod promoted")
+	check.Equal(t, "branches", repo.Git("branch", "--format=%(refname:short)"), "main\nprod")
 	for _, stage := range run(0, 1, "verify", "*/stages/prod", "--if-changed").Stages {
-		equal(t, stage.Stage, []bool{stage.Skipped, stage.UsesCluster}, []bool{true, stage.Stage != "api/stages/prod"})
+		check.Equal(t, stage.Stage, []bool{stage.Skipped, stage.UsesCluster}, []bool{true, stage.Stage != "api/stages/prod"})
 	}
 	server.Apply(t, repo.Git("show", "prod:api/configmap-api-prod.yaml"))
-	equal(t, "drift", verdicts(run(1, 0, "drift", "*/stages/prod")), "api-prod same, shop-prod differs, web-prod differs")
+	check.Equal(t, "drift", verdicts(run(1, 0, "drift", "*/stages/prod")), "api-prod same, shop-prod differs, web-prod differs")
 
 	flags[5] = harness.Kubeconfig(t, files{"prod": addresses["prod"]})
-	equal(t, "a missing context", verdicts(run(2, 1, "verify", "web/stages/*")), "web-dev error, web-prod same")
+	check.Equal(t, "a missing context", verdicts(run(2, 1, "verify", "web/stages/*")), "web-dev error, web-prod same")
 }

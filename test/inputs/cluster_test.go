@@ -31,18 +31,8 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: web, namespace: NS}
 data: {owner: someone else}
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.test}
-spec:
-  group: example.test
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
----
-apiVersion: example.test/v1
+---`+apiserver.WidgetDefinition+`---
+apiVersion: example.com/v1
 kind: Widget
 metadata: {name: large, namespace: NS}
 spec: {size: 9}
@@ -51,12 +41,12 @@ spec: {size: 9}
 		"saved/all.yaml": harness.Cluster(t).Kubectl(t, "get", "namespaces,configmaps,crds,widgets", "--namespace=lookups", "--output=yaml"),
 		template: configMap(`get: {{ (lookup "v1" "ConfigMap" .Release.Namespace "sizing").data.replicas | quote }}
   list: "{{ range (lookup "v1" "ConfigMap" .Release.Namespace "").items }}{{ .metadata.name }} {{ end }}"
-  everywhere: "{{ range (lookup "example.test/v1" "Widget" "" "").items }}{{ .metadata.namespace }}{{ end }}"
-  custom: {{ (lookup "example.test/v1" "Widget" .Release.Namespace "large").spec.size | printf "%T %[1]v" }}
+  everywhere: "{{ range (lookup "example.com/v1" "Widget" "" "").items }}{{ .metadata.namespace }}{{ end }}"
+  custom: {{ (lookup "example.com/v1" "Widget" .Release.Namespace "large").spec.size | printf "%T %[1]v" }}
   wide: {{ (lookup "v1" "Namespace" "ignored" .Release.Namespace).metadata.name }}
   missing: {{ lookup "v1" "Secret" .Release.Namespace "none" | toJson | quote }}
   unknown: {{ lookup "none.test/v1" "Nothing" "" "" | toJson | quote }}
-  has: "{{ .Capabilities.APIVersions.Has "example.test/v1/Widget" }} {{ .Capabilities.APIVersions.Has "none.test/v1" }}"`),
+  has: "{{ .Capabilities.APIVersions.Has "example.com/v1/Widget" }} {{ .Capabilities.APIVersions.Has "none.test/v1" }}"`),
 	}))
 	for _, flag := range []string{cluster, "--snapshot=saved"} {
 		outcome := repo.Run(0, args("render", flag)...)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // shopCluster is a real API server, set up as the examples' target.
@@ -27,14 +28,14 @@ func newShopCluster(t *testing.T) shopCluster {
 	cluster.size(t, 2)
 
 	config, err := clientcmd.LoadFromFile(cluster.Kubeconfig)
-	must(t, err)
-	must(t, api.FlattenConfig(config))
+	check.NoError(t, err)
+	check.NoError(t, api.FlattenConfig(config))
 	token := strings.TrimSpace(cluster.Kubectl(t, "create", "token", "rendergate", "--namespace=shop"))
 	context := &api.Context{Cluster: config.Contexts[config.CurrentContext].Cluster, AuthInfo: "rendergate"}
 	config.AuthInfos = map[string]*api.AuthInfo{"rendergate": {Token: token}}
 	config.Contexts, config.CurrentContext = map[string]*api.Context{"dev": context, "staging": context, "prod": context}, "dev"
 	text, err := clientcmd.Write(*config)
-	must(t, err)
+	check.NoError(t, err)
 	cluster.limited = string(text)
 	return cluster
 }

@@ -10,15 +10,16 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
 func validate(t *testing.T, schemaFile string, document any) error {
 	t.Helper()
 	compiled, err := jsonschema.NewCompiler().Compile(inRepository(schemaFile))
-	must(t, err)
+	check.NoError(t, err)
 	value, err := jsonschema.UnmarshalJSON(strings.NewReader(asJSON(t, document)))
-	must(t, err)
+	check.NoError(t, err)
 	return compiled.Validate(value)
 }
 
@@ -54,7 +55,7 @@ func TestSchemasTellGoodFromBad(t *testing.T) {
 		{settings, `{secrets: {policy: open}}`, false},
 	} {
 		var document object
-		must(t, yaml.Unmarshal([]byte(test.document), &document))
+		check.NoError(t, yaml.Unmarshal([]byte(test.document), &document))
 		if err := validate(t, test.schema, document); (err == nil) != test.isValid {
 			t.Errorf("%s: %v", test.document, err)
 		}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 type jobSpec struct {
@@ -91,7 +93,7 @@ func TestFleetExamples(t *testing.T) {
 			write(t, filepath.Join(merging.workspace, "reports", name), read(t, filepath.Join(r.temp, name)))
 		}
 		merging.job(t, file, "report", origin).expect(t, 0, "6 stages").expectOutputs(t, map[string]string{"result": "same"})
-		must(t, os.Remove(filepath.Join(merging.workspace, "reports/shard-1.json")))
+		check.NoError(t, os.Remove(filepath.Join(merging.workspace, "reports/shard-1.json")))
 		merging.job(t, file, "report", origin).expect(t, 2, "shard").expectOutputs(t, map[string]string{"result": "error"})
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated files")
@@ -30,7 +31,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		old := read(t, inRepository(path))
 		current := generate(old)
 		if *update {
-			must(t, os.WriteFile(inRepository(path), []byte(current), 0o644))
+			check.NoError(t, os.WriteFile(inRepository(path), []byte(current), 0o644))
 		} else if current != old {
 			t.Errorf("%s is out of date; run `make generate`", path)
 		}
@@ -52,7 +53,7 @@ func fill(t *testing.T, text, section, content string) string {
 
 func asJSON(t *testing.T, value any) string {
 	text, err := json.MarshalIndent(value, "", "  ")
-	must(t, err)
+	check.NoError(t, err)
 	return string(text) + "\n"
 }
 

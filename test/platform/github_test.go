@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -130,8 +131,8 @@ func (r *runner) action(t *testing.T, inputs map[string]string) finished {
 		name, _, _ := strings.Cut(step.Uses, "@")
 		r.used = append(r.used, name)
 		if path := scope.expand(t, step.With["path"]); name == "actions/cache/restore" && r.cached != "" {
-			must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-			must(t, os.Symlink(r.cached, path))
+			check.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+			check.NoError(t, os.Symlink(r.cached, path))
 			scope["steps."+step.ID+".outputs.cache-hit"] = "true"
 		}
 	}
@@ -196,7 +197,7 @@ func TestActionBuildsOnceAndCaches(t *testing.T) {
 	r.cached = ""
 	listing := r.action(t, map[string]string{"command": "stages", "working-directory": "web"}).expect(t, 0)
 	var found []struct{ Path, App, Stage string }
-	must(t, json.Unmarshal([]byte(listing.outputs["stages"]), &found))
+	check.NoError(t, json.Unmarshal([]byte(listing.outputs["stages"]), &found))
 	if len(found) != 3 || found[0].Path != "stages/dev" || found[0].App != "web" || found[0].Stage != "dev" {
 		t.Errorf("found %+v", found)
 	}

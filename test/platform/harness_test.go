@@ -17,6 +17,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -45,15 +46,8 @@ var build = sync.OnceValue(func() error {
 
 func binary(t *testing.T) string {
 	t.Helper()
-	must(t, build())
+	check.NoError(t, build())
 	return filepath.Join(buildDir, "rendergate")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func inRepository(path string) string { return filepath.Join(tool.Repository(), path) }
@@ -61,14 +55,14 @@ func inRepository(path string) string { return filepath.Join(tool.Repository(), 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	check.NoError(t, err)
 	return string(data)
 }
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o644))
+	check.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
 // documents decodes each YAML document of a file in the repository.
@@ -82,7 +76,7 @@ func documents[T any](t *testing.T, path string) []T {
 		if errors.Is(err, io.EOF) {
 			return all
 		}
-		must(t, err)
+		check.NoError(t, err)
 		all = append(all, document)
 	}
 }
@@ -143,7 +137,7 @@ func run(t *testing.T, dir string, environment []string, program string, args ..
 	command.Dir, command.Env, command.Stdout, command.Stderr = dir, append([]string{}, environment...), &log, &log
 	var exit *exec.ExitError
 	if err := command.Run(); !errors.As(err, &exit) {
-		must(t, err)
+		check.NoError(t, err)
 	}
 	return finished{status: command.ProcessState.ExitCode(), log: log.String()}
 }
@@ -159,7 +153,7 @@ func git(t *testing.T, dir string, args ...string) string {
 func shop(t *testing.T) (checkout, origin string) {
 	t.Helper()
 	checkout, origin = filepath.Join(t.TempDir(), "shop"), filepath.Join(t.TempDir(), "deploy.git")
-	must(t, os.CopyFS(checkout, os.DirFS(inRepository("examples/shop"))))
+	check.NoError(t, os.CopyFS(checkout, os.DirFS(inRepository("examples/shop"))))
 	git(t, checkout, "init", "--initial-branch=main")
 	git(t, checkout, "add", ".")
 	git(t, checkout, "commit", "--message=Add the shop")

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/expr-lang/expr"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 type object = map[string]any
@@ -66,7 +68,7 @@ func evaluateKargo(t *testing.T, value any, scope object) any {
 		}
 		text := interpolate(value, func(code string) string {
 			result, err := expr.Eval(code, scope)
-			must(t, err)
+			check.NoError(t, err)
 			if text, isText := result.(string); isText {
 				return text
 			}
@@ -194,7 +196,7 @@ func runContainerStep(t *testing.T, work, name string, config object) finished {
 		t.Errorf("the log does not end with the verdict %q:\n%s", done.outputs["summary"], done.log)
 	}
 	if done.status == 0 {
-		must(t, validate(t, "schemas/step.schema.json", config))
+		check.NoError(t, validate(t, "schemas/step.schema.json", config))
 	}
 	return done
 }
@@ -266,6 +268,6 @@ func TestKargoStagesUseTheTask(t *testing.T) {
 			t.Errorf("%s uses the task %q, want %q", stage.Metadata.Name, got, task)
 		}
 		_, err := os.Stat(inRepository("examples/shop/web/stages/" + stage.Metadata.Name))
-		must(t, err)
+		check.NoError(t, err)
 	}
 }

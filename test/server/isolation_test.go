@@ -12,6 +12,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -64,8 +65,8 @@ func TestAJobHasNothingOfTheServersOrAnotherCallers(t *testing.T) {
 	gitserver.Write(t, w.dir, map[string]string{"private.yaml": "greeting: for the server only\n"})
 	checkout := gitserver.Clone(t, w.repo.AuthURL)
 	values := filepath.Join(checkout, stagePath, "values.yaml")
-	must(t, os.Remove(values))
-	must(t, os.Symlink(filepath.Join(w.dir, "private.yaml"), values))
+	check.NoError(t, os.Remove(values))
+	check.NoError(t, os.Symlink(filepath.Join(w.dir, "private.yaml"), values))
 	gitserver.Commit(t, checkout, "Link out of the tree", nil)
 	gitserver.Git(t, checkout, "push")
 	server.poll("promote", shopToken, w.request("link", nil)).expect(t, "error", "outside")
@@ -148,7 +149,7 @@ func TestTheRepositoryCannotWeakenTheSecretsPolicy(t *testing.T) {
 	t.Parallel()
 	const password = "from-the-cluster-only"
 	w := newWorld(t)
-	ours, theirs := get(age.GenerateX25519Identity())(t), get(age.GenerateX25519Identity())(t)
+	ours, theirs := check.Value(age.GenerateX25519Identity())(t), check.Value(age.GenerateX25519Identity())(t)
 	cluster.Kubectl(t, "-n", w.namespace, "create", "secret", "generic", "db", "--from-literal", "password="+password)
 	w.edit(map[string]string{extraFile: `apiVersion: v1
 kind: Secret
@@ -164,7 +165,7 @@ stringData:
 	server.poll("promote", otherToken, w.request("default", nil)).expect(t, "error", "Secret")
 	server.poll("promote", shopToken, w.request("sops", nil)).expect(t, "promoted")
 	server.poll("verify", shopToken, w.request("sops", nil)).expect(t, "same")
-	expectText(t, w.committed("*.yaml"), "ENC[", ours.Recipient().String())
+	check.Contains(t, w.committed("*.yaml"), "ENC[", ours.Recipient().String())
 
 	w.edit(map[string]string{stagePath + "/rendergate.yaml": "secrets: {policy: refuse}"})
 	server.poll("promote", shopToken, w.request("stronger", nil)).expect(t, "error", "secret material")

@@ -18,6 +18,7 @@ import (
 	"github.com/expr-lang/expr"
 	"gopkg.in/yaml.v3"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -42,7 +43,7 @@ type taskStep struct {
 
 func readExample(t testing.TB, name string, into any) {
 	t.Helper()
-	must(t, yaml.Unmarshal(get(os.ReadFile(filepath.Join(tool.Repository(), "examples/server/kargo", name)))(t), into))
+	check.NoError(t, yaml.Unmarshal(check.Value(os.ReadFile(filepath.Join(tool.Repository(), "examples/server/kargo", name)))(t), into))
 }
 
 var expression = regexp.MustCompile(`(?s)\$\{\{(.*?)\}\}`)
@@ -144,7 +145,7 @@ func newPromotion(t testing.TB, client *http.Client, name, token, commit string,
 		if given[each.Name] == "" {
 			t.Fatalf("the Stage gives the task no %s", each.Name)
 		}
-		values[each.Name] = get(evaluate(given[each.Name], p.env))(t)
+		values[each.Name] = check.Value(evaluate(given[each.Name], p.env))(t)
 	}
 	return p
 }
@@ -261,7 +262,7 @@ func measure(t *testing.T, client *http.Client, args map[string]string) string {
 	values := map[string]string{}
 	env := fields{"ctx": fields{"stage": "prod"}, "stageMetadata": func(string) fields { return fields{"promotion": "p1"} }}
 	for _, each := range append(template.Spec.Args, stage.Spec.Verification.Args...) {
-		values[each.Name] = asText(get(evaluate(each.Value, env))(t))
+		values[each.Name] = asText(check.Value(evaluate(each.Value, env))(t))
 	}
 	maps.Copy(values, args)
 	var metric struct {
@@ -274,7 +275,7 @@ func measure(t *testing.T, client *http.Client, args map[string]string) string {
 			}
 		}
 	}
-	must(t, json.Unmarshal([]byte(analysisArgument.ReplaceAllStringFunc(asText(template.Spec.Metrics[0]), func(found string) string {
+	check.NoError(t, json.Unmarshal([]byte(analysisArgument.ReplaceAllStringFunc(asText(template.Spec.Metrics[0]), func(found string) string {
 		return values[analysisArgument.FindStringSubmatch(found)[1]]
 	})), &metric))
 	web := metric.Provider.Web
@@ -285,9 +286,9 @@ func measure(t *testing.T, client *http.Client, args map[string]string) string {
 	t.Log(body.(fields)["message"])
 	env = fields{"result": body.(fields)[strings.Trim(web.JSONPath, "{$.}")]}
 	switch {
-	case get(expr.Eval(metric.FailureCondition, env))(t).(bool):
+	case check.Value(expr.Eval(metric.FailureCondition, env))(t).(bool):
 		return "Failed"
-	case get(expr.Eval(metric.SuccessCondition, env))(t).(bool):
+	case check.Value(expr.Eval(metric.SuccessCondition, env))(t).(bool):
 		return "Successful"
 	}
 	return "Inconclusive"

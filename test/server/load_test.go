@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -85,7 +86,7 @@ func loadToken(caller int) string { return fmt.Sprintf("load-token-%010d", calle
 func (p *process) footprint() string {
 	_, page := p.page("/metrics")
 	value := func(name string) float64 {
-		return get(strconv.ParseFloat(regexp.MustCompile(`(?m)^` + name + ` (.*)$`).FindStringSubmatch(page)[1], 64))(p.t)
+		return check.Value(strconv.ParseFloat(regexp.MustCompile(`(?m)^` + name + ` (.*)$`).FindStringSubmatch(page)[1], 64))(p.t)
 	}
 	return fmt.Sprintf("%.1f MiB resident, next collection at %.1f MiB, %.0f goroutines, %.0f open files, %.0f results kept",
 		value("process_resident_memory_bytes")/(1<<20), value("go_memstats_next_gc_bytes")/(1<<20),

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/tool"
 )
@@ -43,7 +44,7 @@ func TestItDoesNotStartWithoutAToken(t *testing.T) {
 	if command.ProcessState.ExitCode() != 2 {
 		t.Errorf("it exited with %v", command.ProcessState)
 	}
-	expectText(t, string(output), "SHOP_TOKEN is not set")
+	check.Contains(t, string(output), "SHOP_TOKEN is not set")
 }
 
 func TestTLS(t *testing.T) {
@@ -55,7 +56,7 @@ func TestTLS(t *testing.T) {
 	w := newWorld(t)
 	gitserver.Write(t, w.dir, map[string]string{
 		"tls.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})),
-		"tls.key": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: get(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))(t)})),
+		"tls.key": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: check.Value(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))(t)})),
 	})
 	w.fileLines = "tls: {certFile: tls.crt, keyFile: tls.key}"
 	server := w.serve(anyPort)
@@ -63,13 +64,13 @@ func TestTLS(t *testing.T) {
 		t.Errorf("plain HTTP gave %d", status)
 	}
 	server.client, server.url = lender.Client(), "https://"+server.address
-	must(t, w.promotion(server, "p1").run(t.Context()))
+	check.NoError(t, w.promotion(server, "p1").run(t.Context()))
 }
 
 func TestTheExampleBaseApplies(t *testing.T) {
 	t.Parallel()
 	base := filepath.Join(tool.Repository(), "examples/server/base")
-	manifests := get(exec.Command(tool.Path(t, "kustomize"), "build", base).Output())(t)
+	manifests := check.Value(exec.Command(tool.Path(t, "kustomize"), "build", base).Output())(t)
 	// The namespace warns of a pod that is not "restricted".
 	cluster.Apply(t, string(manifests), "--server-side", "--warnings-as-errors")
 	cluster.Kubectl(t, "-n", "default", "create", "rolebinding", "rendergate", "--clusterrole", "rendergate-lookup", "--serviceaccount", "rendergate:rendergate")

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -49,22 +50,6 @@ func runTests(m *testing.M) error {
 	return cluster.Stop()
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// get gives a value once the test has checked its error: get(os.ReadFile(name))(t).
-func get[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		must(t, err)
-		return value
-	}
-}
-
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
@@ -92,11 +77,11 @@ func serve(t testing.TB, configFile, listen string, environment ...string) *proc
 	p := &process{t: t, logFile: filepath.Join(t.TempDir(), "log")}
 	// As Kargo's, the client keeps no connection between resends.
 	p.client = &http.Client{Timeout: kargoTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
-	log := get(os.Create(p.logFile))(t)
+	log := check.Value(os.Create(p.logFile))(t)
 	defer func() { _ = log.Close() }()
 	p.command = exec.Command(binary, "serve", "--server-config", configFile, "--listen", listen)
 	p.command.Env, p.command.Stdout, p.command.Stderr = append([]string{"PATH="}, environment...), log, log
-	must(t, p.command.Start())
+	check.NoError(t, p.command.Start())
 	t.Cleanup(func() {
 		p.kill()
 		if t.Failed() {
@@ -118,11 +103,11 @@ func (p *process) kill() {
 	_ = p.command.Wait()
 }
 
-func (p *process) log() string { return string(get(os.ReadFile(p.logFile))(p.t)) }
+func (p *process) log() string { return string(check.Value(os.ReadFile(p.logFile))(p.t)) }
 
 func (p *process) page(path string) (int, string) {
 	status, body, err := send(p.t.Context(), p.client, http.MethodGet, p.url+path, "")
-	must(p.t, err)
+	check.NoError(p.t, err)
 	return status, asText(body)
 }
 

@@ -13,31 +13,23 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
-
-func expectText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
 
 func TestKargoPromotesAndKeepsVerifying(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	server := w.serve(anyPort)
 	first := w.promotion(server, "p1")
-	must(t, first.run(t.Context()))
+	check.NoError(t, first.run(t.Context()))
 	tip := w.repo.Tip(t, prodBranch)
-	expectText(t, asText(first.configs["argocd-update"]), `"desiredRevision":"`+tip+`"`)
-	expectText(t, w.committed("*.yaml"), "replicas: 2", "image: registry.example.com/shop/web:1.10", "hello")
-	expectText(t, w.committed(".rendergate.lock"), w.repo.Tip(t, "main"))
+	check.Contains(t, asText(first.configs["argocd-update"]), `"desiredRevision":"`+tip+`"`)
+	check.Contains(t, w.committed("*.yaml"), "replicas: 2", "image: registry.example.com/shop/web:1.10", "hello")
+	check.Contains(t, w.committed(".rendergate.lock"), w.repo.Tip(t, "main"))
 
 	second := w.promotion(server, "p2")
-	must(t, second.run(t.Context()))
+	check.NoError(t, second.run(t.Context()))
 	if first.outputs["result"] != "promoted" || second.outputs["result"] != "unchanged" || second.outputs["commit"] != tip {
 		t.Errorf("the outputs are %v, then %v", first.outputs, second.outputs)
 	}
@@ -58,10 +50,10 @@ func TestKargoPromotesAndKeepsVerifying(t *testing.T) {
 	w.setReplicas(3)
 	analyse("Failed")
 	_, metrics := server.page("/metrics")
-	expectText(t, metrics, `rendergate_jobs_total{caller="shop",command="promote",result="promoted"} 1`,
+	check.Contains(t, metrics, `rendergate_jobs_total{caller="shop",command="promote",result="promoted"} 1`,
 		`rendergate_stage_differs{branch="stage/prod",caller="shop",cluster="local",command="verify",`)
 
-	expectText(t, server.log(), `"id":"p1"`, `"result":"promoted"`, tip)
+	check.Contains(t, server.log(), `"id":"p1"`, `"result":"promoted"`, tip)
 	for _, secret := range []string{shopToken, gitserver.Token} {
 		if strings.Contains(server.log()+metrics, secret) {
 			t.Errorf("the log or the metrics hold %s", secret)
@@ -77,13 +69,13 @@ func TestDriftNeedsNoSource(t *testing.T) {
 	if !promoted.Changed || promoted.ChartVersions["web"] != "1.2.3" {
 		t.Errorf("the outputs are %+v", promoted)
 	}
-	expectText(t, gitserver.Git(t, w.repo.Dir, "log", "--format=%(trailers)", prodBranch), "Rendergate-Request: "+promoted.Request)
+	check.Contains(t, gitserver.Git(t, w.repo.Dir, "log", "--format=%(trailers)", prodBranch), "Rendergate-Request: "+promoted.Request)
 	cluster.Apply(t, w.committed("web/*.yaml"))
 	request := fields{"repo": w.repo.URL, "branch": prodBranch, "out": "web", "cluster": "local"}
 	server.poll("drift", shopToken, request).expect(t, "same")
 	cluster.Kubectl(t, "-n", w.namespace, "scale", "deployment", "web", "--replicas", "7")
 	request["patch"] = true
-	expectText(t, server.poll("drift", shopToken, request).expect(t, "differs", "spec.replicas").Patch, "replicas: 7")
+	check.Contains(t, server.poll("drift", shopToken, request).expect(t, "differs", "spec.replicas").Patch, "replicas: 7")
 }
 
 func TestKargoFailsWhenTheGateDoes(t *testing.T) {
@@ -95,7 +87,7 @@ func TestKargoFailsWhenTheGateDoes(t *testing.T) {
 	if !errors.Is(err, errFailed) {
 		t.Fatalf("got %v", err)
 	}
-	expectText(t, err.Error(), "HTTP 200", "differs", "spec.replicas", "tuning")
+	check.Contains(t, err.Error(), "HTTP 200", "differs", "spec.replicas", "tuning")
 	w.expectCommits(0)
 }
 
@@ -112,12 +104,12 @@ func TestKargoOutlastsAServerKilledInMidJob(t *testing.T) {
 	held.release()
 	w.serve(server.address)
 
-	must(t, finished())
+	check.NoError(t, finished())
 	if !slices.Contains(p.statuses, 0) || p.outputs["commit"] != w.repo.Tip(t, prodBranch) {
 		t.Errorf("the statuses were %v, and the outputs %v", p.statuses, p.outputs)
 	}
 	w.expectCommits(1)
-	if left := get(filepath.Glob(filepath.Join(w.dir, "work", "*", "job-*")))(t); len(left) > 0 {
+	if left := check.Value(filepath.Glob(filepath.Join(w.dir, "work", "*", "job-*")))(t); len(left) > 0 {
 		t.Errorf("scratch folders are left: %v", left)
 	}
 }
@@ -133,7 +125,7 @@ func TestAResendAfterARestartUndoesNoNewerPromotion(t *testing.T) {
 	cutOff := later(func() answer { return server.poll("promote", shopToken, older) })
 	eventually(t, "the push", func() bool { return w.repo.Tip(t, prodBranch) != "" })
 	server.kill()
-	must(t, os.WriteFile(resume, nil, 0o600))
+	check.NoError(t, os.WriteFile(resume, nil, 0o600))
 	if got := cutOff(); got.Status != 0 {
 		t.Fatalf("the killed server answered %+v", got)
 	}
@@ -190,20 +182,20 @@ func TestKargoWaitsOutAFullQueueAndADrain(t *testing.T) {
 	attempt("waiting", http.StatusAccepted)
 	attempt("third", http.StatusTooManyRequests)
 
-	must(t, server.command.Process.Signal(syscall.SIGTERM))
+	check.NoError(t, server.command.Process.Signal(syscall.SIGTERM))
 	eventually(t, "the server to be unready", func() bool {
 		status, _ := server.page("/readyz")
 		return status == http.StatusServiceUnavailable
 	})
 	attempt("waiting", http.StatusServiceUnavailable)
 	held.release()
-	must(t, server.command.Wait())
+	check.NoError(t, server.command.Wait())
 	// The poll may have been between two requests when the server left.
 	if got := running(); got.Status != 0 {
 		got.expect(t, "promoted")
 	}
 	w.expectCommits(1)
-	if left := get(os.ReadDir(filepath.Join(w.dir, "work")))(t); len(left) > 0 {
+	if left := check.Value(os.ReadDir(filepath.Join(w.dir, "work")))(t); len(left) > 0 {
 		t.Errorf("the work folder still holds %v", left)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -74,8 +75,8 @@ func newWorld(t testing.TB) *world {
 	cluster.KubectlInput(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": %[1]q}}
 {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "tuning", "namespace": %[1]q}, "data": {"replicas": "2"}}`, w.namespace), "create", "-f", "-")
 
-	forward := httputil.NewSingleHostReverseProxy(get(url.Parse(cluster.Config.Host))(t))
-	forward.Transport = get(rest.TransportFor(cluster.Config))(t)
+	forward := httputil.NewSingleHostReverseProxy(check.Value(url.Parse(cluster.Config.Host))(t))
+	forward.Transport = check.Value(rest.TransportFor(cluster.Config))(t)
 	forward.ErrorHandler = func(response http.ResponseWriter, _ *http.Request, _ error) {
 		response.WriteHeader(http.StatusBadGateway)
 	}
