@@ -3,6 +3,8 @@ package git
 import (
 	"context"
 	"sync"
+
+	"github.com/rendergate/rendergate/internal/git/objects"
 )
 
 // answers remembers what is costly to find out about a commit, for the many
@@ -19,7 +21,7 @@ type answer[T any] struct {
 
 // get runs find unless the answer is known or on its way. A failure reaches
 // those who wait for it, and is then forgotten.
-func (a *answers[T]) get(ctx context.Context, id oid, find func() (T, error)) (T, error) {
+func (a *answers[T]) get(ctx context.Context, id objects.ID, find func() (T, error)) (T, error) {
 	for {
 		entry, asked := a.byCommit.LoadOrStore(id, &answer[T]{ready: make(chan struct{})})
 		found := entry.(*answer[T])

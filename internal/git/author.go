@@ -9,11 +9,8 @@ import (
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing/object"
-)
 
-const (
-	defaultName  = "rendergate"
-	defaultEmail = "rendergate@localhost"
+	"github.com/rendergate/rendergate/internal/git/gitdir"
 )
 
 var authorForm = regexp.MustCompile(`^\s*([^<>\s[:cntrl:]][^<>[:cntrl:]]*?)\s*<([^<>\s[:cntrl:]]+)>\s*$`)
@@ -32,7 +29,7 @@ func (d *Destination) signatures(override string) (author, committer object.Sign
 		return author, committer, err
 	}
 	configured := func(role, key string) string {
-		value := cmp.Or(d.opts.env(strings.ToUpper("git_"+role+"_"+key)), d.config.get(role, "", key), d.config.get("user", "", key))
+		value := cmp.Or(d.opts.env(strings.ToUpper("git_"+role+"_"+key)), d.config.Get(role, "", key), d.config.Get("user", "", key))
 		// These characters would end the commit's header early.
 		return strings.TrimSpace(strings.Map(func(c rune) rune {
 			if c == '<' || c == '>' || unicode.IsControl(c) {
@@ -42,7 +39,7 @@ func (d *Destination) signatures(override string) (author, committer object.Sign
 		}, value))
 	}
 	author = object.Signature{
-		Name: cmp.Or(configured("author", "name"), defaultName), Email: cmp.Or(configured("author", "email"), defaultEmail), When: time.Now(),
+		Name: cmp.Or(configured("author", "name"), gitdir.DefaultName), Email: cmp.Or(configured("author", "email"), gitdir.DefaultEmail), When: time.Now(),
 	}
 	if parts := authorForm.FindStringSubmatch(override); parts != nil {
 		author.Name, author.Email = parts[1], parts[2]

@@ -6,6 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/rendergate/rendergate/internal/git/disk"
+	"github.com/rendergate/rendergate/internal/git/gitdir"
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/repopath"
+	"github.com/rendergate/rendergate/internal/git/transport"
+	"github.com/rendergate/rendergate/internal/git/worktree"
 )
 
 // Checkout is a work tree with its repository. It is safe for concurrent use.
@@ -13,15 +20,15 @@ import (
 type Checkout struct {
 	opts    Options
 	root    string
-	git     *gitDir
-	objects *store
-	head    *Revision
+	git     *gitdir.Dir
+	objects *objects.Store
+	// origin is nil if there is no such remote.
+	origin *transport.Remote
+	head   objects.Snapshot
+	tree   *worktree.Tree
 
-	dirt       dirt
 	kept       answers[bool]
 	submodules sync.Map
-	looked     sync.Once
-	lookAtHead *workTree
 }
 
 // Find opens the checkout that encloses path, which need not exist yet. It
@@ -32,7 +39,7 @@ func Find(path string, opts Options) (*Checkout, error) {
 		return nil, err
 	}
 	for dir := start; ; dir = filepath.Dir(dir) {
-		if c, err := openCheckout(dir, opts); !errors.Is(err, errNoGitDir) {
+		if c, err := openCheckout(dir, opts); !errors.Is(err, gitdir.ErrNone) {
 			return c, err
 		}
 		if dir == filepath.Dir(dir) {
@@ -42,25 +49,29 @@ func Find(path string, opts Options) (*Checkout, error) {
 }
 
 func openCheckout(root string, opts Options) (*Checkout, error) {
-	git, err := openGitDir(opts, filepath.Join(root, ".git"))
+	git, err := gitdir.Open(opts.env, filepath.Join(root, ".git"))
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkout{opts: opts, root: root, git: git, objects: &store{disk: git.objects}}
-	if origin := git.config.origin(); origin != "" {
-		c.objects.remote = newRemote(opts, git.config, git.config.rewrite(origin, "insteadof"), root)
+	c := &Checkout{opts: opts, root: root, git: git, objects: objects.NewStore(git.Objects, nil)}
+	if origin := git.Config.Origin(); origin != "" {
+		c.origin = opts.remote(git.Config, git.Config.Rewrite(origin, "insteadof"), root)
+		c.objects = objects.NewStore(git.Objects, c.origin)
 	}
-	c.head, err = c.current()
-	return c, err
+	if c.head, err = c.current(); err != nil {
+		return nil, err
+	}
+	c.tree = worktree.New(root, git, c.head, c.submoduleTree)
+	return c, nil
 }
 
 // current reads HEAD afresh.
-func (c *Checkout) current() (*Revision, error) {
-	_, id, err := c.git.head()
+func (c *Checkout) current() (objects.Snapshot, error) {
+	_, id, err := c.git.Head()
 	if err != nil {
-		return nil, err
+		return objects.Snapshot{}, err
 	}
-	return c.objects.revision(id)
+	return c.objects.At(id)
 }
 
 // realPath makes path absolute, and follows the links in as much of it as exists.
@@ -74,7 +85,7 @@ func realPath(path string) (string, error) {
 		if err == nil {
 			return filepath.Join(target, rest), nil
 		}
-		if _, linkErr := os.Readlink(path); linkErr == nil || !isAbsent(err) || path == filepath.Dir(path) {
+		if _, linkErr := os.Readlink(path); linkErr == nil || !disk.IsAbsent(err) || path == filepath.Dir(path) {
 			return "", fmt.Errorf("cannot follow %s: %w", path, err)
 		}
 	}
@@ -84,10 +95,10 @@ func realPath(path string) (string, error) {
 func (c *Checkout) Root() string { return c.root }
 
 // Head is the id of the commit that was checked out, or "" on an unborn branch.
-func (c *Checkout) Head() string { return c.head.ID() }
+func (c *Checkout) Head() string { return c.head.Hex() }
 
 // Origin is the URL of the remote "origin" without credentials, or "".
-func (c *Checkout) Origin() string { return StripCredentials(c.git.config.origin()) }
+func (c *Checkout) Origin() string { return StripCredentials(c.git.Config.Origin()) }
 
 // Rel turns a path on disk, which need not exist, into a path in the
 // repository. It gives "." for the root, and an error outside it or inside .git.
@@ -96,19 +107,14 @@ func (c *Checkout) Rel(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name, inside := c.inside(absolute)
+	name, inside := c.tree.Inside(absolute)
 	if !inside {
 		return "", fmt.Errorf("%s is outside the checkout %s", path, c.root)
 	}
 	if name == "." {
 		return name, nil
 	}
-	return name, checkName(name)
-}
-
-func (c *Checkout) inside(absolute string) (string, bool) {
-	relative, err := filepath.Rel(c.root, absolute)
-	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
+	return name, repopath.Check(name)
 }
 
 // submodule gives nil for one that is not checked out.
@@ -116,7 +122,7 @@ func (c *Checkout) submodule(name string) *Checkout {
 	open, _ := c.submodules.LoadOrStore(name, sync.OnceValue(func() *Checkout {
 		// Its origin is named by the source, not by the user.
 		opts := c.opts
-		opts.Trusted, opts.distrustOrigin = append([]string{c.git.config.origin()}, opts.Trusted...), true
+		opts.Trusted, opts.distrustOrigin = append([]string{c.git.Config.Origin()}, opts.Trusted...), true
 		sub, err := openCheckout(filepath.Join(c.root, filepath.FromSlash(name)), opts)
 		if err != nil {
 			return nil
@@ -124,4 +130,11 @@ func (c *Checkout) submodule(name string) *Checkout {
 		return sub
 	}))
 	return open.(func() *Checkout)()
+}
+
+func (c *Checkout) submoduleTree(name string) *worktree.Tree {
+	if sub := c.submodule(name); sub != nil {
+		return sub.tree
+	}
+	return nil
 }

@@ -3,7 +3,6 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,11 @@ import (
 
 	gitconfig "github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/rendergate/rendergate/internal/git/config"
+	"github.com/rendergate/rendergate/internal/git/gitdir"
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/transport"
 )
 
 // Access is what may be done to a Destination.
@@ -30,25 +34,25 @@ const (
 // Destination is a branch that holds rendered manifests. It is safe for concurrent use.
 type Destination struct {
 	opts   Options
-	config *config
+	config *config.Config
 	access Access
 	// checkout is nil for OpenRemote. Its files follow the branch if hasWorkTree.
 	checkout    *Checkout
 	hasWorkTree bool
 	// ref is "HEAD" when detached.
 	ref     string
-	objects *store
+	objects *objects.Store
 	// upstream is where the branch is fetched from, and pushTo where it is sent. Either may be nil.
-	upstream, pushTo *remote
+	upstream, pushTo *transport.Remote
 
 	tip  atomic.Pointer[Revision]
 	past past
 
 	mu sync.Mutex
 	// local and remote are where the two copies of the branch were last seen.
-	local, remote oid
+	local, remote objects.ID
 	// unsaved are the fetched packs that the local branch will need.
-	unsaved []*pack
+	unsaved []*objects.Pack
 }
 
 // OpenCurrent opens the checkout's current branch, or its detached HEAD, whose
@@ -56,14 +60,14 @@ type Destination struct {
 // on origin is fetched, and is the tip if the local one is merely behind.
 // Unless ReadOnly, it first finishes the work of a run that was killed.
 func (c *Checkout) OpenCurrent(ctx context.Context, access Access) (*Destination, error) {
-	ref, _, err := c.git.head()
+	ref, _, err := c.git.Head()
 	if err != nil {
 		return nil, err
 	}
 	d := c.destination(ref, access)
 	d.hasWorkTree = true
 	if access != ReadOnly {
-		if err := c.git.checkIdle(); err != nil {
+		if err := c.git.CheckIdle(); err != nil {
 			return nil, err
 		}
 	}
@@ -95,25 +99,25 @@ func (c *Checkout) OpenBranch(ctx context.Context, branch string, access Access)
 // OpenRemote opens a branch of the repository at url, with no checkout. Branch
 // "" is the default branch. Commit means Push, as there is nowhere else to keep one.
 func OpenRemote(ctx context.Context, opts Options, url, branch string, access Access) (*Destination, error) {
-	config, err := opts.config()
+	settings, err := opts.config()
 	if err != nil {
 		return nil, err
 	}
 	opts.Trusted = append([]string{url}, opts.Trusted...)
-	d := &Destination{opts: opts, config: config, access: access}
-	d.upstream = newRemote(opts, config, config.rewrite(url, "insteadof"), "")
-	d.objects = &store{remote: d.upstream}
+	d := &Destination{opts: opts, config: settings, access: access}
+	d.upstream = opts.remote(settings, settings.Rewrite(url, "insteadof"), "")
+	d.objects = objects.NewStore(nil, d.upstream)
 	if access != ReadOnly {
-		d.access, d.pushTo = Push, newRemote(opts, config, pushAddress(config, url), "")
+		d.access, d.pushTo = Push, opts.remote(settings, settings.PushAddress(url), "")
 	}
 	if branch == "" {
-		listed, err := d.upstream.list(ctx, "HEAD")
+		listed, err := d.upstream.List(ctx, "HEAD")
 		if err != nil {
 			return nil, err
 		}
 		var named bool
-		if branch, named = strings.CutPrefix(listed.head, branchPrefix); !named {
-			return nil, fmt.Errorf("%s has no default branch; name one with --branch", d.upstream.shown)
+		if branch, named = strings.CutPrefix(listed.Head, gitdir.BranchPrefix); !named {
+			return nil, fmt.Errorf("%s has no default branch; name one with --branch", d.upstream.Shown)
 		}
 	}
 	if d.ref, err = branchRef(branch); err != nil {
@@ -123,19 +127,19 @@ func OpenRemote(ctx context.Context, opts Options, url, branch string, access Ac
 }
 
 func branchRef(branch string) (string, error) {
-	name := strings.TrimPrefix(branch, branchPrefix)
+	name := strings.TrimPrefix(branch, gitdir.BranchPrefix)
 	if name == "HEAD" || plumbing.NewBranchReferenceName(name).Validate() != nil {
 		return "", fmt.Errorf("%q is not a valid branch name; see `git help check-ref-format`", branch)
 	}
-	return branchPrefix + name, nil
+	return gitdir.BranchPrefix + name, nil
 }
 
 func (c *Checkout) destination(ref string, access Access) *Destination {
-	config := c.git.config
-	d := &Destination{opts: c.opts, config: config, access: access, checkout: c, ref: ref, objects: c.objects.layer(), upstream: c.objects.remote}
+	settings := c.git.Config
+	d := &Destination{opts: c.opts, config: settings, access: access, checkout: c, ref: ref, objects: c.objects.Layer(), upstream: c.origin}
 	if access == Push && d.upstream != nil {
-		address := cmp.Or(config.rewrite(config.get("remote", "origin", "pushurl"), "insteadof"), pushAddress(config, config.origin()))
-		d.pushTo = newRemote(c.opts, config, address, c.root)
+		address := cmp.Or(settings.Rewrite(settings.Get("remote", "origin", "pushurl"), "insteadof"), settings.PushAddress(settings.Origin()))
+		d.pushTo = c.opts.remote(settings, address, c.root)
 	}
 	return d
 }
@@ -152,14 +156,14 @@ func (d *Destination) open(ctx context.Context) (*Destination, error) {
 
 // checkMovable refuses to move a branch from under a work tree.
 func (d *Destination) checkMovable() error {
-	if dir := d.checkout.git.checkedOut(d.ref); dir != "" {
+	if dir := d.checkout.git.CheckedOut(d.ref); dir != "" {
 		return fmt.Errorf("the branch %s is checked out in %s, whose files would not follow; leave out --branch and give --out a folder in that checkout, or switch it to another branch", d.Branch(), dir)
 	}
-	refs, err := d.checkout.git.refs()
+	refs, err := d.checkout.git.Refs()
 	if err != nil {
 		return err
 	}
-	return checkRoom(refs, d.ref)
+	return gitdir.CheckRoom(refs, d.ref)
 }
 
 // Branch is the branch's short name, or "" for a detached HEAD.
@@ -167,7 +171,7 @@ func (d *Destination) Branch() string {
 	if d.ref == "HEAD" {
 		return ""
 	}
-	return strings.TrimPrefix(d.ref, branchPrefix)
+	return strings.TrimPrefix(d.ref, gitdir.BranchPrefix)
 }
 
 // Tip is the branch's commit as of the last opening, Refresh or Publish.
@@ -177,7 +181,7 @@ func (d *Destination) Tip() *Revision { return d.tip.Load() }
 func (d *Destination) Refresh(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var local, remote, tracked oid
+	var local, remote, tracked objects.ID
 	// The local branch comes first. Pushes reach the remote before they move it,
 	// so it cannot seem to be ahead because of one that is under way.
 	if d.checkout != nil {
@@ -185,23 +189,23 @@ func (d *Destination) Refresh(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		local, err = d.checkout.git.ref(d.ref)
+		local, err = d.checkout.git.Ref(d.ref)
 		if tracking := d.trackingRef(); tracking != "" {
-			tracked, _ = d.checkout.git.ref(tracking)
+			tracked, _ = d.checkout.git.Ref(tracking)
 		}
 		release()
 		if err != nil {
 			return err
 		}
 		// Another process may have added the packs that these refs need.
-		_, _ = d.checkout.git.objects.list(true)
+		_ = d.checkout.git.Objects.LookAgain()
 	}
 	tip := local
 	if d.upstream != nil {
 		var err error
 		// To a reader, a local copy with nothing of its own says nothing.
 		if d.access == ReadOnly && d.isPushed(local, tracked) {
-			local = oid{}
+			local = objects.ID{}
 		}
 		if remote, err = d.fetchBranch(ctx, local); err != nil {
 			return err
@@ -210,7 +214,7 @@ func (d *Destination) Refresh(ctx context.Context) error {
 			return err
 		}
 	}
-	revision, err := d.objects.revision(tip)
+	revision, err := revisionAt(d.objects, tip)
 	if err != nil {
 		return err
 	}
@@ -220,17 +224,17 @@ func (d *Destination) Refresh(ctx context.Context) error {
 }
 
 // isPushed reports whether origin once had all of the local branch.
-func (d *Destination) isPushed(local, tracked oid) bool {
+func (d *Destination) isPushed(local, tracked objects.ID) bool {
 	if tracked.IsZero() {
 		return false
 	}
-	newer, _ := d.objects.newer(tracked, local)
+	newer, _ := d.objects.Newer(tracked, local)
 	return newer == tracked
 }
 
 // choose picks the copy of the branch that counts.
-func (d *Destination) choose(local, remote, tracked oid) (oid, error) {
-	newer, related := d.objects.newer(remote, local)
+func (d *Destination) choose(local, remote, tracked objects.ID) (objects.ID, error) {
+	newer, related := d.objects.Newer(remote, local)
 	if related && newer == remote {
 		return remote, nil
 	}
@@ -240,75 +244,75 @@ func (d *Destination) choose(local, remote, tracked oid) (oid, error) {
 	}
 	if d.isPushed(local, tracked) {
 		// Pushing would bring back what someone took away.
-		return oid{}, fmt.Errorf("the branch %s was rewound, rewritten or deleted on origin since it was last fetched; drop the local commits with %s, or push them with git", d.Branch(), discard)
+		return objects.ID{}, fmt.Errorf("the branch %s was rewound, rewritten or deleted on origin since it was last fetched; drop the local commits with %s, or push them with git", d.Branch(), discard)
 	}
 	if !related {
-		return oid{}, fmt.Errorf("the local branch %s has diverged from origin's; rebase it (`git pull --rebase`), or drop the local commits with %s", d.Branch(), discard)
+		return objects.ID{}, fmt.Errorf("the local branch %s has diverged from origin's; rebase it (`git pull --rebase`), or drop the local commits with %s", d.Branch(), discard)
 	}
 	return local, nil
 }
 
 // fetchBranch gives the remote's tip, with enough history to compare it with local.
-func (d *Destination) fetchBranch(ctx context.Context, local oid) (oid, error) {
+func (d *Destination) fetchBranch(ctx context.Context, local objects.ID) (objects.ID, error) {
 	for attempt := 0; ; attempt++ {
-		listed, err := d.upstream.list(ctx, d.ref)
-		id := listed.refs[d.ref]
-		if err != nil || id.IsZero() || d.objects.has(id) {
+		listed, err := d.upstream.List(ctx, d.ref)
+		id := listed.Refs[d.ref]
+		if err != nil || id.IsZero() || d.objects.Has(id) {
 			return id, err
 		}
 		request, err := d.request(id, local)
 		if err != nil {
 			return id, err
 		}
-		p, err := d.objects.fetch(ctx, request)
+		p, err := d.objects.Fetch(ctx, request)
 		if err == nil {
 			d.unsaved = append(d.unsaved, p)
 			return id, nil
 		}
 		// An older server refuses a commit that has just stopped being the tip.
-		if refused := (*refusal)(nil); !errors.As(err, &refused) || attempt == 5 {
+		if !transport.IsRefusal(err) || attempt == 5 {
 			return id, err
 		}
 	}
 }
 
-func (d *Destination) request(want, local oid) (fetchRequest, error) {
+func (d *Destination) request(want, local objects.ID) (objects.Request, error) {
 	const mostHaves = 256
-	request := fetchRequest{wants: []oid{want}, haves: []oid{d.remote}, depth: 1, filter: noBlobs}
+	request := objects.Request{Wants: []objects.ID{want}, Haves: []objects.ID{d.remote}, Depth: 1, Filter: objects.NoBlobs}
 	for _, p := range d.unsaved {
-		request.shallow = append(request.shallow, p.shallow...)
+		request.Shallow = append(request.Shallow, p.Shallow...)
 	}
 	if d.checkout != nil {
 		git := d.checkout.git
-		refs, err := git.refs()
+		refs, err := git.Refs()
 		if err != nil {
 			return request, err
 		}
-		request.haves = append(request.haves, refs[d.trackingRef()], d.checkout.head.id)
-		for _, c := range d.objects.recent([]oid{local}, 32) {
-			request.haves = append(request.haves, c.Hash)
+		request.Haves = append(request.Haves, refs[d.trackingRef()], d.checkout.head.ID)
+		for _, c := range d.objects.Recent([]objects.ID{local}, 32) {
+			request.Haves = append(request.Haves, c.Hash)
 		}
 		for _, name := range slices.Sorted(maps.Keys(refs)) {
-			if len(request.haves) < mostHaves && !strings.HasPrefix(name, tagPrefix) {
-				request.haves = append(request.haves, refs[name])
+			if len(request.Haves) < mostHaves && !strings.HasPrefix(name, gitdir.TagPrefix) {
+				request.Haves = append(request.Haves, refs[name])
 			}
 		}
-		request.shallow = append(request.shallow, git.shallow()...)
+		request.Shallow = append(request.Shallow, git.Shallow()...)
 		// A clone that has all history, or all files, must stay that way.
-		if !local.IsZero() || d.access != ReadOnly && len(git.shallow()) == 0 {
-			request.depth = 0
+		if !local.IsZero() || d.access != ReadOnly && len(git.Shallow()) == 0 {
+			request.Depth = 0
 		}
-		if !git.isPartial() {
-			request.filter = ""
+		if !git.IsPartial() {
+			request.Filter = ""
 		}
 	}
-	request.haves, request.shallow = distinct(request.haves), distinct(request.shallow)
+	request.Haves, request.Shallow = objects.Distinct(request.Haves), objects.Distinct(request.Shallow)
 	return request, nil
 }
 
 // trackingRef is where git notes origin's copy of the branch, or "".
 func (d *Destination) trackingRef() string {
-	for _, value := range d.config.all("remote", "origin", "fetch") {
+	for _, value := range d.config.All("remote", "origin", "fetch") {
 		spec, name := gitconfig.RefSpec(value), plumbing.ReferenceName(d.ref)
 		if spec.Validate() == nil && spec.Match(name) && spec.Dst(name).IsRemote() {
 			return spec.Dst(name).String()

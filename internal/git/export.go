@@ -12,6 +12,11 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/rendergate/rendergate/internal/git/config"
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/repopath"
+	"github.com/rendergate/rendergate/internal/git/transport"
 )
 
 const (
@@ -30,18 +35,18 @@ func (c *Checkout) Export(ctx context.Context, revision, dir string) (commit str
 	if err != nil {
 		return "", err
 	}
-	submodules, err := found.export(ctx, dir)
+	submodules, err := export(ctx, found, dir)
 	if err != nil {
 		return "", err
 	}
 	for _, s := range submodules {
-		if sub := c.submodule(s.path); sub != nil {
-			if _, err := sub.Export(ctx, s.to.id.String(), filepath.Join(dir, s.path)); err != nil {
-				return "", fmt.Errorf("submodule %s: %w", s.path, err)
+		if sub := c.submodule(s.Path); sub != nil {
+			if _, err := sub.Export(ctx, s.To.ID.String(), filepath.Join(dir, s.Path)); err != nil {
+				return "", fmt.Errorf("submodule %s: %w", s.Path, err)
 			}
 		}
 	}
-	return found.ID(), nil
+	return found.Hex(), nil
 }
 
 // Fetch is Export for the repository at url, which may be a local path. Ref is a
@@ -49,62 +54,63 @@ func (c *Checkout) Export(ctx context.Context, revision, dir string) (commit str
 // It fetches that one commit, unless the id is short or the server is old. The
 // environment's token is sent only if opts trusts the host.
 func Fetch(ctx context.Context, opts Options, url, ref, dir string) (commit string, err error) {
-	config, err := opts.config()
+	settings, err := opts.config()
 	if err != nil {
 		return "", err
 	}
-	return fetchInto(ctx, opts, config, url, cmp.Or(ref, "HEAD"), dir, 0)
+	return fetchInto(ctx, opts, settings, url, cmp.Or(ref, "HEAD"), dir, 0)
 }
 
-func fetchInto(ctx context.Context, opts Options, config *config, url, ref, dir string, depth int) (string, error) {
-	objects := &store{remote: newRemote(opts, config, config.rewrite(url, "insteadof"), "")}
-	id, err := finder{objects: objects}.onRemote(ctx, ref)
+func fetchInto(ctx context.Context, opts Options, settings *config.Config, url, ref, dir string, depth int) (string, error) {
+	from := opts.remote(settings, settings.Rewrite(url, "insteadof"), "")
+	store := objects.NewStore(nil, from)
+	id, err := finder{objects: store, remote: from}.onRemote(ctx, ref)
 	if err != nil {
 		return "", err
 	}
-	found, err := objects.revision(id)
+	found, err := store.At(id)
 	if err != nil {
 		return "", err
 	}
-	submodules, err := found.export(ctx, dir)
+	submodules, err := export(ctx, found, dir)
 	if err != nil {
 		return "", err
 	}
 	if !opts.Submodules || len(submodules) == 0 {
-		return found.ID(), nil
+		return found.Hex(), nil
 	}
 	if depth >= maxSubmoduleDepth {
 		return "", fmt.Errorf("submodules are nested more than %d deep", maxSubmoduleDepth)
 	}
-	modules, err := found.readIfThere(ctx, ".gitmodules")
+	modules, err := found.ReadIfThere(ctx, ".gitmodules")
 	if err != nil {
 		return "", err
 	}
 	for _, s := range submodules {
-		address, err := submoduleURL(modules, s.path, url)
+		address, err := submoduleURL(modules, s.Path, url)
 		if err == nil && address != "" {
-			_, err = fetchInto(ctx, opts, config, address, s.to.id.String(), filepath.Join(dir, s.path), depth+1)
+			_, err = fetchInto(ctx, opts, settings, address, s.To.ID.String(), filepath.Join(dir, s.Path), depth+1)
 		}
 		if err != nil {
-			return "", fmt.Errorf("submodule %s: %w", s.path, err)
+			return "", fmt.Errorf("submodule %s: %w", s.Path, err)
 		}
 	}
-	return found.ID(), nil
+	return found.Hex(), nil
 }
 
 // submoduleURL gives "" for a submodule that .gitmodules does not describe.
 func submoduleURL(modules []byte, dir, outer string) (string, error) {
 	names, urls := map[string]string{}, map[string]string{}
-	settings, err := parseConfig(modules)
+	settings, err := config.Parse(modules)
 	if err != nil {
 		return "", fmt.Errorf(".gitmodules: %w", err)
 	}
 	for _, s := range settings {
-		switch s.key {
+		switch s.Key {
 		case "path":
-			names[s.value] = s.subsection
+			names[s.Value] = s.Subsection
 		case "url":
-			urls[s.subsection] = s.value
+			urls[s.Subsection] = s.Value
 		}
 	}
 	address := urls[names[dir]]
@@ -112,7 +118,7 @@ func submoduleURL(modules []byte, dir, outer string) (string, error) {
 		return "", nil
 	}
 	if strings.HasPrefix(address, "./") || strings.HasPrefix(address, "../") {
-		parsed, err := parseAddress(outer, "")
+		parsed, err := transport.ParseAddress(outer, "")
 		if err != nil {
 			return "", err
 		}
@@ -122,19 +128,19 @@ func submoduleURL(modules []byte, dir, outer string) (string, error) {
 		}
 		return parsed.String(), nil
 	}
-	if parsed, err := parseAddress(address, ""); err == nil && parsed.Scheme == "file" {
+	if parsed, err := transport.ParseAddress(address, ""); err == nil && parsed.Scheme == "file" {
 		return "", errors.New("its URL is a local path, which a fetched repository may not name")
 	}
 	return address, nil
 }
 
 // export writes the files, and gives the submodules, whose folders it leaves empty.
-func (r *Revision) export(ctx context.Context, dir string) (submodules []delta, err error) {
-	files, err := r.objects.files(ctx, r.root, "")
+func export(ctx context.Context, snap objects.Snapshot, dir string) (submodules []objects.Delta, err error) {
+	files, err := snap.Files(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	if err := r.objects.need(ctx, blobsOf(files)); err != nil {
+	if err := snap.Store.Need(ctx, objects.BlobsOf(files)); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -148,21 +154,21 @@ func (r *Revision) export(ctx context.Context, dir string) (submodules []delta, 
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	e := exporter{root: root, objects: r.objects, made: map[string]bool{"": true}}
+	e := exporter{root: root, objects: snap.Store, made: map[string]bool{"": true}}
 	// Links come last, so that nothing is written through one, even where two
 	// names differ only in case.
 	for _, links := range []bool{false, true} {
 		for _, file := range files {
-			if (file.to.mode == filemode.Symlink) != links {
+			if (file.To.Mode == filemode.Symlink) != links {
 				continue
 			}
-			if err := cmp.Or(ctx.Err(), checkName(file.path)); err != nil {
+			if err := cmp.Or(ctx.Err(), repopath.Check(file.Path)); err != nil {
 				return nil, err
 			}
 			if err := e.write(ctx, file); err != nil {
 				return nil, err
 			}
-			if file.to.isSubmodule() {
+			if file.To.IsSubmodule() {
 				submodules = append(submodules, file)
 			}
 		}
@@ -172,30 +178,30 @@ func (r *Revision) export(ctx context.Context, dir string) (submodules []delta, 
 
 type exporter struct {
 	root    *os.Root
-	objects *store
+	objects *objects.Store
 	made    map[string]bool
 	size    int64
 }
 
-func (e *exporter) write(ctx context.Context, file delta) error {
-	if file.to.isSubmodule() {
-		return e.root.MkdirAll(file.path, 0o777)
+func (e *exporter) write(ctx context.Context, file objects.Delta) error {
+	if file.To.IsSubmodule() {
+		return e.root.MkdirAll(file.Path, 0o777)
 	}
-	if dir := parent(file.path); !e.made[dir] {
+	if dir := repopath.Parent(file.Path); !e.made[dir] {
 		if err := e.root.MkdirAll(dir, 0o777); err != nil {
 			return err
 		}
 		e.made[dir] = true
 	}
-	data, err := e.objects.read(ctx, file.to.id, plumbing.BlobObject)
+	data, err := e.objects.Read(ctx, file.To.ID, plumbing.BlobObject)
 	if err != nil {
 		return err
 	}
 	if e.size += int64(len(data)); e.size > maxExport {
 		return fmt.Errorf("the revision is larger than the limit of %d GiB", maxExport>>30)
 	}
-	if file.to.mode == filemode.Symlink {
-		return e.root.Symlink(string(data), file.path)
+	if file.To.Mode == filemode.Symlink {
+		return e.root.Symlink(string(data), file.Path)
 	}
-	return e.root.WriteFile(file.path, data, permissions(file.to.mode))
+	return e.root.WriteFile(file.Path, data, objects.Permissions(file.To.Mode))
 }

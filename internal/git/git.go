@@ -16,15 +16,27 @@
 //
 // Paths inside a repository have forward slashes and start at its root, which
 // is "" or ".". Nothing here needs closing.
+//
+// The packages below this one each do one job, and only this one calls them
+// from outside. Each imports only those that come after it:
+//
+//	worktree   a checkout's files and index
+//	transport  other repositories, over HTTP, SSH or a path
+//	gitdir     a repository's folder: refs, locks and saved packs
+//	config     git's configuration
+//	objects    commits, trees, blobs and packs
+//	repopath   paths inside a repository
+//	disk       small files and paths on this machine
 package git
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/rendergate/rendergate/internal/git/config"
+	"github.com/rendergate/rendergate/internal/git/gitdir"
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/transport"
+	"github.com/rendergate/rendergate/internal/git/worktree"
 )
 
 // Options say how repositories are reached. Several may be in use at once.
@@ -60,11 +72,11 @@ func (o Options) env(name string) string {
 	return o.Getenv(name)
 }
 
-func (o Options) config() (*config, error) {
+func (o Options) config() (*config.Config, error) {
 	if o.Checkout != nil {
-		return o.Checkout.git.config, nil
+		return o.Checkout.git.Config, nil
 	}
-	return loadConfig(o, nil)
+	return config.Load(o.env, nil)
 }
 
 var (
@@ -72,50 +84,25 @@ var (
 	ErrNoCheckout = errors.New("not inside a git checkout")
 	// ErrMoved is wrapped by Publish when someone else moved the local or the
 	// remote branch. Nothing was changed: call Refresh, rebuild and try again.
-	ErrMoved = errors.New("the branch has moved")
+	ErrMoved = gitdir.ErrMoved
 )
 
 // RejectedError is a push that the server refused, by a hook or a branch
 // protection for example. Trying again will not help.
-type RejectedError struct {
-	URL, Branch string
-	// Reason is in the server's own words, and may have several lines.
-	Reason string
-}
-
-func (e *RejectedError) Error() string {
-	return fmt.Sprintf("%s refused the push to %s: %s", e.URL, e.Branch, e.Reason)
-}
+type RejectedError = transport.RejectedError
 
 // UncommittedError refuses to overwrite or delete someone's uncommitted work.
-type UncommittedError struct{ Paths []string }
-
-func (e *UncommittedError) Error() string {
-	const most = 10
-	list := strings.Join(e.Paths[:min(most, len(e.Paths))], ", ")
-	if len(e.Paths) > most {
-		list += fmt.Sprintf(" and %d more", len(e.Paths)-most)
-	}
-	return "uncommitted changes would be overwritten in " + list + "; commit, stash or remove them, and run again"
-}
+type UncommittedError = worktree.UncommittedError
 
 // BlobID gives the id that git gives a file with this content.
-func BlobID(data []byte) string { return blobID(data).String() }
+func BlobID(data []byte) string { return objects.BlobID(data).String() }
 
-type oid = plumbing.Hash
-
-func blobID(data []byte) oid { return plumbing.ComputeHash(plumbing.BlobObject, data) }
-
-func parseID(text string) (oid, bool) { return plumbing.NewHash(text), plumbing.IsHash(text) }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+// remote takes an address that is already rewritten. A relative path starts at base.
+func (o Options) remote(settings *config.Config, address, base string) *transport.Remote {
+	reach := transport.Options{Getenv: o.env, Allow: o.Allow, Scratch: o.Scratch, Trusted: o.Trusted, DistrustOrigin: o.distrustOrigin}
+	return transport.NewRemote(reach, settings, address, base)
 }
 
-// firstLine gives "" for a file that cannot be read.
-func firstLine(path string) string {
-	data, _ := os.ReadFile(path)
-	line, _, _ := strings.Cut(string(data), "\n")
-	return strings.TrimSpace(line)
-}
+// StripCredentials gives a repository's URL as messages and locks may show it:
+// with no password, and for HTTP with no user name or query either.
+func StripCredentials(address string) string { return transport.StripCredentials(address) }

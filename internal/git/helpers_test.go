@@ -10,12 +10,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 type files = map[string]string
@@ -42,36 +41,6 @@ func git(t testing.TB, dir string, args ...string) string {
 	return gitserver.Git(t, dir, args...)
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %#v\nwant %#v", what, got, want)
-	}
-}
-
-// failsWith also holds every message to the rule that it shows no token.
-func failsWith(t testing.TB, err error, words ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error; want one with %q", words)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("the error lacks %q: %v", word, err)
-		}
-	}
-	if strings.Contains(err.Error(), gitserver.Token) {
-		t.Errorf("the error shows the token: %v", err)
-	}
-}
-
 func withEnv(sets ...map[string]string) Options {
 	env := map[string]string{}
 	for _, set := range sets {
@@ -96,28 +65,28 @@ func seeded(t testing.TB) string {
 func find(t testing.TB, dir string, opts Options) *Checkout {
 	t.Helper()
 	c, err := Find(dir, opts)
-	check(t, err)
+	expect.NoError(t, err)
 	return c
 }
 
 func current(t testing.TB, dir string, access Access) *Destination {
 	t.Helper()
 	d, err := find(t, dir, Options{}).OpenCurrent(t.Context(), access)
-	check(t, err)
+	expect.NoError(t, err)
 	return d
 }
 
 func branch(t testing.TB, dir, name string, access Access) *Destination {
 	t.Helper()
 	d, err := find(t, dir, Options{}).OpenBranch(t.Context(), name, access)
-	check(t, err)
+	expect.NoError(t, err)
 	return d
 }
 
 func prepare(t testing.TB, d *Destination, changes []Change) *Revision {
 	t.Helper()
 	commit, err := d.Prepare(t.Context(), changes, "Promote", "")
-	check(t, err)
+	expect.NoError(t, err)
 	return commit
 }
 
@@ -141,14 +110,14 @@ func tryPromote(ctx context.Context, d *Destination, changes []Change) error {
 
 func promote(t testing.TB, d *Destination, changes []Change) string {
 	t.Helper()
-	check(t, tryPromote(t.Context(), d, changes))
+	expect.NoError(t, tryPromote(t.Context(), d, changes))
 	return d.Tip().ID()
 }
 
 func read(t testing.TB, r *Revision, path string) string {
 	t.Helper()
 	data, err := r.Read(t.Context(), path)
-	check(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }
 
@@ -167,7 +136,7 @@ func status(t testing.TB, dir string) string {
 
 func sound(t testing.TB, dir string) {
 	t.Helper()
-	equal(t, "git status", status(t, dir), "")
+	expect.Equal(t, "git status", status(t, dir), "")
 	gitserver.Fsck(t, dir)
 }
 
@@ -175,7 +144,7 @@ func sound(t testing.TB, dir string) {
 func snapshot(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	digests := map[string]string{}
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && entry.Name() != "rendergate.flock" {
 			digests[path] = fmt.Sprintf("%x", sha256.Sum256([]byte(onDisk(path, ""))))
 		}

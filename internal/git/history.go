@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
 // How many commits back each search looks.
@@ -16,14 +19,8 @@ const (
 // message ends with a paragraph that has the line "key: value", or nil. It
 // fetches the history that it needs, without files where the server allows.
 func (d *Destination) FindTrailer(ctx context.Context, key, value string) (*Revision, error) {
-	return d.search(ctx, trailerHorizon, noTrees, func(objects *store, tip oid) (oid, bool, error) {
-		w := objects.walk(tip)
-		for c := w.next(); c != nil && w.depth[c.Hash] <= trailerHorizon && ctx.Err() == nil; c = w.next() {
-			if hasTrailer(c.Message, key, value) {
-				return c.Hash, false, nil
-			}
-		}
-		return oid{}, w.cut, ctx.Err()
+	return d.search(ctx, trailerHorizon, objects.NoTrees, func(store *objects.Store, tip objects.ID) (objects.ID, bool, error) {
+		return store.Nearest(ctx, tip, trailerHorizon, func(c *objects.Commit) bool { return hasTrailer(c.Message, key, value) })
 	})
 }
 
@@ -39,16 +36,16 @@ func hasTrailer(message, key, value string) bool {
 // its first parents up to 1,000 back, or nil. A shallow history is fetched from
 // the remote if there is one.
 func (d *Destination) LastVersion(ctx context.Context, path string) (*Revision, error) {
-	return d.search(ctx, versionHorizon, noBlobs, func(objects *store, id oid) (oid, bool, error) {
+	return d.search(ctx, versionHorizon, objects.NoBlobs, func(store *objects.Store, id objects.ID) (objects.ID, bool, error) {
 		for range versionHorizon {
-			if !objects.has(id) {
-				return oid{}, true, nil
+			if !store.Has(id) {
+				return objects.ID{}, true, nil
 			}
-			c, err := objects.commit(id)
+			c, err := store.Commit(id)
 			if err != nil {
-				return oid{}, false, err
+				return objects.ID{}, false, err
 			}
-			if found, err := objects.find(ctx, c.TreeHash, clean(path)); err != nil || found.isBlob() {
+			if found, err := store.Find(ctx, c.TreeHash, repopath.Clean(path)); err != nil || found.IsBlob() {
 				return id, false, err
 			}
 			if len(c.ParentHashes) == 0 {
@@ -56,36 +53,36 @@ func (d *Destination) LastVersion(ctx context.Context, path string) (*Revision, 
 			}
 			id = c.ParentHashes[0]
 		}
-		return oid{}, false, nil
+		return objects.ID{}, false, nil
 	})
 }
 
 // search repeats look with ever more history, for as long as it says that the
 // history was cut short. What it fetches is never saved.
-func (d *Destination) search(ctx context.Context, horizon int, filter string, look func(objects *store, tip oid) (found oid, cut bool, err error)) (*Revision, error) {
+func (d *Destination) search(ctx context.Context, horizon int, filter string, look func(store *objects.Store, tip objects.ID) (found objects.ID, cut bool, err error)) (*Revision, error) {
 	d.mu.Lock()
-	tip, remote := d.Tip().id, d.remote
+	tip, remote := d.Tip().snapshot.ID, d.remote
 	d.mu.Unlock()
 	if tip.IsZero() {
 		return nil, nil
 	}
-	objects := d.objects.layer()
+	store := d.objects.Layer()
 	for _, depth := range []int{100, horizon, 0} {
-		found, cut, err := look(objects, tip)
+		found, cut, err := look(store, tip)
 		if err != nil {
 			return nil, err
 		}
 		if !found.IsZero() {
-			return objects.revision(found)
+			return revisionAt(store, found)
 		}
-		if !cut || depth == 0 || objects.remote == nil {
+		if !cut || depth == 0 || !store.CanFetch() {
 			break
 		}
-		wants := deepenFrom(remote, d.objects.ends(tip, horizon+1))
+		wants := deepenFrom(remote, d.objects.Ends(tip, horizon+1))
 		if len(wants) == 0 {
 			break
 		}
-		if _, err := objects.fetch(ctx, fetchRequest{wants: wants, depth: depth, filter: filter}); err != nil {
+		if _, err := store.Fetch(ctx, objects.Request{Wants: wants, Depth: depth, Filter: filter}); err != nil {
 			return nil, err
 		}
 	}
@@ -94,9 +91,9 @@ func (d *Destination) search(ctx context.Context, horizon int, filter string, lo
 
 // deepenFrom gives the commits to ask for to get more history: the remote's tip
 // if it is known. Ours may be unpushed, but those where its history ends are not.
-func deepenFrom(remote oid, ends []oid) []oid {
+func deepenFrom(remote objects.ID, ends []objects.ID) []objects.ID {
 	if remote.IsZero() {
 		return ends
 	}
-	return []oid{remote}
+	return []objects.ID{remote}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func keeps(t testing.TB, c *Checkout, commit string) bool {
@@ -33,9 +34,9 @@ func TestKeepsInAFullClone(t *testing.T) {
 		head: true, first: true, later: true, other: true,
 		squashed: false, strings.Repeat("1", 40): false, strings.Repeat("0", 40): false, "": false,
 	} {
-		equal(t, commit, keeps(t, c, commit), want)
+		expect.Equal(t, commit, keeps(t, c, commit), want)
 	}
-	equal(t, "requests", len(server.Requests())-before, 0)
+	expect.Equal(t, "requests", len(server.Requests())-before, 0)
 }
 
 func TestKeepsAndServesAskTheRemote(t *testing.T) {
@@ -55,27 +56,27 @@ func TestKeepsAndServesAskTheRemote(t *testing.T) {
 			git(t, dir, "remote", "set-url", "origin", url)
 			opts.Trusted = []string{url}
 			for commit, want := range map[string]bool{first: true, squashed: false} {
-				equal(t, "Keeps at "+url, keeps(t, find(t, dir, opts), commit), want)
+				expect.Equal(t, "Keeps at "+url, keeps(t, find(t, dir, opts), commit), want)
 				isServed, err := Serves(t.Context(), opts, url, commit)
-				check(t, err)
+				expect.NoError(t, err)
 				_, err = Fetch(t.Context(), opts, url, commit, t.TempDir())
-				equal(t, "Serves and Fetch at "+url, []bool{isServed, err == nil}, []bool{want, want})
+				expect.Equal(t, "Serves and Fetch at "+url, []bool{isServed, err == nil}, []bool{want, want})
 			}
 		}
 
 		c, before := find(t, dir, opts), len(server.Requests())
 		var stages sync.WaitGroup
 		for range 100 {
-			stages.Go(func() { equal(t, "kept", keeps(t, c, first) && keeps(t, c, parent), true) })
+			stages.Go(func() { expect.Equal(t, "kept", keeps(t, c, first) && keeps(t, c, parent), true) })
 		}
 		stages.Wait()
-		equal(t, "requests of one fetch", len(server.Requests())-before, 2)
+		expect.Equal(t, "requests of one fetch", len(server.Requests())-before, 2)
 
 		_, err := find(t, dir, Options{}).Keeps(t.Context(), first)
-		failsWith(t, err, "authentication failed")
+		expect.Error(t, err, "authentication failed")
 		_, err = Serves(t.Context(), Options{}, repo.URL, first)
-		failsWith(t, err, "authentication failed")
+		expect.Error(t, err, "authentication failed")
 		git(t, dir, "remote", "remove", "origin")
-		equal(t, "with no origin", keeps(t, find(t, dir, opts), squashed), true)
+		expect.Equal(t, "with no origin", keeps(t, find(t, dir, opts), squashed), true)
 	}
 }

@@ -11,7 +11,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/gitserver/expect"
+)
+
+// What a killed run leaves. The next release must still know them.
+const (
+	temporaryName = ".rendergate.tmp"
+	lockMark      = "held by rendergate; running it again removes this file"
 )
 
 // TestMain lets the test binary be the process that gets killed.
@@ -80,8 +88,8 @@ func start(t *testing.T, args ...string) *exec.Cmd {
 	command := exec.Command(os.Args[0], append([]string{"promote"}, args...)...)
 	command.Env, command.Stderr = []string{"GORACE=atexit_sleep_ms=0"}, os.Stderr
 	stdout, err := command.StdoutPipe()
-	check(t, err)
-	check(t, command.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, command.Start())
 	_, _ = bufio.NewReader(stdout).ReadString('\n')
 	return command
 }
@@ -99,7 +107,7 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 			gitserver.Write(t, dir, files{"README": "my edit\n"})
 			command := start(t, mode, dir, "stage", "first")
 			began := time.Now()
-			check(t, command.Wait())
+			expect.NoError(t, command.Wait())
 			span := time.Since(began)
 
 			// Kills come at even steps through a run, and as soon as each of these files is seen.
@@ -114,7 +122,7 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 				if round < steps {
 					time.Sleep(span * time.Duration(round) / steps)
 				}
-				for round >= steps && len(ended) == 0 && !exists(filepath.Join(dir, triggers[round-steps])) {
+				for round >= steps && len(ended) == 0 && !disk.Exists(filepath.Join(dir, triggers[round-steps])) {
 					time.Sleep(10 * time.Microsecond)
 				}
 				_ = command.Process.Kill()
@@ -122,18 +130,18 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 					interrupted++
 				}
 				whole := func(dir string) {
-					equal(t, name+": the parent", git(t, dir, "rev-parse", ref+"^"), old)
-					equal(t, name+": the new files", len(strings.Fields(git(t, dir, "grep", "-l", name, ref))), 41)
+					expect.Equal(t, name+": the parent", git(t, dir, "rev-parse", ref+"^"), old)
+					expect.Equal(t, name+": the new files", len(strings.Fields(git(t, dir, "grep", "-l", name, ref))), 41)
 				}
 				if git(t, dir, "rev-parse", ref) != old {
 					whole(dir)
 				}
-				check(t, start(t, mode, dir, "stage", name).Wait())
+				expect.NoError(t, start(t, mode, dir, "stage", name).Wait())
 				whole(dir)
 				if mode != "commit" {
-					equal(t, name+": the remote", repo.Tip(t, ref), git(t, dir, "rev-parse", ref))
+					expect.Equal(t, name+": the remote", repo.Tip(t, ref), git(t, dir, "rev-parse", ref))
 				}
-				equal(t, name+": git status", status(t, dir), " M README")
+				expect.Equal(t, name+": git status", status(t, dir), " M README")
 				for path := range snapshot(t, filepath.Join(dir, ".git")) {
 					if strings.HasSuffix(path, ".lock") || strings.HasSuffix(path, ".journal") {
 						t.Errorf("%s left %s", name, path)
@@ -161,9 +169,9 @@ func TestFinishingKeepsEditsMadeSinceTheKill(t *testing.T) {
 	})
 	before := snapshot(t, dir)
 	current(t, dir, ReadOnly)
-	equal(t, "the checkout after a reader", snapshot(t, dir), before)
+	expect.Equal(t, "the checkout after a reader", snapshot(t, dir), before)
 	current(t, dir, Commit)
-	equal(t, "the status and the edit", []string{status(t, dir), onDisk(dir, "out/a.yaml")}, []string{" M out/a.yaml", "mine\n"})
+	expect.Equal(t, "the status and the edit", []string{status(t, dir), onDisk(dir, "out/a.yaml")}, []string{" M out/a.yaml", "mine\n"})
 }
 
 func TestProcessesShareACheckout(t *testing.T) {
@@ -175,16 +183,16 @@ func TestProcessesShareACheckout(t *testing.T) {
 		for i := range 8 {
 			command := exec.Command(os.Args[0], "promote", mode, dir, fmt.Sprint("stage", i), "x")
 			command.Env, command.Stderr = []string{"GORACE=atexit_sleep_ms=0"}, os.Stderr
-			check(t, command.Start())
+			expect.NoError(t, command.Start())
 			commands = append(commands, command)
 		}
 		for _, command := range commands {
-			equal(t, mode, command.Wait(), nil)
+			expect.Equal(t, mode, command.Wait(), nil)
 		}
 		sound(t, dir)
 		if mode != "commit" {
 			dir = repo.Dir
 		}
-		equal(t, mode+": commits", git(t, dir, "rev-list", "--count", want[0]), want[1])
+		expect.Equal(t, mode+": commits", git(t, dir, "rev-list", "--count", want[0]), want[1])
 	}
 }

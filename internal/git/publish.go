@@ -5,6 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/rendergate/rendergate/internal/git/gitdir"
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/transport"
+	"github.com/rendergate/rendergate/internal/git/worktree"
 )
 
 // Publish moves the branch to a commit from Prepare: with Push first on the
@@ -29,14 +34,14 @@ func (d *Destination) Publish(ctx context.Context, commit *Revision) error {
 	}
 	prepared := commit.draft
 	if prepared == nil {
-		prepared = &draft{base: commit.id, subject: "fast-forward"}
+		prepared = &draft{base: commit.snapshot.ID, subject: "fast-forward"}
 	}
-	if prepared.base != tip.id {
+	if prepared.base != tip.snapshot.ID {
 		return ErrMoved
 	}
 	var err error
 	switch {
-	case commit.id.IsZero():
+	case commit.snapshot.ID.IsZero():
 	case d.checkout == nil:
 		err = d.push(ctx, commit, prepared)
 	case d.hasWorkTree:
@@ -48,9 +53,9 @@ func (d *Destination) Publish(ctx context.Context, commit *Revision) error {
 		return err
 	}
 	if prepared.pack != nil {
-		d.objects.add(prepared.pack)
+		d.objects.Add(prepared.pack)
 	}
-	d.tip.Store(&Revision{objects: d.objects, id: commit.id, root: commit.root})
+	d.tip.Store(&Revision{snapshot: objects.Snapshot{Store: d.objects, ID: commit.snapshot.ID, Root: commit.snapshot.Root}})
 	return nil
 }
 
@@ -61,16 +66,16 @@ func (d *Destination) exclude(ctx context.Context) (release func(), err error) {
 		return func() {}, nil
 	}
 	git := d.checkout.git
-	if release, err = git.exclude(ctx); err != nil {
+	if release, err = git.Exclude(ctx); err != nil {
 		return nil, err
 	}
-	removeStaleLock(git.refPath(d.ref))
-	removeStaleLock(git.shallowPath())
+	gitdir.RemoveStaleLock(git.RefPath(d.ref))
+	gitdir.RemoveStaleLock(git.ShallowPath())
 	if tracking := d.trackingRef(); tracking != "" {
-		removeStaleLock(git.refPath(tracking))
+		gitdir.RemoveStaleLock(git.RefPath(tracking))
 	}
 	if d.hasWorkTree {
-		if err := d.checkout.recoverKill(ctx); err != nil {
+		if err := d.checkout.tree.RecoverKill(ctx); err != nil {
 			release()
 			return nil, err
 		}
@@ -85,32 +90,33 @@ func (d *Destination) publishCurrent(ctx context.Context, commit *Revision, prep
 	}
 	defer release()
 	c := d.checkout
-	from, err := d.objects.revision(d.local)
+	from, err := d.objects.At(d.local)
 	if err != nil {
 		return err
 	}
-	pushing := d.access == Push && commit.id != d.remote
+	move := worktree.Move{Ref: d.ref, From: from, To: commit.snapshot, Ours: prepared.paths, Note: prepared.note()}
+	pushing := d.access == Push && commit.snapshot.ID != d.remote
 	// Whatever would stop the local half has to stop the push as well. Git's own
 	// locks are only tried here, so that a kill during the push leaves none.
 	if pushing {
-		for _, path := range []string{c.git.indexPath(), c.git.refPath(d.ref)} {
-			unlock, err := c.git.lock(ctx, path)
+		for _, path := range []string{c.git.IndexPath(), c.git.RefPath(d.ref)} {
+			unlock, err := c.git.Lock(ctx, path)
 			if err != nil {
 				return err
 			}
 			unlock()
 		}
-		if _, err := c.checkedUpdate(ctx, d.ref, from, commit, prepared.paths); err != nil {
+		if err := c.tree.CheckMove(ctx, move); err != nil {
 			return err
 		}
 		if err := d.push(ctx, commit, prepared); err != nil {
 			return err
 		}
 	}
-	if from.id != commit.id || len(prepared.paths) > 0 {
-		err = d.advance(ctx, from, commit, prepared)
+	if from.ID != commit.snapshot.ID || len(prepared.paths) > 0 {
+		err = c.tree.Advance(ctx, move, func() error { return d.save(ctx, prepared) })
 	} else {
-		_, err = c.checkedUpdate(ctx, d.ref, from, commit, nil)
+		err = c.tree.CheckMove(ctx, move)
 	}
 	return d.finish(ctx, commit, pushing, err)
 }
@@ -121,12 +127,12 @@ func (d *Destination) publishBranch(ctx context.Context, commit *Revision, prepa
 	if err := d.checkMovable(); err != nil {
 		return err
 	}
-	if local, err := git.ref(d.ref); err != nil {
+	if local, err := git.Ref(d.ref); err != nil {
 		return err
 	} else if local != d.local {
 		return ErrMoved
 	}
-	pushing := d.access == Push && commit.id != d.remote
+	pushing := d.access == Push && commit.snapshot.ID != d.remote
 	if err := d.push(ctx, commit, prepared); err != nil {
 		return err
 	}
@@ -136,7 +142,7 @@ func (d *Destination) publishBranch(ctx context.Context, commit *Revision, prepa
 	}
 	defer release()
 	if err = d.save(ctx, prepared); err == nil {
-		err = git.moveRef(ctx, d.ref, d.local, commit.id, prepared.note())
+		err = git.MoveRef(ctx, d.ref, d.local, commit.snapshot.ID, prepared.note())
 	}
 	if pushing && errors.Is(err, ErrMoved) {
 		// The commit has landed, and another process has already fetched or built on it.
@@ -153,11 +159,11 @@ func (d *Destination) finish(ctx context.Context, commit *Revision, pushed bool,
 	} else if err != nil {
 		return err
 	}
-	d.local = commit.id
+	d.local = commit.snapshot.ID
 	if tracking := d.trackingRef(); tracking != "" && d.upstream != nil && !d.remote.IsZero() {
 		// Only git status reads this, and the next git fetch corrects it.
-		if old, err := d.checkout.git.ref(tracking); err == nil && old != d.remote {
-			_ = d.checkout.git.moveRef(ctx, tracking, old, d.remote, "rendergate: update")
+		if old, err := d.checkout.git.Ref(tracking); err == nil && old != d.remote {
+			_ = d.checkout.git.MoveRef(ctx, tracking, old, d.remote, "rendergate: update")
 		}
 	}
 	return nil
@@ -168,14 +174,14 @@ func (d *Destination) save(ctx context.Context, prepared *draft) error {
 	git := d.checkout.git
 	for len(d.unsaved) > 0 {
 		p := d.unsaved[0]
-		cut := slices.DeleteFunc(slices.Clone(p.shallow), func(id oid) bool {
-			c, err := d.objects.commit(id)
-			return err != nil || !slices.ContainsFunc(c.ParentHashes, func(id oid) bool { return !git.objects.has(id) && !p.has(id) })
+		cut := slices.DeleteFunc(slices.Clone(p.Shallow), func(id objects.ID) bool {
+			c, err := d.objects.Commit(id)
+			return err != nil || !slices.ContainsFunc(c.ParentHashes, func(id objects.ID) bool { return !git.Objects.Has(id) && !p.Has(id) })
 		})
-		if err := git.markShallow(ctx, cut); err != nil {
+		if err := git.MarkShallow(ctx, cut); err != nil {
 			return err
 		}
-		if err := git.savePack(p, git.isPartial()); err != nil {
+		if err := git.SavePack(p, git.IsPartial()); err != nil {
 			return err
 		}
 		d.unsaved = d.unsaved[1:]
@@ -183,36 +189,36 @@ func (d *Destination) save(ctx context.Context, prepared *draft) error {
 	if prepared.pack == nil {
 		return nil
 	}
-	return git.savePack(prepared.pack, false)
+	return git.SavePack(prepared.pack, false)
 }
 
 // push sends a commit that contains the remote's tip, if pushing was asked for.
 func (d *Destination) push(ctx context.Context, commit *Revision, prepared *draft) error {
-	if d.access != Push || commit.id == d.remote {
+	if d.access != Push || commit.snapshot.ID == d.remote {
 		return nil
 	}
-	err := d.pushTo.push(ctx, pushRequest{ref: d.ref, from: d.remote, to: commit.id, pack: func(theirs []oid) ([]byte, error) {
+	err := d.pushTo.Push(ctx, transport.PushRequest{Ref: d.ref, From: d.remote, To: commit.snapshot.ID, Pack: func(theirs []objects.ID) ([]byte, error) {
 		if prepared.pack != nil && prepared.base == d.remote {
 			return prepared.data, nil
 		}
 		return d.unpushed(ctx, commit, theirs)
 	}})
 	if err == nil {
-		d.remote = commit.id
+		d.remote = commit.snapshot.ID
 	}
 	return err
 }
 
 // unpushed packs the commits that a repository with theirs lacks.
-func (d *Destination) unpushed(ctx context.Context, commit *Revision, theirs []oid) ([]byte, error) {
+func (d *Destination) unpushed(ctx context.Context, commit *Revision, theirs []objects.ID) ([]byte, error) {
 	// Where a shallow clone's history ends, it came from the remote.
-	theirs = append(theirs, d.checkout.git.shallow()...)
-	var ids []oid
-	for _, c := range commit.objects.exclusive([]oid{commit.id}, theirs) {
+	theirs = append(theirs, d.checkout.git.Shallow()...)
+	var ids []objects.ID
+	for _, c := range commit.snapshot.Store.Exclusive([]objects.ID{commit.snapshot.ID}, theirs) {
 		var err error
-		if ids, err = commit.objects.appendNew(ctx, ids, c, c.ParentHashes); err != nil {
+		if ids, err = commit.snapshot.Store.AppendNew(ctx, ids, c, c.ParentHashes); err != nil {
 			return nil, err
 		}
 	}
-	return commit.objects.packOf(ids)
+	return commit.snapshot.Store.PackOf(ids)
 }

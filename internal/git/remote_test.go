@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 // eachTransport runs a test over every way to reach a repository.
@@ -45,8 +46,8 @@ func TestEightPushersAllLand(t *testing.T) {
 		var pushers sync.WaitGroup
 		for i := range 8 {
 			d, err := OpenRemote(t.Context(), opts, url, "", Commit)
-			check(t, err)
-			equal(t, "the default branch", d.Branch(), "main")
+			expect.NoError(t, err)
+			expect.Equal(t, "the default branch", d.Branch(), "main")
 			pushers.Go(func() {
 				if err := tryPromote(t.Context(), d, writes(files{fmt.Sprintf("stages/%d/a.yaml", i): fmt.Sprint(i)})); err != nil {
 					t.Error(err)
@@ -54,8 +55,8 @@ func TestEightPushersAllLand(t *testing.T) {
 			})
 		}
 		pushers.Wait()
-		equal(t, "commits", git(t, repo.Dir, "rev-list", "--count", "main"), "9")
-		equal(t, "stages", git(t, repo.Dir, "ls-tree", "--name-only", "main:stages"), "0\n1\n2\n3\n4\n5\n6\n7")
+		expect.Equal(t, "commits", git(t, repo.Dir, "rev-list", "--count", "main"), "9")
+		expect.Equal(t, "stages", git(t, repo.Dir, "ls-tree", "--name-only", "main:stages"), "0\n1\n2\n3\n4\n5\n6\n7")
 		gitserver.Fsck(t, repo.Dir)
 	})
 }
@@ -69,12 +70,12 @@ func TestFetchTakesEveryKindOfRef(t *testing.T) {
 		for ref, n := range map[string]int{"": 2, "main": 2, "release/x": 3, "v1": 1, "refs/pull/1/head": 1, ids[0]: 0, ids[0][:8]: 0} {
 			dir := filepath.Join(t.TempDir(), "new")
 			id, err := Fetch(t.Context(), opts, url, ref, dir)
-			check(t, err)
-			equal(t, "the commit and file of "+ref, []string{id, onDisk(dir, "n")}, []string{ids[n], fmt.Sprint(n)})
+			expect.NoError(t, err)
+			expect.Equal(t, "the commit and file of "+ref, []string{id, onDisk(dir, "n")}, []string{ids[n], fmt.Sprint(n)})
 		}
 		for _, ref := range []string{"nope", "abcdef12", strings.Repeat("1", 40), "a b"} {
 			_, err := Fetch(t.Context(), opts, url, ref, t.TempDir())
-			failsWith(t, err, ref)
+			expect.Error(t, err, ref)
 		}
 	})
 }
@@ -83,10 +84,10 @@ func TestAnEmptyRemoteGetsItsFirstCommit(t *testing.T) {
 	eachTransport(t, func(t *testing.T, repo *gitserver.Repo, url string, opts Options) {
 		git(t, repo.Dir, "update-ref", "-d", "refs/heads/main")
 		d, err := OpenRemote(t.Context(), opts, url, "main", Push)
-		check(t, err)
-		equal(t, "the tip", promote(t, d, promotion()), repo.Tip(t, "main"))
+		expect.NoError(t, err)
+		expect.Equal(t, "the tip", promote(t, d, promotion()), repo.Tip(t, "main"))
 		_, err = OpenRemote(t.Context(), opts, url+"x", "main", Push)
-		failsWith(t, err, "cannot read "+url+"x")
+		expect.Error(t, err, "cannot read "+url+"x")
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
 		if _, err := Fetch(cancelled, opts, url, "", t.TempDir()); !errors.Is(err, context.Canceled) {
@@ -104,9 +105,9 @@ func TestARejectionKeepsTheServersWords(t *testing.T) {
 		git(t, dir, "remote", "set-url", "origin", address)
 		before := snapshot(t, dir)
 		d, err := find(t, dir, withEnv(server.Env())).OpenCurrent(t.Context(), Push)
-		check(t, err)
-		equal(t, "the error", tryPromote(t.Context(), d, promotion()), error(&RejectedError{StripCredentials(address), "main", "pre-receive hook declined\nmain needs a [2Jpull request"}))
-		equal(t, "the checkout", snapshot(t, dir), before)
+		expect.NoError(t, err)
+		expect.Equal(t, "the error", tryPromote(t.Context(), d, promotion()), error(&RejectedError{URL: StripCredentials(address), Branch: "main", Reason: "pre-receive hook declined\nmain needs a [2Jpull request"}))
+		expect.Equal(t, "the checkout", snapshot(t, dir), before)
 	}
 }
 
@@ -152,7 +153,7 @@ func TestHTTPCredentials(t *testing.T) {
 		gitserver.Write(t, dir, files{".git/config": "[remote \"origin\"]\nurl = " + c.origin + "\n" + strings.Replace(c.config, "DIR", dir, 1)})
 		d, err := find(t, dir, withEnv(c.env)).OpenBranch(t.Context(), "prod", Push)
 		if c.complaint != "" {
-			failsWith(t, err, c.complaint)
+			expect.Error(t, err, c.complaint)
 			continue
 		}
 		if err != nil {
@@ -160,7 +161,7 @@ func TestHTTPCredentials(t *testing.T) {
 		}
 		promote(t, d, writes(files{"by": name}))
 		requests := server.Requests()
-		equal(t, name, requests[len(requests)-1].Authorization, "Basic "+basic(c.user, token))
+		expect.Equal(t, name, requests[len(requests)-1].Authorization, "Basic "+basic(c.user, token))
 	}
 }
 
@@ -183,16 +184,16 @@ func TestTheTokenGoesOnlyToNamedHosts(t *testing.T) {
 	opts.Checkout = find(t, dir, opts)
 
 	_, err := Fetch(t.Context(), opts, repo.URL, "", t.TempDir())
-	check(t, err)
+	expect.NoError(t, err)
 	d, err := OpenRemote(t.Context(), opts, withUser, "main", Push)
-	check(t, err)
-	equal(t, "a push after a redirect", promote(t, d, promotion()), repo.Tip(t, "main"))
+	expect.NoError(t, err)
+	expect.Equal(t, "a push after a redirect", promote(t, d, promotion()), repo.Tip(t, "main"))
 	for _, request := range server.Requests() {
-		equal(t, "the credentials of "+request.Path, request.Authorization, "")
+		expect.Equal(t, "the credentials of "+request.Path, request.Authorization, "")
 	}
 
 	_, err = OpenRemote(t.Context(), opts, named.URL+"/echo.git", "main", Push)
-	failsWith(t, err, "no such token: *** in Basic ***")
+	expect.Error(t, err, "no such token: *** in Basic ***")
 
 	start, refused := len(server.Requests()), errors.New("not on the list")
 	var asked []string
@@ -205,52 +206,39 @@ func TestTheTokenGoesOnlyToNamedHosts(t *testing.T) {
 	if _, err = OpenRemote(t.Context(), opts, withUser, "main", Push); !errors.Is(err, refused) {
 		t.Errorf("a refused redirect gave %v", err)
 	}
-	equal(t, "what Allow saw", asked, []string{named.URL + "/moved.git", repo.URL})
+	expect.Equal(t, "what Allow saw", asked, []string{named.URL + "/moved.git", repo.URL})
 	_, err = Fetch(t.Context(), opts, strings.Replace(repo.URL, "/repo", "/allowed/%2e%2e/repo", 1), "", t.TempDir())
-	failsWith(t, err, `no ".."`)
-	equal(t, "requests after the refusals", len(server.Requests()), start)
+	expect.Error(t, err, `no ".."`)
+	expect.Equal(t, "requests after the refusals", len(server.Requests()), start)
 
 	parsed, _ := url.Parse(repo.URL)
 	_, err = Fetch(t.Context(), withEnv(server.Env(), files{"RENDERGATE_GIT_HOSTS": "git.example.com, " + parsed.Host}), repo.URL, "", t.TempDir())
-	check(t, err)
-	equal(t, "the credentials for a listed host", server.Requests()[start].Authorization, "Basic "+basic("x-access-token", gitserver.Token))
-}
-
-func TestWhichSitesAreTrusted(t *testing.T) {
-	t.Parallel()
-	c := credentials{opts: withEnv(files{"RENDERGATE_GIT_HOSTS": "listed.example"}), config: &config{}}
-	c.opts.Trusted = []string{"https://Named.example/a.git", "git@ssh.example:a.git"}
-	for address, want := range map[string]bool{
-		"https://named.example:443/b": true, "https://ssh.example/b": true, "https://listed.example/b": true,
-		"http://named.example/a.git": false, "https://named.example:8443/a.git": false, "https://sub.named.example/": false, "http://listed.example/": false,
-	} {
-		parsed, _ := url.Parse(address)
-		equal(t, address, c.trusts(parsed), want)
-	}
+	expect.NoError(t, err)
+	expect.Equal(t, "the credentials for a listed host", server.Requests()[start].Authorization, "Basic "+basic("x-access-token", gitserver.Token))
 }
 
 func TestCertificatesAreChecked(t *testing.T) {
 	t.Parallel()
 	server, repo := served(t, gitserver.Options{TLS: true})
 	_, err := OpenRemote(t.Context(), Options{}, repo.AuthURL, "main", ReadOnly)
-	failsWith(t, err, "certificate", "GIT_SSL_CAINFO")
+	expect.Error(t, err, "certificate", "GIT_SSL_CAINFO")
 	_, err = OpenRemote(t.Context(), withEnv(files{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.sslCAInfo", "GIT_CONFIG_VALUE_0": server.CAFile}), repo.AuthURL, "main", ReadOnly)
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = OpenRemote(t.Context(), withEnv(files{"RENDERGATE_CA_CERT": server.CAFile}), repo.AuthURL, "main", ReadOnly)
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 func serveAgent(t *testing.T, key string) string {
 	// A socket's path must be short.
 	dir, err := os.MkdirTemp("", "agent")
-	check(t, err)
+	expect.NoError(t, err)
 	listener, err := net.Listen("unix", filepath.Join(dir, "socket"))
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close(); _ = os.RemoveAll(dir) })
 	private, err := ssh.ParseRawPrivateKey([]byte(key))
-	check(t, err)
+	expect.NoError(t, err)
 	keyring := agent.NewKeyring()
-	check(t, keyring.Add(agent.AddedKey{PrivateKey: private}))
+	expect.NoError(t, keyring.Add(agent.AddedKey{PrivateKey: private}))
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go func() { _ = agent.ServeAgent(keyring, client); _ = client.Close() }()
@@ -290,30 +278,10 @@ func TestSSHCredentials(t *testing.T) {
 		}
 		d, err := OpenRemote(t.Context(), withEnv(server.Env(), c.env), c.url, "main", Push)
 		if c.complaint != "" {
-			failsWith(t, err, c.complaint)
+			expect.Error(t, err, c.complaint)
 			continue
 		}
-		check(t, err)
-		equal(t, name, promote(t, d, writes(files{"by": name})), repo.Tip(t, "main"))
-	}
-}
-
-func TestStripCredentials(t *testing.T) {
-	t.Parallel()
-	for address, want := range map[string]string{
-		"https://me:secret@host/a.git":    "https://host/a.git",
-		"https://secret@host:8443/a@b":    "https://host:8443/a@b",
-		"https://me:secret@host/a@b":      "https://host/a@b",
-		"https://me:se@cret@host/a.git":   "https://host/a.git",
-		"https://me:se/cr#et@host/a.git":  "https://host/a.git",
-		"https://me:/secret@host/a.git":   "https://host/a.git",
-		"https://host/a.git?token=secret": "https://host/a.git",
-		"https://host/a@b":                "https://host/a@b",
-		"ssh://git:secret@host/a.git":     "ssh://git@host/a.git",
-		"me:secret@host:a.git":            "host:a.git",
-		"git@host:a@b.git":                "git@host:a@b.git",
-		"/srv/a:b@c.git":                  "/srv/a:b@c.git",
-	} {
-		equal(t, address, StripCredentials(address), want)
+		expect.NoError(t, err)
+		expect.Equal(t, name, promote(t, d, writes(files{"by": name})), repo.Tip(t, "main"))
 	}
 }

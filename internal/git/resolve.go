@@ -11,6 +11,10 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/rendergate/rendergate/internal/git/gitdir"
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/transport"
 )
 
 var (
@@ -19,20 +23,20 @@ var (
 )
 
 // resolve finds a revision in the checkout, or else on its origin.
-func (c *Checkout) resolve(ctx context.Context, revision string) (*Revision, error) {
+func (c *Checkout) resolve(ctx context.Context, revision string) (objects.Snapshot, error) {
 	name, steps := revision, ""
 	if at := strings.IndexAny(revision, "~^"); at >= 0 {
 		name, steps = revision[:at], revision[at:]
 	}
-	finder := finder{objects: c.objects.layer(), shallow: c.git.shallow(), haves: distinct([]oid{c.head.id})}
-	if c.git.isPartial() {
-		finder.filter = noBlobs
+	finder := finder{objects: c.objects.Layer(), remote: c.origin, shallow: c.git.Shallow(), haves: objects.Distinct([]objects.ID{c.head.ID})}
+	if c.git.IsPartial() {
+		finder.filter = objects.NoBlobs
 	}
 	id, err := c.resolveName(ctx, finder, name)
 	for err == nil && steps != "" {
 		step := ancestry.FindStringSubmatch(steps)
 		if step == nil {
-			return nil, fmt.Errorf("cannot read the revision %q; give a branch, tag or commit, with ~N or ^N if you like", revision)
+			return objects.Snapshot{}, fmt.Errorf("cannot read the revision %q; give a branch, tag or commit, with ~N or ^N if you like", revision)
 		}
 		steps = steps[len(step[0]):]
 		count := 1
@@ -48,41 +52,41 @@ func (c *Checkout) resolve(ctx context.Context, revision string) (*Revision, err
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot find the revision %q: %w", revision, err)
+		return objects.Snapshot{}, fmt.Errorf("cannot find the revision %q: %w", revision, err)
 	}
-	return finder.objects.revision(id)
+	return finder.objects.At(id)
 }
 
-func (c *Checkout) resolveName(ctx context.Context, f finder, name string) (oid, error) {
+func (c *Checkout) resolveName(ctx context.Context, f finder, name string) (objects.ID, error) {
 	if name == "HEAD" || name == "@" {
-		if c.head.id.IsZero() {
-			return oid{}, errors.New("the branch has no commit yet")
+		if c.head.ID.IsZero() {
+			return objects.ID{}, errors.New("the branch has no commit yet")
 		}
-		return c.head.id, nil
+		return c.head.ID, nil
 	}
-	if id, ok := parseID(name); ok {
+	if id, ok := objects.ParseID(name); ok {
 		return f.commitOf(ctx, id)
 	}
-	for _, form := range []string{"%s", "refs/%s", tagPrefix + "%s", branchPrefix + "%s", "refs/remotes/%s", "refs/remotes/%s/HEAD", "refs/remotes/origin/%s"} {
+	for _, form := range []string{"%s", "refs/%s", gitdir.TagPrefix + "%s", gitdir.BranchPrefix + "%s", "refs/remotes/%s", "refs/remotes/%s/HEAD", "refs/remotes/origin/%s"} {
 		ref := fmt.Sprintf(form, name)
 		if !strings.HasPrefix(ref, "refs/") || plumbing.ReferenceName(ref).Validate() != nil {
 			continue
 		}
-		if id, err := c.git.ref(ref); err != nil {
-			return oid{}, err
+		if id, err := c.git.Ref(ref); err != nil {
+			return objects.ID{}, err
 		} else if !id.IsZero() {
-			return f.objects.peel(ctx, id)
+			return f.objects.Peel(ctx, id)
 		}
 	}
 	if id, err := f.expand(name); err != nil || !id.IsZero() {
 		return id, err
 	}
-	if f.objects.remote == nil {
-		return oid{}, errors.New("it is no branch, tag or commit here, and there is no origin to ask; check the name")
+	if f.remote == nil {
+		return objects.ID{}, errors.New("it is no branch, tag or commit here, and there is no origin to ask; check the name")
 	}
 	if branch, ok := strings.CutPrefix(strings.TrimPrefix(name, "refs/remotes/"), "origin/"); ok {
 		if name = branch; name != "HEAD" {
-			name = branchPrefix + branch
+			name = gitdir.BranchPrefix + branch
 		}
 	}
 	return f.onRemote(ctx, name)
@@ -93,102 +97,104 @@ type unknownRevision struct{ error }
 
 // finder gets commits from a remote.
 type finder struct {
-	objects        *store
-	haves, shallow []oid
+	objects *objects.Store
+	// remote is where the store fetches from, or nil.
+	remote         *transport.Remote
+	haves, shallow []objects.ID
 	filter         string
 }
 
 // expand gives the zero id if name abbreviates no commit at hand.
-func (f finder) expand(name string) (oid, error) {
+func (f finder) expand(name string) (objects.ID, error) {
 	if !abbreviation.MatchString(name) {
-		return oid{}, nil
+		return objects.ID{}, nil
 	}
-	switch ids := f.objects.commitsWithPrefix(strings.ToLower(name)); len(ids) {
+	switch ids := f.objects.CommitsWithPrefix(strings.ToLower(name)); len(ids) {
 	case 0:
-		return oid{}, nil
+		return objects.ID{}, nil
 	case 1:
 		return ids[0], nil
 	}
-	return oid{}, fmt.Errorf("several commits start with %s; give more digits", name)
+	return objects.ID{}, fmt.Errorf("several commits start with %s; give more digits", name)
 }
 
-func (f finder) parent(ctx context.Context, id oid, number, depth int) (oid, error) {
-	c, err := f.objects.commit(id)
+func (f finder) parent(ctx context.Context, id objects.ID, number, depth int) (objects.ID, error) {
+	c, err := f.objects.Commit(id)
 	if err != nil {
-		return oid{}, err
+		return objects.ID{}, err
 	}
 	if number > len(c.ParentHashes) {
-		return oid{}, fmt.Errorf("the commit %s has no such parent", id)
+		return objects.ID{}, fmt.Errorf("the commit %s has no such parent", id)
 	}
 	return c.ParentHashes[number-1], f.obtain(ctx, c.ParentHashes[number-1], depth)
 }
 
 // commitOf obtains a commit, or the one that an annotated tag names.
-func (f finder) commitOf(ctx context.Context, id oid) (oid, error) {
+func (f finder) commitOf(ctx context.Context, id objects.ID) (objects.ID, error) {
 	if err := f.obtain(ctx, id, 1); err != nil {
-		return oid{}, err
+		return objects.ID{}, err
 	}
-	return f.objects.peel(ctx, id)
+	return f.objects.Peel(ctx, id)
 }
 
 // obtain makes sure that a commit is at hand.
-func (f finder) obtain(ctx context.Context, id oid, depth int) error {
-	if _, _, err := f.objects.get(id); !errors.Is(err, errMissing) {
+func (f finder) obtain(ctx context.Context, id objects.ID, depth int) error {
+	if _, _, err := f.objects.Get(id); !errors.Is(err, objects.ErrMissing) {
 		return err
 	}
-	if f.objects.remote == nil || id.IsZero() {
+	if f.remote == nil || id.IsZero() {
 		return fmt.Errorf("the commit %s is not in this repository, and there is no origin to fetch it from", id)
 	}
-	_, err := f.objects.fetch(ctx, fetchRequest{wants: []oid{id}, haves: f.haves, shallow: f.shallow, depth: depth, filter: f.filter})
-	if refused := (*refusal)(nil); errors.As(err, &refused) {
+	_, err := f.objects.Fetch(ctx, objects.Request{Wants: []objects.ID{id}, Haves: f.haves, Shallow: f.shallow, Depth: depth, Filter: f.filter})
+	if transport.IsRefusal(err) {
 		// An older server hands out only the tips of its refs.
 		err = f.everything(ctx)
 	}
-	if err == nil && !f.objects.has(id) {
-		err = unknownRevision{fmt.Errorf("%s has no commit %s; check the id, and that it was pushed", f.objects.remote.shown, id)}
+	if err == nil && !f.objects.Has(id) {
+		err = unknownRevision{fmt.Errorf("%s has no commit %s; check the id, and that it was pushed", f.remote.Shown, id)}
 	}
 	return err
 }
 
 // everything fetches the history of all branches and tags, without files if it can.
 func (f finder) everything(ctx context.Context) error {
-	listed, err := f.objects.remote.list(ctx, branchPrefix, tagPrefix)
-	maps.DeleteFunc(listed.refs, func(name string, _ oid) bool {
-		return !strings.HasPrefix(name, branchPrefix) && !strings.HasPrefix(name, tagPrefix)
+	listed, err := f.remote.List(ctx, gitdir.BranchPrefix, gitdir.TagPrefix)
+	maps.DeleteFunc(listed.Refs, func(name string, _ objects.ID) bool {
+		return !strings.HasPrefix(name, gitdir.BranchPrefix) && !strings.HasPrefix(name, gitdir.TagPrefix)
 	})
-	if err != nil || len(listed.refs) == 0 {
+	if err != nil || len(listed.Refs) == 0 {
 		return err
 	}
-	_, err = f.objects.fetch(ctx, fetchRequest{wants: distinct(slices.Collect(maps.Values(listed.refs))), filter: noTrees})
+	_, err = f.objects.Fetch(ctx, objects.Request{Wants: objects.Distinct(slices.Collect(maps.Values(listed.Refs))), Filter: objects.NoTrees})
 	return err
 }
 
 // onRemote fetches a branch, a tag, a full ref, or a commit by its full or short id.
-func (f finder) onRemote(ctx context.Context, name string) (oid, error) {
-	if id, ok := parseID(name); ok {
+func (f finder) onRemote(ctx context.Context, name string) (objects.ID, error) {
+	if id, ok := objects.ParseID(name); ok {
 		return f.commitOf(ctx, id)
 	}
-	if name != "HEAD" && plumbing.ReferenceName(branchPrefix+name).Validate() != nil {
-		return oid{}, fmt.Errorf("%q is not a valid branch, tag or commit", name)
+	if name != "HEAD" && plumbing.ReferenceName(gitdir.BranchPrefix+name).Validate() != nil {
+		return objects.ID{}, fmt.Errorf("%q is not a valid branch, tag or commit", name)
 	}
-	candidates := []string{name, "refs/" + name, tagPrefix + name, branchPrefix + name}
-	listed, err := f.objects.remote.list(ctx, candidates...)
+	candidates := []string{name, "refs/" + name, gitdir.TagPrefix + name, gitdir.BranchPrefix + name}
+	listed, err := f.remote.List(ctx, candidates...)
 	if err != nil {
-		return oid{}, err
+		return objects.ID{}, err
 	}
 	for _, ref := range candidates {
-		if id, ok := listed.refs[ref]; ok {
+		if id, ok := listed.Refs[ref]; ok {
 			return f.commitOf(ctx, id)
 		}
 	}
 	if abbreviation.MatchString(name) {
 		if err := f.everything(ctx); err != nil {
-			return oid{}, err
+			return objects.ID{}, err
 		}
 	}
 	id, err := f.expand(name)
 	if err == nil && id.IsZero() {
-		err = unknownRevision{fmt.Errorf("%s has no branch, tag or commit %q; check the name", f.objects.remote.shown, strings.TrimPrefix(name, branchPrefix))}
+		err = unknownRevision{fmt.Errorf("%s has no branch, tag or commit %q; check the name", f.remote.Shown, strings.TrimPrefix(name, gitdir.BranchPrefix))}
 	}
 	return id, err
 }

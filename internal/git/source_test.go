@@ -11,29 +11,30 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestFind(t *testing.T) {
 	t.Parallel()
 	dir, elsewhere := seeded(t), gitserver.TempDir(t)
 	git(t, dir, "remote", "add", "origin", "https://me:secret@git.example.com/a.git")
-	check(t, os.Symlink(filepath.Join(dir, "out"), filepath.Join(elsewhere, "link")))
+	expect.NoError(t, os.Symlink(filepath.Join(dir, "out"), filepath.Join(elsewhere, "link")))
 	path := filepath.Join(elsewhere, "link", "not", "yet")
 	c := find(t, path, Options{})
 	name, err := c.Rel(path)
-	check(t, err)
-	equal(t, "the checkout", []string{c.Root(), c.Head(), c.Origin(), name}, []string{dir, git(t, dir, "rev-parse", "HEAD"), "https://git.example.com/a.git", "out/not/yet"})
+	expect.NoError(t, err)
+	expect.Equal(t, "the checkout", []string{c.Root(), c.Head(), c.Origin(), name}, []string{dir, git(t, dir, "rev-parse", "HEAD"), "https://git.example.com/a.git", "out/not/yet"})
 	_, err = c.Rel(elsewhere)
-	failsWith(t, err, "outside the checkout")
+	expect.Error(t, err, "outside the checkout")
 	_, err = c.Rel(filepath.Join(dir, ".git", "hooks"))
-	failsWith(t, err, "outside .git")
+	expect.Error(t, err, "outside .git")
 	if _, err := Find(elsewhere, Options{}); !errors.Is(err, ErrNoCheckout) {
 		t.Errorf("outside a checkout: %v", err)
 	}
 	gitserver.Write(t, elsewhere, files{".git": "gitdir: gone\n"})
 	_, err = Find(elsewhere, Options{})
-	failsWith(t, err, "git worktree repair")
-	equal(t, "an unborn HEAD", find(t, gitserver.Init(t), Options{}).Head(), "")
+	expect.Error(t, err, "git worktree repair")
+	expect.Equal(t, "an unborn HEAD", find(t, gitserver.Init(t), Options{}).Head(), "")
 }
 
 func TestDirty(t *testing.T) {
@@ -42,26 +43,26 @@ func TestDirty(t *testing.T) {
 	git(t, dir, "submodule", "add", seeded(t), "module")
 	git(t, dir, "submodule", "add", seeded(t), "moved")
 	for link, target := range (files{"to-src": "src", "to-out": "out", "repointed": "README", "loop": "loop", "outside": t.TempDir()}) {
-		check(t, os.Symlink(target, filepath.Join(dir, link)))
+		expect.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
 	gitserver.Commit(t, dir, "More", files{"crlf": "a\nb\n", "raw": "a\nb\n", ".gitattributes": "raw -text\n", ".gitignore": "ignored\n"})
 	gitserver.Commit(t, filepath.Join(dir, "moved"), "On", files{"README": "on\n"})
 	gitserver.Write(t, dir, files{"out/a.yaml": "a: 9\n", "new": "", "ignored": "", "crlf": "a\r\nb\r\n", "raw": "a\r\nb\r\n", "module/README": "edited\n"})
 	git(t, dir, "add", "new")
-	check(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
-	check(t, os.Remove(filepath.Join(dir, "repointed")))
-	check(t, os.Symlink("crlf", filepath.Join(dir, "repointed")))
+	expect.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
+	expect.NoError(t, os.Remove(filepath.Join(dir, "repointed")))
+	expect.NoError(t, os.Symlink("crlf", filepath.Join(dir, "repointed")))
 
 	clean := []string{"README", filepath.Join(dir, "src/app.yaml"), "crlf", "to-src/app.yaml", "module/src/app.yaml", "moved/src/app.yaml", "never"}
 	dirty := []string{filepath.Join(dir, "out/a.yaml"), "out/old.yaml", "new", "ignored", "raw", "to-out/a.yaml", "repointed", "loop", "outside/x", "module/README", "moved/README"}
 	c := find(t, dir, Options{})
 	got, err := c.Dirty(t.Context(), append(clean, dirty...))
-	check(t, err)
-	equal(t, "the dirty files", got, dirty)
+	expect.NoError(t, err)
+	expect.Equal(t, "the dirty files", got, dirty)
 
 	got, err = c.ChangedSince(t.Context(), "HEAD")
-	check(t, err)
-	equal(t, "the changed files", got, []string{"module/README", "moved/README", "new", "out/a.yaml", "out/old.yaml", "raw", "repointed"})
+	expect.NoError(t, err)
+	expect.Equal(t, "the changed files", got, []string{"module/README", "moved/README", "new", "out/a.yaml", "out/old.yaml", "raw", "repointed"})
 }
 
 func TestChangedSinceAgreesWithGit(t *testing.T) {
@@ -85,12 +86,12 @@ func TestChangedSinceAgreesWithGit(t *testing.T) {
 		want[name] = true
 	}
 	changed, err := find(t, dir, Options{}).ChangedSince(t.Context(), "v1")
-	check(t, err)
+	expect.NoError(t, err)
 	got := map[string]bool{}
 	for _, name := range changed {
 		got[name] = true
 	}
-	equal(t, "the changed files", got, want)
+	expect.Equal(t, "the changed files", got, want)
 }
 
 func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
@@ -112,14 +113,14 @@ func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
 			} {
 				into := t.TempDir()
 				id, err := c.Export(t.Context(), revision, into)
-				check(t, err)
-				equal(t, "the commit and file of "+revision, []string{id, onDisk(into, "n")}, []string{ids[n], fmt.Sprint(n)})
+				expect.NoError(t, err)
+				expect.Equal(t, "the commit and file of "+revision, []string{id, onDisk(into, "n")}, []string{ids[n], fmt.Sprint(n)})
 			}
 			for _, revision := range []string{"nope", "HEAD~9", "HEAD^2", "HEAD^{tree}", "../config", ""} {
 				_, err := c.Export(t.Context(), revision, t.TempDir())
-				failsWith(t, err, fmt.Sprintf("%q", revision))
+				expect.Error(t, err, fmt.Sprintf("%q", revision))
 			}
-			equal(t, "the checkout", snapshot(t, dir), before)
+			expect.Equal(t, "the checkout", snapshot(t, dir), before)
 		})
 	}
 }
@@ -130,28 +131,28 @@ func TestExportKeepsLinksModesAndSubmodules(t *testing.T) {
 	outer, dir := server.Repo(t, "outer", nil), seeded(t)
 	git(t, dir, "remote", "add", "origin", outer.URL)
 	git(t, dir, "submodule", "add", "../repo.git", "module")
-	check(t, os.Symlink("../elsewhere", filepath.Join(dir, "link")))
-	check(t, os.Chmod(filepath.Join(dir, "README"), 0o755))
+	expect.NoError(t, os.Symlink("../elsewhere", filepath.Join(dir, "link")))
+	expect.NoError(t, os.Chmod(filepath.Join(dir, "README"), 0o755))
 	gitserver.Commit(t, dir, "More", nil)
 	git(t, dir, "push", "origin", "main")
 	module.Commit(t, "main", "Later", files{"README": "later\n"})
 
 	exported, fetched := t.TempDir(), t.TempDir()
 	_, err := find(t, dir, Options{}).Export(t.Context(), "HEAD", exported)
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = Fetch(t.Context(), Options{Submodules: true}, outer.URL, "", fetched)
-	check(t, err)
+	expect.NoError(t, err)
 	for _, into := range []string{exported, fetched} {
 		target, _ := os.Readlink(filepath.Join(into, "link"))
 		info, err := os.Stat(filepath.Join(into, "README"))
-		check(t, err)
-		equal(t, "link, mode and submodule", []any{target, info.Mode()&0o100 != 0, onDisk(into, "module/README")}, []any{"../elsewhere", true, "hello\n"})
+		expect.NoError(t, err)
+		expect.Equal(t, "link, mode and submodule", []any{target, info.Mode()&0o100 != 0, onDisk(into, "module/README")}, []any{"../elsewhere", true, "hello\n"})
 	}
 
 	git(t, dir, "config", "--file=.gitmodules", "submodule.module.url", module.Dir)
 	gitserver.Commit(t, dir, "Local", nil)
 	_, err = Fetch(t.Context(), Options{Submodules: true}, dir, "", t.TempDir())
-	failsWith(t, err, "submodule module", "local path")
+	expect.Error(t, err, "submodule module", "local path")
 }
 
 func TestMalformedTreesStayInsideTheFolder(t *testing.T) {
@@ -169,7 +170,7 @@ func TestMalformedTreesStayInsideTheFolder(t *testing.T) {
 		id := git(t, dir, "commit-tree", "-m", "Malformed", git(t, dir, "hash-object", "-w", "-t", "tree", "--literally", "tree"))
 		above := t.TempDir()
 		_, err := find(t, dir, Options{}).Export(t.Context(), id, filepath.Join(above, "into"))
-		failsWith(t, err)
-		equal(t, "the files written", snapshot(t, above), map[string]string{})
+		expect.Error(t, err)
+		expect.Equal(t, "the files written", snapshot(t, above), map[string]string{})
 	}
 }

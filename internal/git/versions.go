@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
 // past is the history that all calls of Versions share.
@@ -14,9 +17,9 @@ type past struct {
 
 	mu sync.Mutex
 	// objects holds what was fetched, which is never saved.
-	objects *store
+	objects *objects.Store
 	// haves and shallow describe that to the server.
-	haves, shallow []oid
+	haves, shallow []objects.ID
 }
 
 // Versions gives, for each earlier content of the file at path that is not the
@@ -25,7 +28,7 @@ type past struct {
 // A shallow history is fetched from the remote, if there is one, once for all calls.
 func (d *Destination) Versions(ctx context.Context, path string, most int) ([]*Revision, error) {
 	d.mu.Lock()
-	tip, remote := d.Tip().id, d.remote
+	tip, remote := d.Tip().snapshot.ID, d.remote
 	d.mu.Unlock()
 	if tip.IsZero() || most <= 0 {
 		return nil, nil
@@ -34,14 +37,14 @@ func (d *Destination) Versions(ctx context.Context, path string, most int) ([]*R
 	if err != nil {
 		return nil, err
 	}
-	file := versionFinder{parts: strings.Split(clean(path), "/"), seen: map[placed]bool{}}
+	file := versionFinder{parts: strings.Split(repopath.Clean(path), "/"), seen: map[placed]bool{}}
 	var versions []*Revision
 	for _, revision := range history {
 		isNew, err := file.isNewIn(ctx, revision)
 		if err != nil {
 			return nil, err
 		}
-		if isNew && revision.id != tip {
+		if isNew && revision.snapshot.ID != tip {
 			versions = append(versions, revision)
 		}
 		if len(versions) == most {
@@ -60,57 +63,57 @@ type versionFinder struct {
 // placed is a tree on the way to the file, or the file, with its depth.
 type placed struct {
 	depth int
-	id    oid
+	id    objects.ID
 }
 
 // isNewIn stops at the first folder that it has seen, as nothing in it can be new.
 func (f versionFinder) isNewIn(ctx context.Context, revision *Revision) (bool, error) {
-	id := revision.root
+	id := revision.snapshot.Root
 	for depth, part := range f.parts {
-		entries, err := revision.objects.tree(ctx, id)
+		entries, err := revision.snapshot.Store.Tree(ctx, id)
 		if err != nil {
 			return false, err
 		}
 		entry := entries[part]
-		fits := entry.isDir()
+		fits := entry.IsDir()
 		if depth == len(f.parts)-1 {
-			fits = entry.isBlob()
+			fits = entry.IsBlob()
 		}
-		if !fits || f.seen[placed{depth, entry.id}] {
+		if !fits || f.seen[placed{depth, entry.ID}] {
 			return false, ctx.Err()
 		}
-		f.seen[placed{depth, entry.id}] = true
-		id = entry.id
+		f.seen[placed{depth, entry.ID}] = true
+		id = entry.ID
 	}
 	return true, nil
 }
 
 // loadHistory lists the commits within the horizon, with their trees at hand.
-func (d *Destination) loadHistory(ctx context.Context, tip, remote oid) ([]*Revision, error) {
+func (d *Destination) loadHistory(ctx context.Context, tip, remote objects.ID) ([]*Revision, error) {
 	p := &d.past
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.objects == nil {
-		p.objects = d.objects.layer()
+		p.objects = d.objects.Layer()
 	}
-	ends := p.objects.ends(tip, versionHorizon)
-	if len(ends) > 0 && p.objects.remote != nil {
+	ends := p.objects.Ends(tip, versionHorizon)
+	if len(ends) > 0 && p.objects.CanFetch() {
 		wants := deepenFrom(remote, ends)
-		fetched, err := p.objects.fetch(ctx, fetchRequest{wants: wants, haves: p.haves, shallow: p.shallow, depth: versionHorizon, filter: noBlobs})
+		fetched, err := p.objects.Fetch(ctx, objects.Request{Wants: wants, Haves: p.haves, Shallow: p.shallow, Depth: versionHorizon, Filter: objects.NoBlobs})
 		if err != nil {
 			return nil, err
 		}
 		p.haves = wants
-		p.shallow = distinct(slices.Concat(p.shallow, fetched.shallow))
+		p.shallow = objects.Distinct(slices.Concat(p.shallow, fetched.Shallow))
 	}
 	var history []*Revision
-	var roots []oid
-	for _, c := range newestFirst(p.objects.recent([]oid{tip}, versionHorizon)) {
-		history = append(history, &Revision{objects: p.objects, id: c.Hash, root: c.TreeHash})
-		if c.TreeHash != emptyTree {
+	var roots []objects.ID
+	for _, c := range objects.NewestFirst(p.objects.Recent([]objects.ID{tip}, versionHorizon)) {
+		history = append(history, &Revision{snapshot: objects.Snapshot{Store: p.objects, ID: c.Hash, Root: c.TreeHash}})
+		if c.TreeHash != objects.EmptyTree {
 			roots = append(roots, c.TreeHash)
 		}
 	}
 	// A treeless clone would otherwise ask for them one by one.
-	return history, p.objects.need(ctx, roots)
+	return history, p.objects.Need(ctx, roots)
 }
