@@ -9,21 +9,24 @@ import (
 	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
+// samples are files that git accepts.
+var samples = []string{
+	"[user]\r\n\tname = A B\r\n",
+	"\xef\xbb\xbf[user]\nname=\"  A ; B \" # comment",
+	"[user] name = one line\n",
+	"[branch.main]\nremote = origin\n",
+	"[credential \"\"]\nhelper =\n",
+	"[core]\neditor = \"\\\"C:\\\\Program Files\\\\e.exe\\\" -w\"\n",
+	"[alias]\nx = a \\\n  b\ny = a\\tb\\n\n",
+	"[url \"a\\\"b\\\\c\\d\"]\ninsteadOf = x\n",
+	"[3way-tool]\nkey-2 = caf\xe9\n",
+}
+
 func TestConfigurationReadsAsInGit(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	file := filepath.Join(dir, "config")
-	for _, text := range []string{
-		"[user]\r\n\tname = A B\r\n",
-		"\xef\xbb\xbf[user]\nname=\"  A ; B \" # comment",
-		"[user] name = one line\n",
-		"[branch.main]\nremote = origin\n",
-		"[credential \"\"]\nhelper =\n",
-		"[core]\neditor = \"\\\"C:\\\\Program Files\\\\e.exe\\\" -w\"\n",
-		"[alias]\nx = a \\\n  b\ny = a\\tb\\n\n",
-		"[url \"a\\\"b\\\\c\\d\"]\ninsteadOf = x\n",
-		"[3way-tool]\nkey-2 = caf\xe9\n",
-	} {
+	for _, text := range samples {
 		gitserver.Write(t, dir, map[string]string{"config": text})
 		c := &Config{}
 		if err := c.read(file, 0); err != nil {

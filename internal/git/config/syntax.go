@@ -8,7 +8,7 @@ import (
 
 var (
 	configBlank   = regexp.MustCompile(`^(?:\s|[#;][^\n]*)*`)
-	configSection = regexp.MustCompile(`^\[([A-Za-z0-9-]+)(?:\.([A-Za-z0-9.-]*))?(?:[ \t]+"((?:[^"\\\n]|\\.)*)")?\]`)
+	configSection = regexp.MustCompile(`^\[([A-Za-z0-9.-]*)(?:[ \t\r]+("(?:[^"\\\n]|\\.)*"))?\]`)
 	configKey     = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9-]*)[ \t]*(=|\n|$)`)
 	configEscape  = regexp.MustCompile(`\\(.)`)
 )
@@ -25,7 +25,7 @@ func Parse(data []byte) ([]Setting, error) {
 			return settings, nil
 		}
 		if header := configSection.FindStringSubmatch(rest); header != nil {
-			s.Section, s.Subsection = strings.ToLower(header[1]), strings.ToLower(header[2])+configEscape.ReplaceAllString(header[3], "$1")
+			s.Section, s.Subsection = parseHeader(header[1], header[2])
 			rest = rest[len(header[0]):]
 			continue
 		}
@@ -44,21 +44,32 @@ func Parse(data []byte) ([]Setting, error) {
 	}
 }
 
+// parseHeader takes the two parts of [name "quoted"], the second with its quotes.
+// Git joins them with a dot, and the section ends at the first dot.
+func parseHeader(name, quoted string) (section, subsection string) {
+	name = strings.ToLower(name)
+	if quoted != "" {
+		name += "." + configEscape.ReplaceAllString(quoted[1:len(quoted)-1], "$1")
+	}
+	section, subsection, _ = strings.Cut(name, ".")
+	return section, subsection
+}
+
 func parseValue(text string) (value, rest string, valid bool) {
-	var built []byte
-	quoted, spaces := false, ""
+	var built, spaces []byte
+	quoted := false
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if c == '\n' || !quoted && (c == '#' || c == ';') {
 			return string(built), text[i:], !quoted
 		}
-		if !quoted && (c == ' ' || c == '\t') {
+		if !quoted && (c == ' ' || c == '\t' || c == '\r') {
 			if len(built) > 0 {
-				spaces += string(c)
+				spaces = append(spaces, c)
 			}
 			continue
 		}
-		built, spaces = append(built, spaces...), ""
+		built, spaces = append(built, spaces...), spaces[:0]
 		switch {
 		case c == '"':
 			quoted = !quoted

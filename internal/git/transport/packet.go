@@ -32,7 +32,8 @@ func readPacket(r io.Reader) ([]byte, error) {
 		return nil, hungUp(err)
 	}
 	size, err := strconv.ParseUint(string(head[:]), 16, 16)
-	if err != nil {
+	// Sizes 0 to 2 are markers, and the others count their own four digits.
+	if err != nil || size == 3 {
 		return nil, errors.New("the answer is not in git's protocol; check the URL")
 	}
 	if size < 4 {

@@ -182,7 +182,8 @@ func (w wire) fetch(ctx context.Context, request objects.Request, pack io.Writer
 	lines, _, err := readBands(s, pack)
 	var shallow []objects.ID
 	for _, line := range lines {
-		if id, ok := objects.ParseID(strings.TrimPrefix(line, "shallow ")); ok {
+		word, rest, _ := strings.Cut(line, " ")
+		if id, ok := objects.ParseID(rest); ok && word == "shallow" {
 			shallow = append(shallow, id)
 		}
 	}

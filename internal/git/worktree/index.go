@@ -54,6 +54,9 @@ const (
 	intentToAdd  = 0x2000
 
 	entryHead = 62
+	// maxGrowth bounds the paths of version 4, which can each repeat most of the
+	// one before. It leaves room for every path to be longer than PATH_MAX.
+	maxGrowth = 128
 )
 
 func (e indexEntry) skipped() bool  { return e.extended&skipWorktree != 0 }
@@ -115,9 +118,14 @@ func (x *index) decode(data []byte) error {
 	}
 	rest, path, count := data[12:], "", binary.BigEndian.Uint32(data[8:])
 	x.entries = make(map[string][]indexEntry, min(uint64(count), uint64(len(data)/entryHead)))
+	room := maxGrowth * int64(len(data))
 	for range count {
 		var entry indexEntry
 		if entry, path, rest = x.decodeEntry(rest, path); rest == nil {
+			return errBadIndex
+		}
+		room -= int64(len(path))
+		if room < 0 {
 			return errBadIndex
 		}
 		x.entries[path] = append(x.entries[path], entry)
@@ -177,7 +185,7 @@ func (x *index) encode() []byte {
 	count, version := 0, x.version
 	for _, entries := range x.entries {
 		count += len(entries)
-		if entries[0].extended != 0 {
+		if slices.ContainsFunc(entries, func(e indexEntry) bool { return e.extended != 0 }) {
 			version = max(version, 3)
 		}
 	}

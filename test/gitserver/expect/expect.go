@@ -3,6 +3,7 @@ package expect
 
 import (
 	"reflect"
+	"runtime/metrics"
 	"strings"
 	"testing"
 
@@ -40,4 +41,21 @@ func Error(t testing.TB, err error, words ...string) {
 	if strings.Contains(err.Error(), gitserver.Token) {
 		t.Errorf("the error shows the token: %v", err)
 	}
+}
+
+// MemoryWithin fails the test if work allocates more than limit bytes in all.
+// It counts the whole process, so no other test may run beside it.
+func MemoryWithin(t testing.TB, limit int, work func()) {
+	t.Helper()
+	before := allocated()
+	work()
+	if used := allocated() - before; used > uint64(limit) {
+		t.Errorf("%d bytes were allocated, and the limit is %d", used, limit)
+	}
+}
+
+func allocated() uint64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }
