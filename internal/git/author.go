@@ -2,7 +2,6 @@ package git
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 )
 
@@ -18,7 +18,7 @@ var authorForm = regexp.MustCompile(`^\s*([^<>\s[:cntrl:]][^<>[:cntrl:]]*?)\s*<(
 // CheckAuthor gives the error that Prepare would, so that it can come before any work.
 func CheckAuthor(author string) error {
 	if author != "" && !authorForm.MatchString(author) {
-		return fmt.Errorf(`the author %q must have the form "Name <email>"`, author)
+		return fault.Errorf(fault.Options, `the author %q must have the form "Name <email>"`, author)
 	}
 	return nil
 }

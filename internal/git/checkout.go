@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
@@ -109,7 +110,7 @@ func (c *Checkout) Rel(path string) (string, error) {
 	}
 	name, inside := c.tree.Inside(absolute)
 	if !inside {
-		return "", fmt.Errorf("%s is outside the checkout %s", path, c.root)
+		return "", fault.Errorf(fault.Options, "%s is outside the checkout %s", path, c.root)
 	}
 	if name == "." {
 		return name, nil
@@ -123,6 +124,7 @@ func (c *Checkout) submodule(name string) *Checkout {
 		// Its origin is named by the source, not by the user.
 		opts := c.opts
 		opts.Trusted, opts.distrustOrigin = append([]string{c.git.Config.Origin()}, opts.Trusted...), true
+		opts.namedBySource = true
 		sub, err := openCheckout(filepath.Join(c.root, filepath.FromSlash(name)), opts)
 		if err != nil {
 			return nil

@@ -13,6 +13,7 @@ import (
 	gitconfig "github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
@@ -74,7 +75,7 @@ func (c *Checkout) OpenCurrent(ctx context.Context, access Access) (*Destination
 	if access != Push {
 		d.upstream = nil
 	} else if ref == "HEAD" {
-		return nil, fmt.Errorf("cannot push from %s, whose HEAD is detached; check out a branch, or name one with --branch", c.root)
+		return nil, fault.Errorf(fault.Options, "cannot push from %s, whose HEAD is detached; check out a branch, or name one with --branch", c.root)
 	}
 	return d.open(ctx)
 }
@@ -117,7 +118,7 @@ func OpenRemote(ctx context.Context, opts Options, url, branch string, access Ac
 		}
 		var named bool
 		if branch, named = strings.CutPrefix(listed.Head, gitdir.BranchPrefix); !named {
-			return nil, fmt.Errorf("%s has no default branch; name one with --branch", d.upstream.Shown)
+			return nil, fault.Errorf(fault.Options, "%s has no default branch; name one with --branch", d.upstream.Shown)
 		}
 	}
 	if d.ref, err = branchRef(branch); err != nil {
@@ -129,7 +130,7 @@ func OpenRemote(ctx context.Context, opts Options, url, branch string, access Ac
 func branchRef(branch string) (string, error) {
 	name := strings.TrimPrefix(branch, gitdir.BranchPrefix)
 	if name == "HEAD" || plumbing.NewBranchReferenceName(name).Validate() != nil {
-		return "", fmt.Errorf("%q is not a valid branch name; see `git help check-ref-format`", branch)
+		return "", fault.Errorf(fault.Options, "%q is not a valid branch name; see `git help check-ref-format`", branch)
 	}
 	return gitdir.BranchPrefix + name, nil
 }
@@ -146,7 +147,7 @@ func (c *Checkout) destination(ref string, access Access) *Destination {
 
 func (d *Destination) open(ctx context.Context) (*Destination, error) {
 	if d.access == Push && d.pushTo == nil {
-		return nil, fmt.Errorf("cannot push from %s, which has no remote called origin; run `git remote add origin URL`, or use --repo", d.checkout.root)
+		return nil, fault.Errorf(fault.Options, "cannot push from %s, which has no remote called origin; run `git remote add origin URL`, or use --repo", d.checkout.root)
 	}
 	if err := d.Refresh(ctx); err != nil {
 		return nil, err
@@ -157,7 +158,7 @@ func (d *Destination) open(ctx context.Context) (*Destination, error) {
 // checkMovable refuses to move a branch from under a work tree.
 func (d *Destination) checkMovable() error {
 	if dir := d.checkout.git.CheckedOut(d.ref); dir != "" {
-		return fmt.Errorf("the branch %s is checked out in %s, whose files would not follow; leave out --branch and give --out a folder in that checkout, or switch it to another branch", d.Branch(), dir)
+		return fault.Errorf(fault.Refused, "the branch %s is checked out in %s, whose files would not follow; leave out --branch and give --out a folder in that checkout, or switch it to another branch", d.Branch(), dir)
 	}
 	refs, err := d.checkout.git.Refs()
 	if err != nil {
@@ -244,10 +245,10 @@ func (d *Destination) choose(local, remote, tracked objects.ID) (objects.ID, err
 	}
 	if d.isPushed(local, tracked) {
 		// Pushing would bring back what someone took away.
-		return objects.ID{}, fmt.Errorf("the branch %s was rewound, rewritten or deleted on origin since it was last fetched; drop the local commits with %s, or push them with git", d.Branch(), discard)
+		return objects.ID{}, fault.Errorf(fault.Refused, "the branch %s was rewound, rewritten or deleted on origin since it was last fetched; drop the local commits with %s, or push them with git", d.Branch(), discard)
 	}
 	if !related {
-		return objects.ID{}, fmt.Errorf("the local branch %s has diverged from origin's; rebase it (`git pull --rebase`), or drop the local commits with %s", d.Branch(), discard)
+		return objects.ID{}, fault.Errorf(fault.Refused, "the local branch %s has diverged from origin's; rebase it (`git pull --rebase`), or drop the local commits with %s", d.Branch(), discard)
 	}
 	return local, nil
 }

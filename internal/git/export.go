@@ -3,16 +3,17 @@ package git
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/repopath"
@@ -52,7 +53,8 @@ func (c *Checkout) Export(ctx context.Context, revision, dir string) (commit str
 // Fetch is Export for the repository at url, which may be a local path. Ref is a
 // branch, a tag, a full ref, a full or short id, or "" for the default branch.
 // It fetches that one commit, unless the id is short or the server is old. The
-// environment's token is sent only if opts trusts the host.
+// environment's token is sent only if opts trusts the host. An unknown repository
+// or ref is a fault of the options if opts.Trusted has the URL, else of the source.
 func Fetch(ctx context.Context, opts Options, url, ref, dir string) (commit string, err error) {
 	settings, err := opts.config()
 	if err != nil {
@@ -62,6 +64,7 @@ func Fetch(ctx context.Context, opts Options, url, ref, dir string) (commit stri
 }
 
 func fetchInto(ctx context.Context, opts Options, settings *config.Config, url, ref, dir string, depth int) (string, error) {
+	opts.namedBySource = !slices.Contains(opts.Trusted, url)
 	from := opts.remote(settings, settings.Rewrite(url, "insteadof"), "")
 	store := objects.NewStore(nil, from)
 	id, err := finder{objects: store, remote: from}.onRemote(ctx, ref)
@@ -80,7 +83,7 @@ func fetchInto(ctx context.Context, opts Options, settings *config.Config, url, 
 		return found.Hex(), nil
 	}
 	if depth >= maxSubmoduleDepth {
-		return "", fmt.Errorf("submodules are nested more than %d deep", maxSubmoduleDepth)
+		return "", fault.Errorf(fault.Source, "submodules are nested more than %d deep", maxSubmoduleDepth)
 	}
 	modules, err := found.ReadIfThere(ctx, ".gitmodules")
 	if err != nil {
@@ -103,7 +106,7 @@ func submoduleURL(modules []byte, dir, outer string) (string, error) {
 	names, urls := map[string]string{}, map[string]string{}
 	settings, err := config.Parse(modules)
 	if err != nil {
-		return "", fmt.Errorf(".gitmodules: %w", err)
+		return "", fault.Errorf(fault.Source, ".gitmodules: %w", err)
 	}
 	for _, s := range settings {
 		switch s.Key {
@@ -129,7 +132,7 @@ func submoduleURL(modules []byte, dir, outer string) (string, error) {
 		return parsed.String(), nil
 	}
 	if parsed, err := transport.ParseAddress(address, ""); err == nil && parsed.Scheme == "file" {
-		return "", errors.New("its URL is a local path, which a fetched repository may not name")
+		return "", fault.Errorf(fault.Source, "its URL is a local path, which a fetched repository may not name")
 	}
 	return address, nil
 }

@@ -15,7 +15,8 @@
 //	}
 //
 // Paths inside a repository have forward slashes and start at its root, which
-// is "" or ".". Nothing here needs closing.
+// is "" or ".". Nothing here needs closing. An error has a kind from package
+// fault where its cause tells one.
 //
 // The packages below this one each do one job, and only this one calls them
 // from outside. Each imports only those that come after it:
@@ -30,8 +31,7 @@
 package git
 
 import (
-	"errors"
-
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
@@ -63,6 +63,8 @@ type Options struct {
 
 	// distrustOrigin is set for a submodule's checkout.
 	distrustOrigin bool
+	// namedBySource is set for a repository that a remote base or a submodule names.
+	namedBySource bool
 }
 
 func (o Options) env(name string) string {
@@ -81,7 +83,7 @@ func (o Options) config() (*config.Config, error) {
 
 var (
 	// ErrNoCheckout is wrapped by Find when no checkout encloses the path.
-	ErrNoCheckout = errors.New("not inside a git checkout")
+	ErrNoCheckout = fault.Errorf(fault.Options, "not inside a git checkout")
 	// ErrMoved is wrapped by Publish when someone else moved the local or the
 	// remote branch. Nothing was changed: call Refresh, rebuild and try again.
 	ErrMoved = gitdir.ErrMoved
@@ -99,7 +101,10 @@ func BlobID(data []byte) string { return objects.BlobID(data).String() }
 
 // remote takes an address that is already rewritten. A relative path starts at base.
 func (o Options) remote(settings *config.Config, address, base string) *transport.Remote {
-	reach := transport.Options{Getenv: o.env, Allow: o.Allow, Scratch: o.Scratch, Trusted: o.Trusted, DistrustOrigin: o.distrustOrigin}
+	reach := transport.Options{
+		Getenv: o.env, Allow: o.Allow, Scratch: o.Scratch,
+		Trusted: o.Trusted, DistrustOrigin: o.distrustOrigin, NamedBySource: o.namedBySource,
+	}
 	return transport.NewRemote(reach, settings, address, base)
 }
 

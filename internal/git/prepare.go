@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/repopath"
 	"github.com/rendergate/rendergate/internal/git/worktree"
@@ -86,7 +87,7 @@ func (d *Destination) checkChanges(ctx context.Context, tip *Revision, changes [
 		}
 		// With git-crypt, say, going past the filter would commit in clear what is meant to be encrypted.
 		if rewriter != "" && !change.Delete {
-			return fmt.Errorf("%s has the git attribute %s, which rendergate cannot apply; unset it for that folder in .gitattributes, or use `render --out` and commit with git", change.Path, rewriter)
+			return fault.Errorf(fault.Refused, "%s has the git attribute %s, which rendergate cannot apply; unset it for that folder in .gitattributes, or use `render --out` and commit with git", change.Path, rewriter)
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/transport"
@@ -155,7 +156,7 @@ func (d *Destination) publishBranch(ctx context.Context, commit *Revision, prepa
 func (d *Destination) finish(ctx context.Context, commit *Revision, pushed bool, err error) error {
 	if err != nil && pushed {
 		// Not wrapped: the caller must not take this for "nothing happened".
-		return fmt.Errorf("the commit %s was pushed, but the local branch could not follow: %s", commit.ID(), err.Error())
+		return fault.Reword(err, fmt.Sprintf("the commit %s was pushed, but the local branch could not follow: %s", commit.ID(), err))
 	} else if err != nil {
 		return err
 	}

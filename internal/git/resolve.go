@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/transport"
@@ -36,7 +37,7 @@ func (c *Checkout) resolve(ctx context.Context, revision string) (objects.Snapsh
 	for err == nil && steps != "" {
 		step := ancestry.FindStringSubmatch(steps)
 		if step == nil {
-			return objects.Snapshot{}, fmt.Errorf("cannot read the revision %q; give a branch, tag or commit, with ~N or ^N if you like", revision)
+			return objects.Snapshot{}, fault.Errorf(fault.Options, "cannot read the revision %q; give a branch, tag or commit, with ~N or ^N if you like", revision)
 		}
 		steps = steps[len(step[0]):]
 		count := 1
@@ -60,7 +61,7 @@ func (c *Checkout) resolve(ctx context.Context, revision string) (objects.Snapsh
 func (c *Checkout) resolveName(ctx context.Context, f finder, name string) (objects.ID, error) {
 	if name == "HEAD" || name == "@" {
 		if c.head.ID.IsZero() {
-			return objects.ID{}, errors.New("the branch has no commit yet")
+			return objects.ID{}, fault.Errorf(fault.Options, "the branch has no commit yet")
 		}
 		return c.head.ID, nil
 	}
@@ -82,7 +83,7 @@ func (c *Checkout) resolveName(ctx context.Context, f finder, name string) (obje
 		return id, err
 	}
 	if f.remote == nil {
-		return objects.ID{}, errors.New("it is no branch, tag or commit here, and there is no origin to ask; check the name")
+		return objects.ID{}, fault.Errorf(fault.Options, "it is no branch, tag or commit here, and there is no origin to ask; check the name")
 	}
 	if branch, ok := strings.CutPrefix(strings.TrimPrefix(name, "refs/remotes/"), "origin/"); ok {
 		if name = branch; name != "HEAD" {
@@ -95,6 +96,8 @@ func (c *Checkout) resolveName(ctx context.Context, f finder, name string) (obje
 // unknownRevision is a remote's clear answer that it has no such thing.
 type unknownRevision struct{ error }
 
+func (e unknownRevision) Unwrap() error { return e.error }
+
 // finder gets commits from a remote.
 type finder struct {
 	objects *objects.Store
@@ -102,6 +105,14 @@ type finder struct {
 	remote         *transport.Remote
 	haves, shallow []objects.ID
 	filter         string
+}
+
+// misnamed is the kind of error for a revision that does not exist.
+func (f finder) misnamed() fault.Kind {
+	if f.remote == nil {
+		return fault.Options
+	}
+	return f.remote.Misnamed
 }
 
 // expand gives the zero id if name abbreviates no commit at hand.
@@ -115,7 +126,7 @@ func (f finder) expand(name string) (objects.ID, error) {
 	case 1:
 		return ids[0], nil
 	}
-	return objects.ID{}, fmt.Errorf("several commits start with %s; give more digits", name)
+	return objects.ID{}, fault.Errorf(f.misnamed(), "several commits start with %s; give more digits", name)
 }
 
 func (f finder) parent(ctx context.Context, id objects.ID, number, depth int) (objects.ID, error) {
@@ -124,7 +135,7 @@ func (f finder) parent(ctx context.Context, id objects.ID, number, depth int) (o
 		return objects.ID{}, err
 	}
 	if number > len(c.ParentHashes) {
-		return objects.ID{}, fmt.Errorf("the commit %s has no such parent", id)
+		return objects.ID{}, fault.Errorf(f.misnamed(), "the commit %s has no such parent", id)
 	}
 	return c.ParentHashes[number-1], f.obtain(ctx, c.ParentHashes[number-1], depth)
 }
@@ -143,7 +154,7 @@ func (f finder) obtain(ctx context.Context, id objects.ID, depth int) error {
 		return err
 	}
 	if f.remote == nil || id.IsZero() {
-		return fmt.Errorf("the commit %s is not in this repository, and there is no origin to fetch it from", id)
+		return fault.Errorf(f.misnamed(), "the commit %s is not in this repository, and there is no origin to fetch it from", id)
 	}
 	_, err := f.objects.Fetch(ctx, objects.Request{Wants: []objects.ID{id}, Haves: f.haves, Shallow: f.shallow, Depth: depth, Filter: f.filter})
 	if transport.IsRefusal(err) {
@@ -151,7 +162,7 @@ func (f finder) obtain(ctx context.Context, id objects.ID, depth int) error {
 		err = f.everything(ctx)
 	}
 	if err == nil && !f.objects.Has(id) {
-		err = unknownRevision{fmt.Errorf("%s has no commit %s; check the id, and that it was pushed", f.remote.Shown, id)}
+		err = unknownRevision{fault.Errorf(f.misnamed(), "%s has no commit %s; check the id, and that it was pushed", f.remote.Shown, id)}
 	}
 	return err
 }
@@ -175,7 +186,7 @@ func (f finder) onRemote(ctx context.Context, name string) (objects.ID, error) {
 		return f.commitOf(ctx, id)
 	}
 	if name != "HEAD" && plumbing.ReferenceName(gitdir.BranchPrefix+name).Validate() != nil {
-		return objects.ID{}, fmt.Errorf("%q is not a valid branch, tag or commit", name)
+		return objects.ID{}, fault.Errorf(f.misnamed(), "%q is not a valid branch, tag or commit", name)
 	}
 	candidates := []string{name, "refs/" + name, gitdir.TagPrefix + name, gitdir.BranchPrefix + name}
 	listed, err := f.remote.List(ctx, candidates...)
@@ -194,7 +205,7 @@ func (f finder) onRemote(ctx context.Context, name string) (objects.ID, error) {
 	}
 	id, err := f.expand(name)
 	if err == nil && id.IsZero() {
-		err = unknownRevision{fmt.Errorf("%s has no branch, tag or commit %q; check the name", f.remote.Shown, strings.TrimPrefix(name, gitdir.BranchPrefix))}
+		err = unknownRevision{fault.Errorf(f.misnamed(), "%s has no branch, tag or commit %q; check the name", f.remote.Shown, strings.TrimPrefix(name, gitdir.BranchPrefix))}
 	}
 	return id, err
 }

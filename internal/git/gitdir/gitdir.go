@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/internal/git/objects"
@@ -26,7 +27,7 @@ const (
 var ErrNone = errors.New("not a git repository")
 
 // ErrMoved means that a branch was not where its mover last saw it.
-var ErrMoved = errors.New("the branch has moved")
+var ErrMoved = fault.Errorf(fault.Temporary, "the branch has moved")
 
 // Dir is a repository as one work tree sees it.
 type Dir struct {
@@ -121,7 +122,7 @@ func (g *Dir) CheckIdle() error {
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"},
 	} {
 		if disk.Exists(filepath.Join(g.Own, state[0])) {
-			return fmt.Errorf("a git %[1]s is in progress in this checkout; finish it, or run `git %[1]s --abort`", state[1])
+			return fault.Errorf(fault.Refused, "a git %[1]s is in progress in this checkout; finish it, or run `git %[1]s --abort`", state[1])
 		}
 	}
 	return nil

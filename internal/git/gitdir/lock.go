@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/disk"
 )
 
@@ -84,7 +85,7 @@ func (g *Dir) Lock(ctx context.Context, path string) (unlock func(), err error) 
 		case !errors.Is(err, fs.ErrExist):
 			return nil, err
 		case time.Since(start) > gitPatience:
-			return nil, fmt.Errorf("git has locked %s; wait for it to finish, or if no git is running, remove that file", path)
+			return nil, fault.Errorf(fault.Temporary, "git has locked %s; wait for it to finish, or if no git is running, remove that file", path)
 		}
 	}
 	return nil, ctx.Err()

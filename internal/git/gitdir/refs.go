@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/repopath"
@@ -106,7 +107,7 @@ func (g *Dir) Refs() (map[string]objects.ID, error) {
 func CheckRoom(refs map[string]objects.ID, ref string) error {
 	for other := range refs {
 		if repopath.IsBelow(other, ref) || repopath.IsBelow(ref, other) {
-			return fmt.Errorf("git cannot have the branch %s beside %s; choose another name",
+			return fault.Errorf(fault.Options, "git cannot have the branch %s beside %s; choose another name",
 				strings.TrimPrefix(ref, BranchPrefix), strings.TrimPrefix(other, BranchPrefix))
 		}
 	}
@@ -125,7 +126,7 @@ func (g *Dir) MoveRef(ctx context.Context, ref string, from, to objects.ID, note
 	case err != nil:
 		return err
 	case name != ref:
-		return fmt.Errorf("%s is another name for %s; use that one", ref, name)
+		return fault.Errorf(fault.Options, "%s is another name for %s; use that one", ref, name)
 	case current != from:
 		return ErrMoved
 	case from == to:

@@ -3,7 +3,6 @@ package objects
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"hash/maphash"
 	"maps"
 	"sort"
@@ -13,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
@@ -110,7 +110,7 @@ func (b *builder) build(ctx context.Context, dir string, id ID, changes []Change
 		}
 		switch {
 		case !file.Absent() && !subtree.IsZero():
-			return ID{}, fmt.Errorf("%s is a file, link or submodule in the branch, where a folder is needed; remove it, or choose another --out", repopath.Join(dir, name))
+			return ID{}, fault.Errorf(fault.Source, "%s is a file, link or submodule in the branch, where a folder is needed; remove it, or choose another --out", repopath.Join(dir, name))
 		case !subtree.IsZero():
 			after[name] = Node{filemode.Dir, subtree}
 		case file.Absent():
@@ -120,7 +120,7 @@ func (b *builder) build(ctx context.Context, dir string, id ID, changes []Change
 	for name, change := range written {
 		old := after[name]
 		if old.IsDir() || old.IsSubmodule() {
-			return ID{}, fmt.Errorf("%s is a folder or submodule in the branch, where a file is needed; remove it, or choose another --out", change.Path)
+			return ID{}, fault.Errorf(fault.Source, "%s is a folder or submodule in the branch, where a file is needed; remove it, or choose another --out", change.Path)
 		}
 		if after[name] = FileNode(old, b.hasher.id(change.Data)); after[name] != old {
 			b.writer.add(after[name].ID, plumbing.BlobObject, change.Data)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
@@ -71,7 +72,7 @@ func (s Snapshot) Read(ctx context.Context, path string) ([]byte, error) {
 // opaque keeps a missing scratch folder, say, from passing for a missing file.
 func opaque(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New(err.Error())
+		return fault.Reword(err, err.Error())
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/transfer"
 
 	"github.com/rendergate/rendergate/internal/git/config"
@@ -50,17 +52,17 @@ func (d *httpDialer) dial(ctx context.Context, service string) (conversation, er
 		_ = response.Body.Close()
 		path, ok := strings.CutSuffix(next.Path, "/info/refs")
 		if !ok {
-			return nil, errors.New("it redirects to a page that is no repository, perhaps to sign in; check the URL and RENDERGATE_GIT_TOKEN")
+			return nil, fault.Errorf(fault.Options, "it redirects to a page that is no repository, perhaps to sign in; check the URL and RENDERGATE_GIT_TOKEN")
 		}
 		if next.Scheme != "https" && next.Scheme != base.Scheme {
-			return nil, fmt.Errorf("it redirects from %s to %s, which is not safe; use the final URL", base.Scheme, next.Scheme)
+			return nil, fault.Errorf(d.opts.misnamed(), "it redirects from %s to %s, which is not safe; use the final URL", base.Scheme, next.Scheme)
 		}
 		base = url.URL{Scheme: next.Scheme, Host: next.Host, Path: path}
 		if err := checkPath(&base, base.String()); err != nil {
 			return nil, err
 		}
 	}
-	return nil, errors.New("it redirects too many times; check the URL")
+	return nil, fault.Errorf(d.opts.misnamed(), "it redirects too many times; check the URL")
 }
 
 func (d *httpDialer) redact(text string) string {
@@ -87,7 +89,7 @@ func (d *httpDialer) transport(target *url.URL, header http.Header) (*http.Trans
 	var extra transfer.TLS
 	if file := cmp.Or(d.opts.env("GIT_SSL_CAINFO"), d.config.Expand(d.config.HTTP(target, "sslcainfo"))); file != "" {
 		if extra.CA, _ = os.ReadFile(file); !x509.NewCertPool().AppendCertsFromPEM(extra.CA) {
-			return nil, fmt.Errorf("%s is not a readable file of PEM certificates; check GIT_SSL_CAINFO or http.sslCAInfo", file)
+			return nil, fault.Errorf(fault.Options, "%s is not a readable file of PEM certificates; check GIT_SSL_CAINFO or http.sslCAInfo", file)
 		}
 	}
 	configured := d.config.HTTP(target, "proxy")
@@ -98,7 +100,7 @@ func (d *httpDialer) transport(target *url.URL, header http.Header) (*http.Trans
 		return d.opts.env(name)
 	}, extra)
 	if err != nil {
-		return nil, err
+		return nil, fault.Mark(fault.Options, err)
 	}
 	// A server's hooks may take long, and nothing closes these connections.
 	transport.ResponseHeaderTimeout, transport.IdleConnTimeout = 0, 5*time.Second
@@ -143,11 +145,21 @@ func (c *httpConversation) do(method, path string, body []byte) (*http.Response,
 	}
 	response, err := transport.RoundTrip(request)
 	if unknown := (x509.UnknownAuthorityError{}); errors.As(err, &unknown) {
-		return nil, fmt.Errorf("%w; name its CA's certificate in RENDERGATE_CA_CERT or GIT_SSL_CAINFO", err)
+		return nil, fault.Errorf(fault.Options, "%w; name its CA's certificate in RENDERGATE_CA_CERT or GIT_SSL_CAINFO", err)
 	} else if err != nil {
-		return nil, fmt.Errorf("%w; check the URL and the network", err)
+		return nil, fault.Errorf(roundTripKind(err), "%w; check the URL and the network", err)
 	}
 	return response, nil
+}
+
+// roundTripKind tells a server that will never pass TLS from one that cannot be reached just now.
+func roundTripKind(err error) fault.Kind {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	if badCertificate || notTLS {
+		return fault.Options
+	}
+	return fault.Temporary
 }
 
 // accept makes response the one being read, or explains why it is no answer.
@@ -174,15 +186,19 @@ func (c *httpConversation) accept(response *http.Response, kind string) error {
 	}
 	switch response.StatusCode {
 	case http.StatusOK:
-		return errors.New("the answer is not from a git server; check the URL")
+		return fault.Errorf(c.dialer.opts.misnamed(), "the answer is not from a git server; check the URL")
 	case http.StatusUnauthorized:
-		return fmt.Errorf("authentication failed (%s); %s", status, advice)
+		return fault.Errorf(fault.Options, "authentication failed (%s); %s", status, advice)
 	case http.StatusForbidden:
-		return fmt.Errorf("access was denied (%s); %s", status, advice)
+		return fault.Errorf(fault.Options, "access was denied (%s); %s", status, advice)
 	case http.StatusNotFound:
-		return fmt.Errorf("the repository was not found (%s); check the URL, and if it is private, %s", status, advice)
+		return fault.Errorf(c.dialer.opts.misnamed(), "the repository was not found (%s); check the URL, and if it is private, %s", status, advice)
 	}
-	return fmt.Errorf("the server answered %s", status)
+	err := fmt.Errorf("the server answered %s", status)
+	if code := response.StatusCode; code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout {
+		return fault.Mark(fault.Temporary, err)
+	}
+	return err
 }
 
 func (c *httpConversation) send(request []byte) error {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
 )
@@ -35,7 +36,7 @@ func (t *localTransport) open() (*gitdir.Dir, *objects.Store, error) {
 			return git, objects.NewStore(git.Objects, nil), nil
 		}
 	}
-	return nil, nil, errors.New("the repository was not found; check the path")
+	return nil, nil, fault.Errorf(t.opts.misnamed(), "the repository was not found; check the path")
 }
 
 func (t *localTransport) list(context.Context, ...string) (Listing, error) {

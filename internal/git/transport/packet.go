@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
 )
 
@@ -34,7 +35,7 @@ func readPacket(r io.Reader) ([]byte, error) {
 	size, err := strconv.ParseUint(string(head[:]), 16, 16)
 	// Sizes 0 to 2 are markers, and the others count their own four digits.
 	if err != nil || size == 3 {
-		return nil, errors.New("the answer is not in git's protocol; check the URL")
+		return nil, fault.Errorf(fault.Options, "the answer is not in git's protocol; check the URL")
 	}
 	if size < 4 {
 		return nil, nil
@@ -51,9 +52,9 @@ func readPacket(r io.Reader) ([]byte, error) {
 
 func hungUp(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the server hung up; try again")
+		return fault.Errorf(fault.Temporary, "the server hung up; try again")
 	}
-	return err
+	return fault.Mark(fault.Temporary, err)
 }
 
 // readLines reads up to a flush.

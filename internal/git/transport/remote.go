@@ -11,12 +11,15 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/objects"
 )
 
 // Remote is another repository. Its errors name it and hold no credential.
 type Remote struct {
+	// Misnamed is the kind of error for a name that is not in the repository.
+	Misnamed  fault.Kind
 	transport transport
 	Shown     string
 	scratch   string
@@ -26,13 +29,13 @@ type Remote struct {
 
 // NewRemote takes an address that is already rewritten. A relative path starts at base.
 func NewRemote(opts Options, settings *config.Config, address, base string) *Remote {
-	r := &Remote{Shown: StripCredentials(address), scratch: opts.Scratch}
+	r := &Remote{Misnamed: opts.misnamed(), Shown: StripCredentials(address), scratch: opts.Scratch}
 	parsed, err := ParseAddress(address, base)
 	switch {
 	case address == "":
-		r.broken = errors.New("the repository's URL is empty")
+		r.broken = fault.Errorf(r.Misnamed, "the repository's URL is empty")
 	case err != nil:
-		r.broken = err
+		r.broken = fault.Mark(r.Misnamed, err)
 	case parsed.Scheme == "file":
 		r.transport = &localTransport{opts: opts, path: parsed.Path, shown: r.Shown}
 	case parsed.Scheme == "ssh":

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/disk"
 )
@@ -51,9 +52,9 @@ func (d *sshDialer) dial(ctx context.Context, service string) (conversation, err
 	defer hangUp()
 	socket, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", host)
 	if err != nil {
-		return nil, fmt.Errorf("%w; check the URL and the network", err)
+		return nil, fault.Errorf(fault.Temporary, "%w; check the URL and the network", err)
 	}
-	c := &sshConversation{socket: socket, stop: context.AfterFunc(ctx, func() { _ = socket.Close() })}
+	c := &sshConversation{complaint: d.opts.misnamed(), socket: socket, stop: context.AfterFunc(ctx, func() { _ = socket.Close() })}
 	_ = socket.SetDeadline(time.Now().Add(connectTimeout))
 	connection, channels, requests, err := ssh.NewClientConn(socket, host, &ssh.ClientConfig{
 		User:              cmp.Or(d.address.User.Username(), d.setting("User"), "git"),
@@ -68,9 +69,19 @@ func (d *sshDialer) dial(ctx context.Context, service string) (conversation, err
 	if err != nil {
 		_ = socket.Close()
 		c.stop()
-		return nil, explainSSH(err, host)
+		return nil, fault.Mark(handshakeKind(err), explainSSH(err, host))
 	}
 	return c, nil
+}
+
+// handshakeKind tells a connection that broke from one on which the two sides did not accept each other.
+func handshakeKind(err error) fault.Kind {
+	_, broke := errors.AsType[net.Error](err)
+	_, noSession := errors.AsType[*ssh.OpenChannelError](err)
+	if broke || noSession || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fault.Temporary
+	}
+	return fault.Options
 }
 
 func explainSSH(err error, host string) error {
@@ -123,7 +134,7 @@ func (d *sshDialer) knownHosts() (*knownhosts.HostKeyDB, error) {
 		files := append(d.userFiles("known_hosts"), d.config.Expand(d.setting("UserKnownHostsFile")), "/etc/ssh/ssh_known_hosts")
 		known, err := knownhosts.NewDB(slices.DeleteFunc(files, func(file string) bool { return !disk.Exists(file) })...)
 		if err != nil {
-			return nil, fmt.Errorf("%w; correct that file, or set RENDERGATE_SSH_KNOWN_HOSTS", err)
+			return nil, fault.Errorf(fault.Options, "%w; correct that file, or set RENDERGATE_SSH_KNOWN_HOSTS", err)
 		}
 		return known, nil
 	}
@@ -139,7 +150,7 @@ func (d *sshDialer) knownHosts() (*knownhosts.HostKeyDB, error) {
 	}
 	known, err := knownhosts.NewDB(file.Name())
 	if err != nil {
-		return nil, errors.New("RENDERGATE_SSH_KNOWN_HOSTS must hold the lines of a known_hosts file, plain or base64, not its path")
+		return nil, fault.Errorf(fault.Options, "RENDERGATE_SSH_KNOWN_HOSTS must hold the lines of a known_hosts file, plain or base64, not its path")
 	}
 	return known, nil
 }
@@ -150,7 +161,7 @@ func (d *sshDialer) signers(ctx context.Context) (signers []ssh.Signer, hangUp f
 	if content := d.opts.env("RENDERGATE_SSH_KEY"); content != "" {
 		signer, err := ssh.ParsePrivateKey(plainOrBase64(content))
 		if err != nil {
-			return nil, nil, errors.New("RENDERGATE_SSH_KEY must hold a private key with no passphrase, plain or base64, not its path")
+			return nil, nil, fault.Errorf(fault.Options, "RENDERGATE_SSH_KEY must hold a private key with no passphrase, plain or base64, not its path")
 		}
 		return []ssh.Signer{signer}, hangUp, nil
 	}
@@ -174,7 +185,7 @@ func (d *sshDialer) signers(ctx context.Context) (signers []ssh.Signer, hangUp f
 	addFiles(d.userFiles("id_ed25519", "id_ecdsa", "id_rsa")...)
 	if len(signers) == 0 {
 		hangUp()
-		return nil, nil, errors.New("there is no SSH key; set RENDERGATE_SSH_KEY, or add a key to the SSH agent (a key file with a passphrase needs the agent)")
+		return nil, nil, fault.Errorf(fault.Options, "there is no SSH key; set RENDERGATE_SSH_KEY, or add a key to the SSH agent (a key file with a passphrase needs the agent)")
 	}
 	return signers, hangUp, nil
 }
@@ -186,6 +197,9 @@ type sshConversation struct {
 	stdout *bufio.Reader
 	// stderr delivers the server's complaints once it has finished.
 	stderr chan []byte
+	// complaint is their kind. A server that complains before it has answered at
+	// all has no such repository for us; one that does so later broke off.
+	complaint fault.Kind
 }
 
 func (c *sshConversation) start(client *ssh.Client, service, path string) error {
@@ -213,9 +227,12 @@ func (c *sshConversation) start(client *ssh.Client, service, path string) error 
 
 func (c *sshConversation) Read(buffer []byte) (int, error) {
 	n, err := c.stdout.Read(buffer)
+	if n > 0 {
+		c.complaint = fault.Temporary
+	}
 	if err != nil {
 		if words := bytes.TrimSpace(<-c.stderr); len(words) > 0 {
-			err = fmt.Errorf("the server said: %s", words)
+			err = fault.Errorf(c.complaint, "the server said: %s", words)
 		}
 	}
 	return n, err

@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
 )
 
@@ -53,6 +54,8 @@ type Options struct {
 	Trusted []string
 	// DistrustOrigin keeps the token from the configuration's origin, unless it is in Trusted.
 	DistrustOrigin bool
+	// NamedBySource says that the address comes from a file in a repository, not from the user.
+	NamedBySource bool
 }
 
 func (o Options) env(name string) string {
@@ -60,6 +63,14 @@ func (o Options) env(name string) string {
 		return ""
 	}
 	return o.Getenv(name)
+}
+
+// misnamed is the kind of error for an address that leads to no repository.
+func (o Options) misnamed() fault.Kind {
+	if o.NamedBySource {
+		return fault.Source
+	}
+	return fault.Options
 }
 
 func (o Options) allow(address string) error {
@@ -80,6 +91,9 @@ type RejectedError struct {
 func (e *RejectedError) Error() string {
 	return fmt.Sprintf("%s refused the push to %s: %s", e.URL, e.Branch, e.Reason)
 }
+
+// Unwrap gives every RejectedError its kind.
+func (e *RejectedError) Unwrap() error { return fault.Errorf(fault.Refused, "the push was refused") }
 
 // refusal is an error that the server reported within the protocol.
 type refusal struct{ words string }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
 )
 
@@ -71,6 +72,10 @@ func (w wire) open(ctx context.Context, service string) (*session, error) {
 	}
 	if s.capabilities["object-format=sha256"] {
 		err = objects.ErrSHA256
+	}
+	if IsRefusal(err) {
+		// Nothing was asked for yet, so it is the account or the repository that is refused.
+		err = fault.Mark(fault.Options, err)
 	}
 	if err != nil {
 		c.close()

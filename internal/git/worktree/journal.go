@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
@@ -97,7 +98,7 @@ func (t *Tree) HeadOn(ref string) (objects.ID, error) {
 	}
 	current, id, err := t.git.Head()
 	if err == nil && current != ref {
-		err = fmt.Errorf("the checkout %s was switched from %s to %s during this run; run again", t.root, ref, current)
+		err = fault.Errorf(fault.Temporary, "the checkout %s was switched from %s to %s during this run; run again", t.root, ref, current)
 	}
 	return id, err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
 )
@@ -56,4 +57,9 @@ func (e *UncommittedError) Error() string {
 		list += fmt.Sprintf(" and %d more", len(e.Paths)-most)
 	}
 	return "uncommitted changes would be overwritten in " + list + "; commit, stash or remove them, and run again"
+}
+
+// Unwrap gives every UncommittedError its kind.
+func (e *UncommittedError) Unwrap() error {
+	return fault.Errorf(fault.Refused, "there are uncommitted changes")
 }
