@@ -78,7 +78,7 @@ func (s *Stage) buildWithoutCharts() []*object.Object {
 func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*rendering.Output, error) {
 	charts := map[*entry]*inflated{}
 	key := fmt.Sprint(shape)
-	var checksums []string
+	var checksums, wordHashes []string
 	var read cluster.APIVersionsRead
 	for _, e := range s.entries {
 		values, err := s.values(ctx, r, e)
@@ -89,7 +89,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 			return nil, e.blame(err)
 		}
 		key += charts[e].digest
-		checksums = append(checksums, charts[e].checksums...)
+		checksums, wordHashes = append(checksums, charts[e].checksums...), append(wordHashes, charts[e].wordHashes...)
 		read = read.With(charts[e].answers.read)
 	}
 	output, built := s.builds[key]
@@ -106,7 +106,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 		}
 	}
 	annotated := *output
-	annotated.Checksums, annotated.APIVersions = checksums, read
+	annotated.Checksums, annotated.WordHashes, annotated.APIVersions = checksums, wordHashes, read
 	return &annotated, nil
 }
 

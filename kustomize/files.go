@@ -27,6 +27,7 @@ type files struct {
 	// manifests are the files that must hold objects.
 	manifests map[string]bool
 	digests   map[string]string
+	uses      map[string]inputs.FileUse
 	// links maps each path that led through a link to where it led.
 	links map[string]string
 }
@@ -40,7 +41,8 @@ type fetched struct {
 func newFiles(loader *Loader, request inputs.Request) *files {
 	return &files{
 		loader: loader, request: request,
-		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{}, digests: map[string]string{}, links: map[string]string{},
+		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{},
+		digests: map[string]string{}, uses: map[string]inputs.FileUse{}, links: map[string]string{},
 	}
 }
 
@@ -156,10 +158,13 @@ func (f *files) read(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.contents[path] = data
 	if name, local := f.local(path); local {
-		f.digests[name] = source.Digest(data)
+		if replaced, isReplaced := f.request.Replaced[name]; isReplaced {
+			data = replaced
+		}
+		f.digests[name], f.uses[name] = source.Digest(data), inputs.AsYAML
 	}
+	f.contents[path] = data
 	return data, nil
 }
 
@@ -185,11 +190,11 @@ func (f *files) readYAML(path string, limit int64) ([]byte, error) {
 	return text, nil
 }
 
-func (f *files) readVerbatim(path string) error {
+func (f *files) readVerbatim(path string, use inputs.FileUse) error {
 	data, err := f.read(path, source.MaxConfig)
 	f.verbatim[path] = true
 	if name, local := f.local(path); local && err == nil {
-		f.digests[name] = source.Digest(data)
+		f.digests[name], f.uses[name] = source.Digest(data), max(use, f.uses[name])
 	}
 	return err
 }

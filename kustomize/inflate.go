@@ -141,7 +141,7 @@ func (s *Stage) checkUndeclaredNamespace(ctx context.Context, env rendering.Envi
 	if err != nil {
 		return err
 	}
-	watch := &namespaceWatch{Environment: env, tape: generated.NewTape(nil, true)}
+	watch := &namespaceWatch{Environment: env, replay: generated.NewReplay(nil, true)}
 	_, _ = release.Render(ctx, watch) // Only its questions matter.
 	if watch.found == nil {
 		return nil
@@ -154,11 +154,13 @@ const undeclared = "rendergate-undeclared"
 
 type namespaceWatch struct {
 	rendering.Environment
-	tape  *generated.Tape
-	found *cluster.Ask
+	replay *generated.Replay
+	found  *cluster.Ask
 }
 
-func (w *namespaceWatch) Draw(call generated.Call) (generated.Value, error) { return w.tape.Draw(call) }
+func (w *namespaceWatch) Draw(call generated.Call) (generated.Value, error) {
+	return w.replay.Draw(call)
+}
 
 func (w *namespaceWatch) Lookup(ctx context.Context, ask cluster.Ask) (map[string]any, error) {
 	if ask.Namespace != undeclared {

@@ -111,7 +111,7 @@ func (l *Loader) Load(ctx context.Context, request inputs.Request) (*Stage, erro
 func (s *Stage) Source() inputs.Source {
 	described := s.source
 	described.Files, described.Remotes = maps.Clone(s.files.digests), s.files.remotes
-	described.Links = maps.Clone(s.files.links)
+	described.Uses, described.Links = maps.Clone(s.files.uses), maps.Clone(s.files.links)
 	for _, f := range s.folders {
 		if name, local := s.files.local(f.dir); local && !slices.Contains(described.Folders, name) {
 			described.Folders = append(described.Folders, name)

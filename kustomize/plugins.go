@@ -152,7 +152,11 @@ func (s *Stage) readPluginFiles(ctx context.Context, f *folder, config *object.O
 		}
 	}
 	r := referenceReader{ctx: ctx, stage: s, folder: f}
-	r.sources(&named.KvPairSources)
+	use := inputs.AsData
+	if config.Kind == "SecretGenerator" {
+		use = inputs.ForSecret
+	}
+	r.sources(&named.KvPairSources, use)
 	for _, patch := range []string{named.Patch, named.Patches, named.JSONOp} {
 		r.inline(patch)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -50,10 +51,10 @@ func (s *Stage) readReferences(ctx context.Context, f *folder) error {
 		spec.OpenAPI["path"] = schema
 	}
 	for i := range spec.ConfigMapGenerator {
-		r.sources(&spec.ConfigMapGenerator[i].KvPairSources)
+		r.sources(&spec.ConfigMapGenerator[i].KvPairSources, inputs.AsData)
 	}
 	for i := range spec.SecretGenerator {
-		r.sources(&spec.SecretGenerator[i].KvPairSources)
+		r.sources(&spec.SecretGenerator[i].KvPairSources, inputs.ForSecret)
 	}
 	return r.err
 }
@@ -107,15 +108,15 @@ func (r *referenceReader) inline(text string) string {
 	return text
 }
 
-func (r *referenceReader) verbatim(reference *string) {
+func (r *referenceReader) verbatim(reference *string, use inputs.FileUse) {
 	if located, found := r.locate(reference); found {
-		r.err = r.stage.files.readVerbatim(located)
+		r.err = r.stage.files.readVerbatim(located, use)
 	}
 }
 
-func (r *referenceReader) sources(sources *types.KvPairSources) {
+func (r *referenceReader) sources(sources *types.KvPairSources, use inputs.FileUse) {
 	for i := range sources.EnvSources {
-		r.verbatim(&sources.EnvSources[i])
+		r.verbatim(&sources.EnvSources[i], use)
 	}
 	for i, written := range sources.FileSources {
 		key, file, keyed := strings.Cut(written, "=")
@@ -123,7 +124,7 @@ func (r *referenceReader) sources(sources *types.KvPairSources) {
 			key, file = path.Base(written), written
 		}
 		remote := isWebAddress(file)
-		if r.verbatim(&file); remote {
+		if r.verbatim(&file, use); remote {
 			sources.FileSources[i] = key + "=" + file
 		}
 	}

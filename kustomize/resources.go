@@ -24,13 +24,13 @@ const originAnnotation = konfig.ConfigAnnoDomain + "/rendergate-origin"
 
 // inflated is a chart's output as a file of resources.
 type inflated struct {
-	text      []byte
-	digest    string
-	origins   []rendering.Origin
-	held      []*heldBulk
-	checksums []string
-	warnings  []string
-	answers   *transcript
+	text                  []byte
+	digest                string
+	origins               []rendering.Origin
+	held                  []*heldBulk
+	checksums, wordHashes []string
+	warnings              []string
+	answers               *transcript
 }
 
 func (s *Stage) asResources(ctx context.Context, env rendering.Environment, e *entry, rendered *rendering.Rendered) (*inflated, error) {
@@ -38,7 +38,7 @@ func (s *Stage) asResources(ctx context.Context, env rendering.Environment, e *e
 	if err != nil {
 		return nil, err
 	}
-	result := &inflated{checksums: rendered.Checksums}
+	result := &inflated{checksums: rendered.Checksums, wordHashes: rendered.WordHashes}
 	var text bytes.Buffer
 	scopes := map[[2]string]cluster.Scope{}
 	for i, objects := range parsed {

@@ -81,28 +81,38 @@ func (s *Stage) warnOfUnknownKeys(e *entry) {
 	}
 	for _, added := range slices.Concat(own, e.layers) {
 		for _, key := range slices.Sorted(maps.Keys(added.values)) {
-			if _, holder := added.values[key].(map[string]any); !added.anchors || !holder {
-				s.warnIfUnknown(e, key, added.by)
+			if _, holder := added.values[key].(map[string]any); (!added.anchors || !holder) && !s.isKnown(e, key) {
+				s.warnOfUnknown(e, key, added.by)
 			}
 		}
 	}
 	for _, set := range s.setsFor(e, s.request.Carried.Sets) {
-		if key := set.Key[:strings.IndexAny(set.Key+".", ".[")]; !strings.HasSuffix(key, `\`) {
-			s.warnIfUnknown(e, key, set.String())
+		key := set.Key[:strings.IndexAny(set.Key+".", ".[")]
+		switch {
+		case strings.HasSuffix(key, `\`) || s.isKnown(e, key):
+		case set.After != "":
+			// The key may be the tail of a password.
+			s.warn(`%s sets a key that chart %s neither declares nor reads; check its spelling, or write a comma in a value as \,`, set, e.config.Name)
+		default:
+			s.warnOfUnknown(e, key, set.String())
 		}
 	}
 }
 
-func (s *Stage) warnIfUnknown(e *entry, key, by string) {
+func (s *Stage) isKnown(e *entry, key string) bool {
 	if s.loader.renderer.Knows(e.chart, key) {
-		return
+		return true
 	}
 	for path, data := range s.files.contents {
 		// Another value may be a template that reads it.
 		if !s.files.verbatim[path] && bytes.Contains(data, []byte(".Values."+key)) {
-			return
+			return true
 		}
 	}
+	return false
+}
+
+func (s *Stage) warnOfUnknown(e *entry, key, by string) {
 	s.warn("%s sets %q, which chart %s neither declares nor reads; check its spelling", by, key, e.config.Name)
 }
 

@@ -21,7 +21,7 @@ func TestBoundedFunctionsGiveWhatHelmsDo(t *testing.T) {
 	}
 	both := enginesFor(t, chartOfTemplates(map[string]string{"a.yaml": "text: '" + calls.String() + "'"}), nil)
 	want, wantErr := both.plain()
-	got, err := both.spliced(generated.NewTape(nil, true))
+	got, err := both.spliced(generated.NewReplay(nil, true))
 	if wantErr != nil || err != nil || len(want) == 0 || !maps.Equal(got, want) {
 		t.Errorf("Helm gives %q, %v, and we give %q, %v", want, wantErr, got, err)
 	}

@@ -41,11 +41,7 @@ func (h *hooks) fail(err error) error {
 
 func (h *hooks) draw(call generated.Call) (generated.Value, error) {
 	call.Release = h.spec.ID
-	value, err := h.env.Draw(call)
-	if err == generated.ErrNoSigningKey { //nolint:errorlint // Any other error is the template's, and Helm words it.
-		return value, h.fail(err)
-	}
-	return value, err
+	return h.env.Draw(call)
 }
 
 func (h *hooks) lookup(template string, query cluster.Query) (map[string]any, error) {

@@ -125,7 +125,7 @@ func (r *Release) execute(ctx context.Context, env rendering.Environment, name s
 	case err != nil:
 		return nil, nil, r.explain(ctx, env, name, capabilities, err)
 	}
-	rendered.Checksums = hooks.run.Checksums
+	rendered.Checksums, rendered.WordHashes = hooks.run.Checksums, hooks.run.WordHashes
 	return files, rendered, nil
 }
 

@@ -65,16 +65,18 @@ func TestEveryTemplateFunctionIsClassified(t *testing.T) {
 // tapeEnvironment is an empty cluster. The embedded nil fails a test that asks for more.
 type tapeEnvironment struct {
 	rendering.Environment
-	tape *generated.Tape
+	values *generated.Replay
 }
 
-func (e tapeEnvironment) Draw(call generated.Call) (generated.Value, error) { return e.tape.Draw(call) }
+func (e tapeEnvironment) Draw(call generated.Call) (generated.Value, error) {
+	return e.values.Draw(call)
+}
 
 func (tapeEnvironment) Lookup(context.Context, cluster.Ask) (map[string]any, error) { return nil, nil }
 
 // engines renders one chart with splices, and with Helm alone.
 type engines struct {
-	spliced func(*generated.Tape) (map[string]string, error)
+	spliced func(*generated.Replay) (map[string]string, error)
 	plain   func() (map[string]string, error)
 }
 
@@ -93,8 +95,8 @@ func enginesFor(t testing.TB, c *chart.Chart, values map[string]any) engines {
 		t.Fatal(err)
 	}
 	return engines{
-		spliced: func(tape *generated.Tape) (map[string]string, error) {
-			files, _, err := release.execute(t.Context(), tapeEnvironment{tape: tape}, "r", capabilities, release.compiled.listsVersions)
+		spliced: func(values *generated.Replay) (map[string]string, error) {
+			files, _, err := release.execute(t.Context(), tapeEnvironment{values: values}, "r", capabilities, release.compiled.listsVersions)
 			return files, err
 		},
 		plain: func() (map[string]string, error) { return engine.Render(original, release.top("r", capabilities)) },
@@ -219,7 +221,7 @@ func TestSplicingChangesNeitherOutputNorError(t *testing.T) {
 
 		both := enginesFor(t, chartOfTemplates(texts), values)
 		want, wantErr := both.plain()
-		got, err := both.spliced(generated.NewTape(nil, true))
+		got, err := both.spliced(generated.NewReplay(nil, true))
 		if wantErr != nil {
 			if failed++; err == nil || !strings.HasPrefix(err.Error(), wantErr.Error()+"\n") {
 				t.Fatalf("seed %d: Helm says %q, and we say %v, for %q", seed, wantErr, err, texts)
@@ -243,7 +245,7 @@ func TestVaryingFunctionsFailAsInHelm(t *testing.T) {
 	} {
 		both := enginesFor(t, chartOfTemplates(map[string]string{"a.yaml": "{{ " + call + " }}"}), nil)
 		want, wantErr := both.plain()
-		got, err := both.spliced(generated.NewTape(nil, false))
+		got, err := both.spliced(generated.NewReplay(nil, false))
 		if (err == nil) != (wantErr == nil) || (err != nil && !strings.HasPrefix(err.Error(), wantErr.Error())) || (err == nil && !maps.Equal(got, want)) {
 			t.Errorf("%s: Helm gives %q, %v, and we give %q, %v", call, want, wantErr, got, err)
 		}
@@ -260,8 +262,8 @@ func BenchmarkReplay(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	both, tape := enginesFor(b, c, nil), generated.NewTape(nil, false)
-	if _, err := both.spliced(tape); err != nil {
+	both, values := enginesFor(b, c, nil), generated.NewReplay(nil, false)
+	if _, err := both.spliced(values); err != nil {
 		b.Fatal(err)
 	}
 	measure := func(name string, render func() (map[string]string, error)) {
@@ -273,7 +275,7 @@ func BenchmarkReplay(b *testing.B) {
 			}
 		})
 	}
-	replay := func() (map[string]string, error) { return both.spliced(generated.NewTape(tape.All(), false)) }
+	replay := func() (map[string]string, error) { return both.spliced(generated.NewReplay(values.All(), false)) }
 	measure("helm", both.plain)
 	measure("replay", replay)
 	// A chart is spliced once in a run, however often it renders.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/internal/report"
 	"github.com/rendergate/rendergate/step"
@@ -24,7 +26,8 @@ type outcome struct {
 }
 
 func failure(run *options.Run, err error) outcome {
-	return outcome{result: &step.Result{Command: run.Command, Verdict: step.Failed, Error: err.Error(), Stages: []step.StageResult{}}}
+	kind := cmp.Or(step.ErrorKind(fault.KindOf(err)), step.BadOptions)
+	return outcome{result: &step.Result{Command: run.Command, Verdict: step.Failed, Error: err.Error(), ErrorKind: kind, Stages: []step.StageResult{}}}
 }
 
 // fail keeps what the run achieved, such as its commit.
@@ -33,6 +36,7 @@ func (o outcome) fail(err error) {
 		err = errors.Join(errors.New(o.result.Error), err)
 	}
 	o.result.Verdict, o.result.Error = step.Failed, err.Error()
+	o.result.ErrorKind = cmp.Or(o.result.ErrorKind, step.BadOptions) // A file that the options name could not be written.
 }
 
 // perform runs a command, unless its options had a problem, and shows the outcome.
@@ -134,8 +138,8 @@ func recovering(work func() error) (err error) {
 			return
 		}
 		what := "a panic"
-		if fault, isFault := cause.(runtime.Error); isFault {
-			what = fault.Error()
+		if bug, isBug := cause.(runtime.Error); isBug {
+			what = bug.Error()
 		}
 		err = fmt.Errorf("rendergate hit a bug of its own (%s); please report it with the command and `rendergate --version`", what)
 	}()

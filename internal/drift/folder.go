@@ -10,6 +10,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
@@ -83,7 +84,7 @@ func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) 
 	if locked := folder.Lock; locked != nil {
 		material := materialOf(locked)
 		input.Namespace, input.Ignore = cmp.Or(namespace, locked.DefaultNamespace()), locked.Ignore
-		input.Hidden = func(id object.ID, path string) bool { return material.Has(secrets.Field{Object: id, Path: path}) }
+		input.Hidden = func(id object.ID, path string) bool { return material.Has(field.ID{Object: id, Path: path}) }
 	}
 	return input, nil
 }
@@ -91,9 +92,9 @@ func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) 
 // materialOf lists the fields that a drift report hides.
 func materialOf(locked *lock.Lock) secrets.Material {
 	if locked == nil {
-		return nil
+		return secrets.Material{}
 	}
-	return locked.Secrets.Fields
+	return secrets.NewMaterial(locked.Secrets.Fields, locked.Secrets.Former)
 }
 
 // openIfPossible leaves an object encrypted where there is no key. Its values are then listed as not compared.
@@ -152,22 +153,22 @@ func (r *Result) Shown(locked *lock.Lock) *Result {
 	for _, o := range r.Objects {
 		fields := slices.Clone(o.Fields)
 		for i, changed := range fields {
-			fields[i].Path = material.Shown(secrets.Field{Object: o.ID, Path: changed.Path}).Path
+			fields[i].Path = material.Shown(field.ID{Object: o.ID, Path: changed.Path}).Path
 		}
-		o.ID, o.Fields = material.Shown(secrets.Field{Object: o.ID}).Object, fields
+		o.ID, o.Fields = material.Shown(field.ID{Object: o.ID}).Object, fields
 		shown.Objects = append(shown.Objects, o)
 	}
 	return shown
 }
 
 func shownOmissions(all []Omission, material secrets.Material) []Omission {
-	if len(material) == 0 {
-		return all
-	}
 	var omissions []Omission
 	for _, omission := range all {
-		shown := material.Shown(secrets.ParseField(omission.Object + " " + omission.Path))
-		omissions = append(omissions, Omission{Object: shown.Object.String(), Path: shown.Path, Reason: omission.Reason})
+		if id := field.Parse(omission.Object + " " + omission.Path); material.InObject(id.Object) {
+			shown := material.Shown(id)
+			omission.Object, omission.Path = shown.Object.String(), shown.Path
+		}
+		omissions = append(omissions, omission)
 	}
 	return omissions
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
@@ -61,10 +62,10 @@ func findCauses(ctx context.Context, loaded *stage.Stage, committed *output.Read
 		loaded: loaded, fresh: traced.Render, folder: committed.Folder, lock: committed.Folder.Lock, unrecorded: map[object.ID]bool{},
 		fileOf: map[object.ID]*output.File{}, freshFileOf: map[object.ID]output.File{}, edited: map[string]bool{},
 	}
-	for id, reach := range traced.Outcome.Trace.Reach {
-		for _, move := range reach.Moves {
-			if traced.In.Tape.IsNew(id) && !move.Checksum {
-				x.unrecorded[move.Object] = true
+	for _, landing := range traced.Evidence.Landings {
+		for _, part := range landing.From {
+			if traced.Evidence.Uses[part.ID].State != generated.Recorded {
+				x.unrecorded[landing.Field.Object] = true
 			}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/rendering"
-	"github.com/rendergate/rendergate/internal/settle"
 )
 
 // answer is a lookup that could explain a difference.
@@ -105,14 +105,14 @@ func (x *explainer) hashedChange(asked cluster.Asked) string {
 func ownState(asked cluster.Asked, files []output.File) (asCommitted bool, assigned []any) {
 	var own []*object.Object
 	for _, file := range files {
-		own = append(own, settle.Answering(asked.Query, file.Objects)...)
+		own = append(own, pipeline.Answering(asked.Query, file.Objects)...)
 	}
 	for _, live := range asked.Objects() {
-		manifest := settle.OwnAmong(own, live)
+		manifest := pipeline.OwnAmong(own, live)
 		if manifest == nil {
 			continue
 		}
-		if !settle.Holds(live, manifest) {
+		if !pipeline.Holds(live, manifest) {
 			return false, nil
 		}
 		for _, field := range diff.Fields(manifest.Fields(), live) {

@@ -1,113 +1,95 @@
 package gate
 
 import (
-	"slices"
+	"cmp"
+	"context"
+	"fmt"
 	"strings"
 
-	"github.com/rendergate/rendergate/internal/fleet"
-	"github.com/rendergate/rendergate/internal/git"
-	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
+	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/stage"
-	"github.com/rendergate/rendergate/internal/workspace"
 )
 
-// fix gives the promotion that would commit the fresh render.
-func fix(loaded *stage.Stage, folder *output.Folder, traced *pipeline.Traced, options Options) (string, error) {
+// This file is the rule that a printed fix is safe to paste. The command repeats the
+// lock's policy, adds no consent, and is left out wherever it would not work.
+
+// fix gives the promotion that would commit the fresh render, or else a warning that says why there is none.
+func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, options Options) (line string, warnings []string) {
+	if warning := otherMode(loaded, traced.Render); warning != "" {
+		return "", []string{warning}
+	}
+	policyFlags := repeatedPolicy(loaded, options)
+	if err := wouldStop(ctx, loaded, committed, traced, policyFlags); err != nil {
+		return "", []string{"promote will stop, because " + err.Error()}
+	}
+	if given := options.Stage; given.Adopt || given.NewCluster || len(given.Regenerate) > 0 {
+		return "", nil // It would need that consent again, which only the user may give.
+	}
 	w, target := loaded.Request.Pass.Workspace, loaded.Request.Target
-	line := &command{words: []string{"rendergate", "promote", phrase.ShellWord(target.Argument)}}
-	line.addDestination(w, target, options)
-	line.addCluster(w, target)
-	line.toggle("--plain-http", w.Options.PlainHTTP)
-	line.option("--namespace", options.Stage.Namespace)
-	line.option("--layout", options.Stage.Layout)
-	line.toggle("--recorded-source", options.Stage.RecordedSource)
-	if !options.Stage.RecordedSource {
-		line.addCarried(loaded, options)
+	promote := &command{words: []string{"rendergate", "promote", phrase.ShellWord(target.Argument)}}
+	promote.addDestination(w, target, options)
+	promote.addCluster(w, target)
+	promote.toggle("--plain-http", w.Options.PlainHTTP)
+	promote.option("--namespace", options.Stage.Namespace)
+	promote.option("--layout", options.Stage.Layout)
+	promote.toggle("--recorded-source", options.Stage.RecordedSource)
+	if !options.Stage.RecordedSource && !promote.addCarried(loaded, traced.Secrets.SecretSets(), options) {
+		return "", nil
 	}
-	if loaded.Policy.Name != settings.Refuse && loaded.Policy.Name != loaded.Source.Secrets.Policy {
-		line.option("--secrets", loaded.Policy.Name)
+	promote.option("--secrets", policyFlags.Policy)
+	for _, recipient := range policyFlags.Recipients {
+		promote.option("--age-recipient", recipient)
 	}
-	if len(loaded.Source.Secrets.Recipients) == 0 {
-		for _, recipient := range loaded.Policy.Recipients.Strings() {
-			line.option("--age-recipient", recipient)
-		}
-	}
-	unlisted, err := folder.Unlisted()
-	line.toggle("--adopt", len(unlisted) > 0 || options.Stage.Adopt)
-	locked := loaded.Request.Lock
-	line.toggle("--new-cluster", options.Stage.NewCluster ||
-		(locked != nil && locked.Cluster.Mode != lock.NoCluster && traced.Cluster != nil && locked.Cluster.Mode != stage.ModeOf(traced.Render)))
-	return strings.Join(line.words, " "), err
+	return strings.Join(promote.words, " "), nil
 }
 
-// command is a command line, each word as a shell must be given it.
-type command struct{ words []string }
-
-func (c *command) option(flag, value string) {
-	if value != "" {
-		c.words = append(c.words, flag, phrase.ShellWord(value))
+// otherMode tells of a check whose lookups were answered in another way than the promotion's.
+func otherMode(loaded *stage.Stage, fresh *pipeline.Render) string {
+	locked, now := loaded.Request.Lock, stage.ModeOf(fresh)
+	if locked == nil || locked.Cluster.Mode == lock.NoCluster || now == lock.NoCluster || now == locked.Cluster.Mode {
+		return ""
 	}
+	way := "verify it as it was promoted, or promote with --new-cluster to change that"
+	if locked.Cluster.Mode == string(cluster.ModeLive) {
+		way = "verify against the cluster before you act on these differences"
+	}
+	return fmt.Sprintf("%s was rendered %s, and this run is %s, so lookups could give other answers; %s",
+		loaded.Request.Target.Destination(), stage.ModeInWords(locked.Cluster.Mode), stage.ModeInWords(now), way)
 }
 
-func (c *command) toggle(flag string, on bool) {
-	if on {
-		c.words = append(c.words, flag)
+// repeatedPolicy gives the flags that keep the lock's policy and recipients, as far as the source lets a flag do that.
+func repeatedPolicy(loaded *stage.Stage, options Options) secrets.Choice {
+	if loaded.Request.Lock == nil {
+		return options.Stage.Secrets
 	}
+	locked, written := loaded.Request.Lock.Secrets, loaded.Source.Secrets
+	var flags secrets.Choice
+	if locked.Policy != settings.Refuse && settings.Strength(locked.Policy) > settings.Strength(written.Policy) {
+		flags.Policy = locked.Policy
+	}
+	if cmp.Or(flags.Policy, written.Policy) == settings.Sops && len(written.Recipients) == 0 {
+		flags.Recipients = locked.Recipients
+	}
+	return flags
 }
 
-func (c *command) addDestination(w *workspace.Workspace, target fleet.Target, options Options) {
-	if !target.OnBranch || target.Out != "." {
-		c.option("--out", target.Out)
+// wouldStop runs the guards as a promotion with these flags, and no consent, would.
+func wouldStop(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, policyFlags secrets.Choice) error {
+	target := loaded.Request.Target
+	claimant := output.Claimant{Stage: target.Names.Path, Destination: target.Destination()}
+	if _, err := loaded.Request.Place.Claim(ctx, committed.Folder, claimant); err != nil {
+		return err
 	}
-	c.option("--branch", target.Branch)
-	c.option("--repo", git.StripCredentials(w.Options.Repo))
-	c.toggle("--push", options.Push || (!options.Promoting && readsOrigin(w, target)))
-}
-
-// readsOrigin is true if verify read origin's branch, which only a push can mend.
-func readsOrigin(w *workspace.Workspace, target fleet.Target) bool {
-	if target.Branch == "" || w.Options.Repo != "" {
-		return false
+	policy, err := secrets.Decide(loaded.Source, policyFlags, secrets.Choice{}, "")
+	if err != nil {
+		return err
 	}
-	checkout, err := w.SourceCheckout(target)
-	return err == nil && checkout.Origin() != ""
-}
-
-func (c *command) addCluster(w *workspace.Workspace, target fleet.Target) {
-	// A server's own paths mean nothing to its caller.
-	if !w.Options.Served {
-		choice, _ := target.Cluster() // The run began only because this gave no error.
-		c.option("--root", w.Options.Root)
-		c.option("--kubeconfig", choice.Kubeconfig)
-		c.option("--context", choice.Context)
-		c.option("--snapshot", choice.Snapshot)
-		c.toggle("--in-cluster", w.Options.Cluster.InCluster)
-	}
-	c.toggle("--offline", w.Options.Cluster.Offline)
-}
-
-func (c *command) addCarried(loaded *stage.Stage, options Options) {
-	given, locked := options.Stage.Carried, loaded.Locked.Carried
-	for _, version := range given.ChartVersions {
-		c.option("--chart-version", strings.TrimPrefix(version.String(), "--chart-version "))
-	}
-	for _, image := range given.Images {
-		c.option("--image", image.Name+"="+image.Reference)
-	}
-	for _, set := range given.Sets {
-		if options.Promoting || !slices.Contains(locked.Sets, set) {
-			flag, key, _ := strings.Cut(set.String(), " ")
-			c.option(flag, key+"=<value>")
-		}
-	}
-	carry := options.Stage.Carry
-	if carry == "" && !options.Promoting && !inputs.Equal(locked, inputs.Carried{}) {
-		carry = stage.KeepCarried
-	}
-	c.option("--carried", carry)
+	_, err = Guard(loaded, policy, committed, traced)
+	return err
 }

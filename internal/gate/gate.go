@@ -44,9 +44,9 @@ type Difference struct {
 
 // Check renders a stage and compares it with a folder: a branch's tip, or a commit
 // that is yet to be published. Beside an error the result has what was found out.
-func Check(ctx context.Context, pass *workspace.Pass, target fleet.Target, folder *output.Folder, options Options) (Result, error) {
-	request := stage.Request{Pass: pass, Target: target, Options: options.Stage, Lock: folder.Lock, Check: true}
-	request.Options.Regenerate = nil // A check replays whatever the lock has.
+func Check(ctx context.Context, pass *workspace.Pass, target fleet.Target, place workspace.Place, folder *output.Folder, options Options) (Result, error) {
+	request := stage.Request{Pass: pass, Target: target, Place: place, Options: options.Stage, Lock: folder.Lock, Check: true}
+	request.Options.Regenerate, request.Options.Adopt = nil, false // A check replays whatever the lock has.
 	if options.IfChanged {
 		if summary, proven := proveSame(ctx, request, folder); proven {
 			return Result{Summary: summary, Skipped: true}, nil
@@ -83,9 +83,9 @@ func summarize(loaded *stage.Stage, committed *output.Reader, fresh *pipeline.Re
 // explain compares again, since tracing may have put generated values back in their places.
 func explain(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, options Options) (Result, error) {
 	result := Result{Summary: summarize(loaded, committed, traced.Render)}
-	found, err := Compare(loaded, committed, traced.Render, traced.Outcome.Trace.Fields())
+	found, err := Compare(loaded, committed, traced.Render, traced.Secrets.List())
 	if found.None() || err != nil {
-		return result, err
+		return Result{Summary: result.With(traced.TraceWarnings...)}, err
 	}
 	changes, err := found.Describe(loaded, committed, traced)
 	if err != nil {
@@ -101,11 +101,10 @@ func explain(ctx context.Context, loaded *stage.Stage, committed *output.Reader,
 	for _, file := range found.files {
 		result.Differences = append(result.Differences, causes.ofFile(file))
 	}
-	if traced.Outcome.Refusal != nil {
-		result.Summary = result.With("promote will stop, because " + passwordRefusal(loaded, traced.Outcome.Refusal).Error())
-	}
-	result.Fix, err = fix(loaded, committed.Folder, traced, options)
-	return result, err
+	var warnings []string
+	result.Fix, warnings = fix(ctx, loaded, committed, traced, options)
+	result.Summary = result.With(warnings...)
+	return result, nil
 }
 
 // Verified is a stage checked at the tip of its branch.
@@ -135,6 +134,6 @@ func Verify(ctx context.Context, pass *workspace.Pass, target fleet.Target, opti
 		}
 		verified.Drift = checked.Found.Shown(locked)
 	}
-	verified.Result, err = Check(ctx, pass, target, tip.Folder, options)
+	verified.Result, err = Check(ctx, pass, target, tip.Place, tip.Folder, options)
 	return verified, err
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/settings"
-	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/stage"
 )
@@ -20,7 +20,8 @@ import (
 // again. Any doubt, and any error, is left to that render.
 func proveSame(ctx context.Context, request stage.Request, folder *output.Folder) (stage.Summary, bool) {
 	locked := folder.Lock
-	if locked == nil || locked.Edited || locked.Renderer != request.Options.Renderer {
+	// Older formats took a few stand-ins for proof that a chart ignores the metadata of its own objects.
+	if locked == nil || locked.Format != lock.Format || locked.Edited || locked.Renderer != request.Options.Renderer {
 		return stage.Summary{}, false
 	}
 	if !filesAreAsLocked(folder) || !identityOpensFiles(locked, request.Pass.Workspace.Keyring) {
@@ -123,13 +124,13 @@ func askAgain(ctx context.Context, c cluster.Cluster, committed *output.Reader, 
 func allArrived(own []*object.Object, asked cluster.Asked, defaultNamespace string) bool {
 	arrived := 0
 	for _, live := range asked.Objects() {
-		manifest := settle.OwnAmong(own, live)
+		manifest := pipeline.OwnAmong(own, live)
 		if manifest == nil {
 			continue
 		}
 		namespace := object.IDOf(live).Namespace
 		elsewhere := namespace != "" && namespace != cmp.Or(manifest.Namespace, defaultNamespace)
-		if elsewhere || !settle.Holds(live, manifest) {
+		if elsewhere || !pipeline.Holds(live, manifest) {
 			return false
 		}
 		arrived++

@@ -12,7 +12,6 @@ import (
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
-	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/stage"
 )
@@ -38,7 +37,7 @@ func RecordCluster(ctx context.Context, loaded *stage.Stage, traced *pipeline.Tr
 		return recorded, err
 	}
 	for _, asked := range traced.Asked {
-		if traced.Outcome.Trace.SecretQuestions[asked.Query] {
+		if traced.Secrets.Questions[asked.Query] {
 			recorded.Incomplete = true
 		} else {
 			recorded.Lookups = append(recorded.Lookups, recordLookup(asked, files, c.Mode()))
@@ -46,7 +45,7 @@ func RecordCluster(ctx context.Context, loaded *stage.Stage, traced *pipeline.Tr
 	}
 	slices.SortFunc(recorded.Lookups, lock.Lookup.Compare)
 	recorded.Lookups = slices.CompactFunc(recorded.Lookups, func(a, b lock.Lookup) bool { return a.Compare(b) == 0 })
-	recorded.Unforeseeable = !settle.IgnoresBookkeeping(ctx, traced.In, traced.Result)
+	recorded.Unforeseeable = !pipeline.IgnoresBookkeeping(ctx, traced.Render)
 	return recorded, nil
 }
 
@@ -64,13 +63,13 @@ func recordLookup(asked cluster.Asked, files []output.File, mode cluster.Mode) l
 	}
 	var own []*object.Object
 	for _, file := range files {
-		if matching := settle.Answering(asked.Query, file.Objects); len(matching) > 0 {
+		if matching := pipeline.Answering(asked.Query, file.Objects); len(matching) > 0 {
 			own, recorded.OwnFiles = append(own, matching...), append(recorded.OwnFiles, file.Name)
 		}
 	}
 	var ours, others []map[string]any
 	for _, live := range asked.Objects() {
-		if settle.OwnAmong(own, live) != nil {
+		if pipeline.OwnAmong(own, live) != nil {
 			ours = append(ours, live)
 		} else {
 			others = append(others, live)
@@ -96,13 +95,13 @@ func expectedDigest(own []*object.Object, live []map[string]any) string {
 	var parts []string
 	for _, manifest := range own {
 		var under map[string]any
-		if at := slices.IndexFunc(live, func(fields map[string]any) bool { return settle.OwnAmong(own, fields) == manifest }); at >= 0 {
+		if at := slices.IndexFunc(live, func(fields map[string]any) bool { return pipeline.OwnAmong(own, fields) == manifest }); at >= 0 {
 			under = live[at]
 		}
-		switch seen := settle.Foreseen(under, manifest); {
+		switch seen := pipeline.Expected(under, manifest); {
 		case !manifest.IsSecret():
 			parts = append(parts, digestOf(seen))
-		case diff.Equal(seen, settle.Foreseen(nil, manifest)):
+		case diff.Equal(seen, pipeline.Expected(nil, manifest)):
 			parts = append(parts, manifest.ID.String())
 		default:
 			return ""

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,6 +35,35 @@ func (c Call) id() ID {
 		id.Args = source.Digest(text)
 	}
 	return id
+}
+
+// signer gives the CA of a call that signs a certificate.
+func (c Call) signer() (Pair, bool) {
+	for _, arg := range c.Args {
+		if ca, isCA := arg.(Pair); isCA {
+			return ca, true
+		}
+	}
+	return Pair{}, false
+}
+
+// selfSigned gives a call that signs a certificate, without its CA.
+func (c Call) selfSigned() Call {
+	c.Function = strings.Replace(c.Function, "genSigned", "genSelfSigned", 1)
+	c.Args = slices.DeleteFunc(slices.Clone(c.Args), func(arg any) bool {
+		_, isCA := arg.(Pair)
+		return isCA
+	})
+	return c
+}
+
+// givenKey is the private key that a call such as genCAWithKey was given, or "".
+func (c Call) givenKey() string {
+	if !strings.HasSuffix(c.Function, "WithKey") {
+		return ""
+	}
+	key, _ := c.Args[len(c.Args)-1].(string)
+	return key
 }
 
 // make draws from the system's random source. A throwaway value skips the slow

@@ -1,5 +1,9 @@
 // Package generated makes, records and replays the values that charts draw at
-// random or from the clock.
+// random or from the clock, and holds the rule that a password stays.
+//
+// A [Replay] answers a render's calls. Once a trace has shown where each value
+// lands, [Reassign] and [Adopt] say how to render again so that passwords keep their
+// places, and [Judge] gives the verdict. Those three are pure functions of an [Evidence].
 package generated
 
 import (
@@ -65,6 +69,29 @@ func (id ID) WithoutItems() ID {
 	return ID{Release: id.Release, Key: rangeItem.ReplaceAllString(id.Key, "[*]")}
 }
 
+var positionalItem = regexp.MustCompile(`\[\d*\]`)
+
+// isPositional reports whether the key tells a range's item by its position, for want of a name.
+func (id ID) isPositional() bool { return positionalItem.MatchString(id.Key) }
+
+// call is the ID without its arguments, which stays when a certificate or a hash is remade.
+func (id ID) call() ID { return ID{Release: id.Release, Key: id.Key} }
+
+// site is the ID without its function, which stays when a password's length changes.
+func (id ID) site() ID {
+	return ID{Release: id.Release, Key: id.Key[:strings.LastIndexByte(id.Key, '/')+1]}
+}
+
+var templateName = regexp.MustCompile(`^.*?\.(?:yaml|yml|tpl|json)/`)
+
+// labels is the key without its template, which stays when a file is moved.
+func (id ID) labels() string { return templateName.ReplaceAllString(id.Key, "") }
+
+// canStandIn reports whether one call could have given the other's value.
+func (id ID) canStandIn(other ID) bool {
+	return id.Signature() == other.Signature() && id.Args == other.Args
+}
+
 // Class follows from the function.
 func (id ID) Class() Class { return classOf(id.Function()) }
 
@@ -89,14 +116,31 @@ type Value struct {
 	// PrivateKey is a certificate's key. It is empty if the lock could not hold it.
 	PrivateKey string
 
-	// Fields are the manifest fields that the value last reached.
+	// Fields are the manifest fields that the value last reached, and Places say what it put there.
 	Fields []string
+	Places []Place
 	// Idle is true if it reaches none of them now.
 	Idle bool
 	// Secret is true if the value is secret material.
 	Secret bool
 	// SecretKey is true if its key is too, because a range item in it is.
 	SecretKey bool
+
+	// lockedAs is what the lock calls the value, if Reassign has given it another key.
+	lockedAs string
+}
+
+// Place is one word that a value put into a field.
+type Place struct {
+	Field string
+	// Owner tells the word from the others in that field.
+	Owner string
+	// Text is the word. It is empty where a lock of format 1 does not show it.
+	Text string
+	// Password is false for a name, a time, a public certificate and the like.
+	Password bool
+	// Idle is true if the word has left the output, and counts again when it comes back.
+	Idle bool
 }
 
 // ShownKey is the key as a message, or the clear part of a lock, may have it.
@@ -115,15 +159,21 @@ func (v Value) Expiry() time.Time {
 	if v.Class() != Certificate {
 		return time.Time{}
 	}
-	block, _ := pem.Decode([]byte(v.Text))
-	if block == nil {
-		return time.Time{}
-	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
-	if err != nil {
+	certificate := parseCertificate(v.Text)
+	if certificate == nil {
 		return time.Time{}
 	}
 	return certificate.NotAfter
+}
+
+// parseCertificate gives the first in text, or nil.
+func parseCertificate(text string) *x509.Certificate {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return nil
+	}
+	certificate, _ := x509.ParseCertificate(block.Bytes)
+	return certificate
 }
 
 // Call is a template's request for a value.

@@ -3,14 +3,15 @@ package generated
 import (
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// Variations gives other values that the call could have given. Rendering with
-// them shows which fields the value reaches. A certificate's key is left as it is.
-func (t *Tape) Variations(value Value) []Value {
+// Variations gives other texts that the value's call could have given. Rendering with
+// them shows which fields the value reaches.
+func (r *Replay) Variations(value Value) []string {
 	var texts []string
 	switch value.Function() {
 	case "now":
@@ -19,9 +20,9 @@ func (t *Tape) Variations(value Value) []Value {
 		texts = []string{moment.Add(401*24*time.Hour + time.Hour + time.Minute + 1111111111).Format(time.RFC3339Nano)}
 	case "randInt":
 		// A chart may only compare the number, so try both ends as well.
-		t.mutex.Lock()
-		low, high := bounds(t.calls[value.ID].Args)
-		t.mutex.Unlock()
+		r.mutex.Lock()
+		low, high := bounds(r.calls[value.ID].Args)
+		r.mutex.Unlock()
 		drawn, _ := strconv.Atoi(value.Text)
 		texts = []string{strconv.Itoa(low), strconv.Itoa(high - 1), strconv.Itoa(low + (drawn-low+1)%(high-low))}
 	case "randBytes":
@@ -32,43 +33,37 @@ func (t *Tape) Variations(value Value) []Value {
 		texts = []string{base64.StdEncoding.EncodeToString(raw)}
 	case "shuffle":
 		// A short input has few orders, and one other seed could give the same.
-		for i := range min(8, 1+32/(1+t.inputLength(value.ID))) {
+		for i := range min(8, 1+32/(1+r.inputLength(value.ID))) {
 			texts = append(texts, value.Text+strconv.Itoa(i))
 		}
 	default:
 		texts = []string{Scramble(value.Text)}
 	}
-	var variations []Value
-	for _, text := range texts {
-		if text != value.Text {
-			variation := value
-			variation.Text = text
-			variations = append(variations, variation)
-		}
-	}
-	return variations
+	return slices.DeleteFunc(texts, func(text string) bool { return text == value.Text })
 }
 
-func (t *Tape) inputLength(id ID) int {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	input, _ := t.calls[id].Args[0].(string)
+func (r *Replay) inputLength(id ID) int {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	input, _ := r.calls[id].Args[0].(string)
 	return len(input)
 }
 
-var pemBlock = regexp.MustCompile(`(?s)-----BEGIN .*?-----END [^-]*-----`)
+var pemBlock = regexp.MustCompile(`(?s)(-----BEGIN [^-]*-----\r?\n).*?-----END [^-]*-----`)
 
 // Scramble changes text while keeping what a chart is likely to check: its
 // length, and which characters are digits, hex, letters or punctuation. PEM
-// stays valid, by gaining a line that parsers skip.
+// stays valid, by gaining a header that parsers skip.
 func Scramble(text string) string {
 	var scrambled strings.Builder
 	done := 0
-	for _, block := range pemBlock.FindAllStringIndex(text, -1) {
-		scrambled.WriteString(shift(text[done:block[0]]) + "probe\n" + text[block[0]:block[1]])
-		done = block[1]
+	for _, block := range pemBlock.FindAllStringSubmatchIndex(text, -1) {
+		start, body, end := block[0], block[3], block[1]
+		scrambled.WriteString(shift(text[done:start]) + text[start:body] + "Probe:1\n" + text[body:end])
+		done = end
 	}
-	if scrambled.WriteString(shift(text[done:])); scrambled.String() == text && text != "" {
+	scrambled.WriteString(shift(text[done:]))
+	if scrambled.String() == text && text != "" {
 		return "x" + text
 	}
 	return scrambled.String()

@@ -14,7 +14,8 @@ import (
 //
 // A commit is kept if it is an ancestor or a descendant of HEAD, or on a
 // remote-tracking branch of origin. Where a shallow history leaves that open,
-// it is kept unless origin says that it does not have it.
+// it is kept unless origin says that it does not have it. A repository with no
+// origin knows only of the commits that it has.
 func (c *Checkout) Keeps(ctx context.Context, commit string) (bool, error) {
 	id, valid := objects.ParseID(commit)
 	if !valid || id.IsZero() {
@@ -26,7 +27,8 @@ func (c *Checkout) Keeps(ctx context.Context, commit string) (bool, error) {
 func (c *Checkout) keeps(ctx context.Context, id objects.ID) (bool, error) {
 	isShallow := len(c.git.Shallow()) > 0
 	if !isShallow && !c.objects.Has(id) {
-		return false, nil
+		// With no origin the files may have been copied here, from a repository that still has it.
+		return c.origin == nil, nil
 	}
 	if !c.head.ID.IsZero() {
 		if _, related := c.objects.Newer(c.head.ID, id); related {

@@ -54,8 +54,7 @@ func parseSets(written string, asString bool) ([]Set, error) {
 		set := first
 		keyEnd := indexUnescaped(written, "=,")
 		if keyEnd == 0 || keyEnd == len(written) || written[keyEnd] != '=' {
-			flag, _, _ := strings.Cut(first.String(), " ")
-			return nil, fmt.Errorf(`a %s is not of the form [RELEASE:]KEY=VALUE; write a comma in a value as \,`, flag)
+			return nil, fmt.Errorf(`a %s is not of the form [RELEASE:]KEY=VALUE; write a comma in a value as \,`, first.Flag())
 		}
 		set.Key, written = written[:keyEnd], written[keyEnd+1:]
 		end := 0
@@ -64,6 +63,9 @@ func parseSets(written string, asString bool) ([]Set, error) {
 		}
 		end += indexUnescaped(written[end:], ",")
 		set.Value, written = written[:end], written[min(end+1, len(written)):]
+		if len(sets) > 0 {
+			set.After = sets[0].Key
+		}
 		sets = append(sets, set)
 	}
 	return sets, nil

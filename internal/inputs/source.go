@@ -24,6 +24,8 @@ type Request struct {
 	Depth Depth
 	// Preview lets an offline render go without a valuesFrom that it would need.
 	Preview bool
+	// Replaced holds other contents for some files, by path from the root. A chart's files are not affected.
+	Replaced map[string][]byte
 }
 
 // Depth is how much of a stage to load.
@@ -42,6 +44,8 @@ const (
 type Source struct {
 	// Files maps each file read, by its path from the root, to its digest.
 	Files map[string]string
+	// Uses says how each of those files is read.
+	Uses map[string]FileUse
 	// Links maps each path that led through a symbolic link to where it led.
 	Links map[string]string
 	// Folders hold its kustomizations.
@@ -57,6 +61,20 @@ type Source struct {
 	IgnoreFile  string
 	Warnings    []string
 }
+
+// FileUse is how a stage reads one of its files.
+type FileUse int
+
+// The uses.
+const (
+	// InChart files belong to a chart on disk.
+	InChart FileUse = iota
+	// AsYAML files are kustomizations, manifests, patches and values.
+	AsYAML
+	// AsData files go into a generator as they are, and ForSecret ones into a secretGenerator.
+	AsData
+	ForSecret
+)
 
 // Remote is a remote base or file.
 type Remote struct {

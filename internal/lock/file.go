@@ -2,12 +2,15 @@ package lock
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -16,6 +19,11 @@ const (
 	heading     = "# Written by rendergate. It holds this stage's generated values, so do not delete it.\n"
 	checksumKey = "checksum: "
 )
+
+// ErrConflict marks a lock that a merge has left with both of its sides.
+var ErrConflict = errors.New("is in a merge conflict")
+
+var conflictMarkers = regexp.MustCompile(`(?ms)^<<<<<<< .*^=======$.*^>>>>>>> `)
 
 // Marshal gives the same bytes for the same lock.
 func (l *Lock) Marshal() ([]byte, error) {
@@ -40,6 +48,10 @@ func Parse(name string, data []byte) (*Lock, error) {
 	text, err := source.Text(name, data)
 	if err != nil {
 		return nil, damaged(err)
+	}
+	if conflictMarkers.Match(text) {
+		return nil, fmt.Errorf("%s %w. Take either side of it, as with `git checkout --ours -- %s`, commit the merge, and promote again: "+
+			"that finds the other side's generated values in the merge's history", name, ErrConflict, phrase.ShellWord(name))
 	}
 	l := &Lock{}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))

@@ -16,7 +16,7 @@ import (
 const FileName = ".rendergate.lock"
 
 // Format is the version that this package writes, and the newest that it reads.
-const Format = 1
+const Format = 2
 
 // Lock is the file's content.
 type Lock struct {
@@ -45,6 +45,9 @@ type Lock struct {
 	Edited bool `yaml:"-"`
 }
 
+// HasPlaces is false for format 1, which lists only the fields that a generated value reaches.
+func (l *Lock) HasPlaces() bool { return l.Format > 1 }
+
 // Source is what the stage was rendered from.
 type Source struct {
 	Repo   string `yaml:"repo,omitempty"`
@@ -64,6 +67,8 @@ type Secrets struct {
 	Recipients []string `yaml:"recipients,omitempty"`
 	// Fields hold secret material, so no report may show them.
 	Fields []string `yaml:"fields,omitempty"`
+	// Former fields held some in an earlier commit, and may still do so in the cluster.
+	Former []string `yaml:"former,omitempty"`
 }
 
 // PatchTarget is what the stage's own patches call an object that the stage renames or moves.

@@ -11,7 +11,7 @@ import (
 	"github.com/rendergate/rendergate/internal/sops"
 )
 
-// Generated is a recorded value. Sealed replaces Args, Value and PrivateKey under the sops policy.
+// Generated is a recorded value. Under the sops policy, Sealed replaces Args, Value, PrivateKey and Places.
 type Generated struct {
 	Release    string   `yaml:"release"`
 	Key        string   `yaml:"key"`
@@ -21,6 +21,7 @@ type Generated struct {
 	Args       string   `yaml:"args,omitempty"`
 	Value      *Text    `yaml:"value,omitempty"`
 	PrivateKey Text     `yaml:"privateKey,omitempty"`
+	Places     []Place  `yaml:"places,omitempty"`
 	Sealed     Text     `yaml:"sealed,omitempty"`
 	// SecretKey is true if a range item in the key is secret. Sealed then has the whole key.
 	SecretKey bool `yaml:"secretKey,omitempty"`
@@ -35,20 +36,25 @@ type Carried struct {
 
 // Set is a --set or --set-string. Sealed replaces a secret Value under the sops policy.
 type Set struct {
-	Release  string `yaml:"release,omitempty"`
-	Key      string `yaml:"key"`
+	Release string `yaml:"release,omitempty"`
+	Key     string `yaml:"key"`
+	// After is set if the key could be the tail of a password. Sealed then has the key too.
+	After    string `yaml:"after,omitempty"`
 	AsString bool   `yaml:"string,omitempty"`
 	Secret   bool   `yaml:"secret,omitempty"`
 	Value    *Text  `yaml:"value,omitempty"`
 	Sealed   Text   `yaml:"sealed,omitempty"`
 }
 
+// sealedKey stands in Set.Key for one that is sealed.
+const sealedKey = "(sealed)"
+
 // Contents are a lock's values in clear.
 type Contents struct {
 	Carried   inputs.Carried
 	Generated []generated.Value
-	// SecretSets names the sets whose values are secret material.
-	SecretSets []string
+	// SecretSets are those of the carried sets whose values are secret.
+	SecretSets []inputs.Set
 
 	// sealed maps plain text to its ciphertext for recipients, so that it can stay the same.
 	sealed     map[string]Text
@@ -58,11 +64,12 @@ type Contents struct {
 // sealedValue is the plain text of Sealed. Of ties it to its entry, so that
 // ciphertext cannot be moved to another.
 type sealedValue struct {
-	Of         string `json:"of"`
-	Key        string `json:"key,omitempty"`
-	Args       string `json:"args,omitempty"`
-	Value      []byte `json:"value"`
-	PrivateKey string `json:"privateKey,omitempty"`
+	Of         string  `json:"of"`
+	Key        string  `json:"key,omitempty"`
+	Args       string  `json:"args,omitempty"`
+	Value      []byte  `json:"value"`
+	PrivateKey string  `json:"privateKey,omitempty"`
+	Places     []Place `json:"places,omitempty"`
 }
 
 // Open decrypts what is sealed. A nil lock holds nothing.
@@ -72,48 +79,77 @@ func (l *Lock) Open(keyring *sops.Keyring) (Contents, error) {
 		return contents, err
 	}
 	for _, entry := range l.Generated {
-		value := generated.Value{
-			ID:     generated.ID{Release: entry.Release, Key: entry.Key},
-			Fields: entry.Fields, Idle: entry.Idle || l.Edited, Secret: entry.Secret || entry.Sealed != "", SecretKey: entry.SecretKey,
-		}
-		plain, err := contents.open(keyring, value.String(), entry.Sealed, entry.Value)
+		value, err := contents.openGenerated(keyring, entry)
 		if err != nil {
 			return contents, err
 		}
-		if entry.Sealed == "" {
-			plain.Args, plain.PrivateKey = entry.Args, string(entry.PrivateKey)
-		}
-		value.Key, value.Args, value.Text, value.PrivateKey = cmp.Or(plain.Key, entry.Key), plain.Args, string(plain.Value), plain.PrivateKey
 		contents.Generated = append(contents.Generated, value)
 	}
 	return contents, nil
 }
 
-// OpenCarried is Open without the generated values. On an error it still gives
-// every set, with an empty value for those that it could not open.
-func (l *Lock) OpenCarried(keyring *sops.Keyring) (contents Contents, err error) {
-	if l == nil {
-		return contents, nil
-	}
-	contents = Contents{sealed: map[string]Text{}, recipients: l.Secrets.Recipients}
-	contents.Carried = inputs.Carried{ChartVersions: l.Carried.ChartVersions, Images: l.Carried.Images}
-	for _, entry := range l.Carried.Sets {
-		set := inputs.Set{Release: entry.Release, Key: entry.Key, AsString: entry.AsString}
-		plain, failure := contents.open(keyring, set.String(), entry.Sealed, entry.Value)
-		if set.Value = string(plain.Value); err == nil {
-			err = failure
-		}
-		contents.Carried.Sets = append(contents.Carried.Sets, set)
-		if entry.Secret || entry.Sealed != "" {
-			contents.SecretSets = append(contents.SecretSets, set.String())
+// OpenMissingFrom gives the generated values that a later lock, which may be nil, does
+// not list for the same fields. One that cannot be decrypted comes without its text.
+func (l *Lock) OpenMissingFrom(later *Lock, keyring *sops.Keyring) []generated.Value {
+	identity := func(entry Generated) string { return fmt.Sprint(entry.Release, entry.Key, entry.Fields) }
+	listed := map[string]bool{}
+	if later != nil {
+		for _, entry := range later.Generated {
+			listed[identity(entry)] = true
 		}
 	}
-	return contents, err
+	var values []generated.Value
+	contents := Contents{sealed: map[string]Text{}}
+	for _, entry := range l.Generated {
+		if !listed[identity(entry)] {
+			value, _ := contents.openGenerated(keyring, entry)
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
-func (c *Contents) open(keyring *sops.Keyring, name string, sealed Text, clear *Text) (sealedValue, error) {
+// openGenerated gives what the entry has in clear beside an error.
+func (c *Contents) openGenerated(keyring *sops.Keyring, entry Generated) (generated.Value, error) {
+	value := generated.Value{
+		ID:     generated.ID{Release: entry.Release, Key: entry.Key},
+		Fields: entry.Fields, Idle: entry.Idle, Secret: entry.Secret || entry.Sealed != "", SecretKey: entry.SecretKey,
+	}
+	plain, err := c.open(keyring, value.String(), entry.Sealed, entry.Value)
+	if entry.Sealed == "" {
+		plain.Args, plain.PrivateKey, plain.Places = entry.Args, string(entry.PrivateKey), entry.Places
+	}
+	value.Key, value.Args = cmp.Or(plain.Key, entry.Key), plain.Args
+	value.Text, value.PrivateKey = string(plain.Value), plain.PrivateKey
+	value.Places = readPlaces(plain.Places, value)
+	return value, err
+}
+
+// OpenCarried is Open without the generated values. On an error it still gives
+// every set, with an empty value for those that it could not open.
+func (l *Lock) OpenCarried(keyring *sops.Keyring) (Contents, error) {
+	if l == nil {
+		return Contents{}, nil
+	}
+	contents := Contents{sealed: map[string]Text{}, recipients: l.Secrets.Recipients}
+	contents.Carried = inputs.Carried{ChartVersions: l.Carried.ChartVersions, Images: l.Carried.Images}
+	var firstErr error
+	for _, entry := range l.Carried.Sets {
+		set := inputs.Set{Release: entry.Release, Key: entry.Key, AsString: entry.AsString, After: entry.After}
+		plain, err := contents.open(keyring, set.String(), entry.Sealed, entry.Value)
+		firstErr = cmp.Or(firstErr, err)
+		set.Key, set.Value = cmp.Or(plain.Key, entry.Key), string(plain.Value)
+		contents.Carried.Sets = append(contents.Carried.Sets, set)
+		if entry.Secret || entry.Sealed != "" {
+			contents.SecretSets = append(contents.SecretSets, set)
+		}
+	}
+	return contents, firstErr
+}
+
+func (c *Contents) open(keyring *sops.Keyring, name string, sealed Text, inClear *Text) (sealedValue, error) {
 	if sealed == "" {
-		return sealedValue{Value: []byte(*clear)}, nil
+		return sealedValue{Value: []byte(*inClear)}, nil
 	}
 	var value sealedValue
 	plain, err := keyring.Open(string(sealed))
@@ -130,42 +166,75 @@ func (c *Contents) open(keyring *sops.Keyring, name string, sealed Text, clear *
 // Store puts contents into the lock, with what is secret sealed if there are
 // recipients. Ciphertext from previous is kept where it still fits.
 func (l *Lock) Store(contents, previous Contents, recipients sops.Recipients) error {
-	seal := func(secret bool, value sealedValue) (Text, *Text, error) {
-		if !secret || len(recipients) == 0 {
-			return "", new(Text(value.Value)), nil
-		}
-		plain, err := json.Marshal(value)
-		if err != nil {
-			return "", nil, err
-		}
-		if sealed, known := previous.sealed[string(plain)]; known && slices.Equal(previous.recipients, recipients.Strings()) {
-			return sealed, nil, nil
-		}
-		sealed, err := sops.Seal(plain, recipients)
-		return Text(sealed), nil, err
+	s := sealer{recipients: recipients}
+	if slices.Equal(previous.recipients, recipients.Strings()) {
+		s.known = previous.sealed
 	}
 	l.Carried, l.Generated = Carried{ChartVersions: contents.Carried.ChartVersions, Images: contents.Carried.Images}, nil
-	var err error
 	for _, set := range contents.Carried.Sets {
-		entry := Set{Release: set.Release, Key: set.Key, AsString: set.AsString, Secret: slices.Contains(contents.SecretSets, set.String())}
-		if entry.Sealed, entry.Value, err = seal(entry.Secret, sealedValue{Of: set.String(), Value: []byte(set.Value)}); err != nil {
+		entry, err := s.set(set, slices.ContainsFunc(contents.SecretSets, set.Same))
+		if err != nil {
 			return err
 		}
 		l.Carried.Sets = append(l.Carried.Sets, entry)
 	}
 	for _, value := range contents.Generated {
-		entry := Generated{Release: value.Release, Key: value.Key, Fields: value.Fields, Idle: value.Idle, Secret: value.Secret, SecretKey: value.SecretKey}
-		plain := sealedValue{Of: value.String(), Args: value.Args, Value: []byte(value.Text), PrivateKey: value.PrivateKey}
-		if value.SecretKey && len(recipients) > 0 {
-			entry.Key, plain.Key = value.ShownKey(), value.Key
-		}
-		if entry.Sealed, entry.Value, err = seal(value.Secret, plain); err != nil {
+		entry, err := s.generated(value)
+		if err != nil {
 			return err
-		}
-		if entry.Sealed == "" {
-			entry.Args, entry.PrivateKey = value.Args, Text(value.PrivateKey)
 		}
 		l.Generated = append(l.Generated, entry)
 	}
 	return nil
+}
+
+type sealer struct {
+	recipients sops.Recipients
+	// known maps plain text to ciphertext for these recipients.
+	known map[string]Text
+}
+
+func (s sealer) set(set inputs.Set, secret bool) (Set, error) {
+	entry := Set{Release: set.Release, Key: set.Key, AsString: set.AsString, Secret: secret}
+	if secret {
+		entry.After = set.After
+	}
+	if !secret || len(s.recipients) == 0 {
+		entry.Value = new(Text(set.Value))
+		return entry, nil
+	}
+	plain := sealedValue{Of: set.String(), Value: []byte(set.Value)}
+	if set.After != "" {
+		entry.Key, plain.Key = sealedKey, set.Key
+	}
+	var err error
+	entry.Sealed, err = s.seal(plain)
+	return entry, err
+}
+
+func (s sealer) generated(value generated.Value) (Generated, error) {
+	entry := Generated{Release: value.Release, Key: value.Key, Fields: value.Fields, Idle: value.Idle, Secret: value.Secret, SecretKey: value.SecretKey}
+	if !value.Secret || len(s.recipients) == 0 {
+		entry.Args, entry.Value, entry.PrivateKey, entry.Places = value.Args, new(Text(value.Text)), Text(value.PrivateKey), writePlaces(value)
+		return entry, nil
+	}
+	plain := sealedValue{Of: value.String(), Args: value.Args, Value: []byte(value.Text), PrivateKey: value.PrivateKey, Places: writePlaces(value)}
+	if value.SecretKey {
+		entry.Key, plain.Key = value.ShownKey(), value.Key
+	}
+	var err error
+	entry.Sealed, err = s.seal(plain)
+	return entry, err
+}
+
+func (s sealer) seal(value sealedValue) (Text, error) {
+	plain, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	if sealed, known := s.known[string(plain)]; known {
+		return sealed, nil
+	}
+	sealed, err := sops.Seal(plain, s.recipients)
+	return Text(sealed), err
 }

@@ -21,11 +21,13 @@ func (r *Reader) Encrypt(rendered []*object.Object, encryption Encryption, ours 
 	if len(encryption.Wanted) == 0 {
 		return rendered, nil
 	}
-	committed, err := r.Objects(rendered)
+	files, err := r.Files(rendered)
 	if err != nil {
 		return nil, err
 	}
-	previous, stored := object.ByID(committed), slices.Clone(rendered)
+	// An unchanged Secret keeps its text, which must not bring a file's problem along.
+	sound := slices.DeleteFunc(files, func(file *File) bool { return file.Problem != "" })
+	previous, stored := object.ByID(Objects(sound)), slices.Clone(rendered)
 	for i, o := range rendered {
 		switch {
 		case !encryption.Wanted[o.ID]:

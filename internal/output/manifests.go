@@ -21,6 +21,9 @@ type File struct {
 	Objects []*object.Object
 	// Problem says why the file is a difference whatever the render gives, after its name.
 	Problem string
+	// Warning says, after its name, that a file is no manifest and that one of the tools fails on it.
+	// That is no difference: such a failure is loud, and the other tool may be the one in use.
+	Warning string
 	// Adoptable is true if --adopt may replace or delete the file. Any other is the
 	// user's own, and only the user may move it.
 	Adoptable bool
@@ -67,7 +70,7 @@ func (f *Folder) Unlisted() ([]*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		if file != nil {
+		if file != nil && file.Warning == "" {
 			files = append(files, file)
 		}
 	}
@@ -85,6 +88,17 @@ func (f *Folder) File(name string) (*File, error) {
 		f.parsed[name] = file
 	}
 	return file, err
+}
+
+// Warnings has those of the files that have been read so far.
+func (f *Folder) Warnings() []string {
+	var warnings []string
+	for _, name := range f.Names() {
+		if file := f.parsed[name]; file != nil && file.Warning != "" {
+			warnings = append(warnings, f.Name(name)+" "+file.Warning+"; move it out of the folder if that tool applies it")
+		}
+	}
+	return warnings
 }
 
 // Objects gathers the objects of files, whether or not they count.

@@ -68,6 +68,22 @@ func (r *Reader) InClear(rendered []*object.Object) ([]*File, error) {
 	return inClear, nil
 }
 
+// AllInClear gives every committed object, decrypted as in InClear. It also
+// decrypts, where it can, those that the render no longer has.
+func (r *Reader) AllInClear(rendered []*object.Object) ([]*object.Object, error) {
+	files, err := r.InClear(rendered)
+	objects, fresh := Objects(files), object.ByID(rendered)
+	for i, o := range objects {
+		if fresh[o.ID] != nil || !sops.IsEncrypted(o) {
+			continue
+		}
+		if opened, err := r.keyring.DecryptValues(o); err == nil {
+			objects[i] = opened
+		}
+	}
+	return objects, err
+}
+
 // Decrypt gives an object of the named file in clear, which it may be already.
 func (r *Reader) Decrypt(name string, o *object.Object) (*object.Object, error) {
 	if !sops.IsEncrypted(o) {
@@ -89,9 +105,9 @@ func (r *Reader) Decrypt(name string, o *object.Object) (*object.Object, error) 
 	return opened, nil
 }
 
-// Warnings tell of what decrypting has met so far.
+// Warnings tell of what reading has met so far.
 func (r *Reader) Warnings() []string {
-	var warnings []string
+	warnings := r.Folder.Warnings()
 	for _, name := range slices.Sorted(maps.Keys(r.edited)) {
 		warnings = append(warnings, r.Folder.Name(name)+" was edited outside sops, so `sops -d` refuses it; promote writes it again")
 	}

@@ -2,7 +2,6 @@ package output
 
 import (
 	"errors"
-	"path"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/fault"
@@ -10,8 +9,12 @@ import (
 	"github.com/rendergate/rendergate/internal/phrase"
 )
 
-// ErrNoLock marks a folder that has manifests and no lock, which may only be lost.
-var ErrNoLock = errors.New("pass --adopt to take the folder over")
+var (
+	// ErrNoLock marks a folder that has manifests and no lock, which may only be lost.
+	ErrNoLock = errors.New("pass --adopt to take the folder over")
+	// ErrUnlisted marks a folder that has files which its lock does not list.
+	ErrUnlisted = errors.New("move that out, or pass --adopt to have it replaced or deleted")
+)
 
 // Claimant is a stage that wants to write to a folder.
 type Claimant struct {
@@ -21,6 +24,8 @@ type Claimant struct {
 	Adopt       bool
 	// Leaving are the folder's files whose deletion is already staged.
 	Leaving []string
+	// EarlierLocks are the stage's own. A file that is as one of them wrote it needs no --adopt.
+	EarlierLocks []*lock.Lock
 }
 
 // Claim is a stage's right to write to a folder.
@@ -46,30 +51,30 @@ func (f *Folder) Claim(by Claimant) (Claim, error) {
 	if err != nil {
 		return Claim{}, err
 	}
+	unlisted = slices.DeleteFunc(unlisted, func(file *File) bool { return slices.Contains(by.Leaving, file.Name) })
+	if at := slices.IndexFunc(unlisted, func(file *File) bool { return f.belongsToSource(file.Name) }); at >= 0 {
+		return Claim{}, fault.Errorf(fault.Refused, "%s holds sources, such as %s; give --out a folder of its own", by.Destination, f.Name(unlisted[at].Name))
+	}
 	for _, file := range unlisted {
-		if slices.Contains(by.Leaving, file.Name) {
-			continue
-		}
-		if f.buildsSomething(file.Name) {
-			return Claim{}, fault.Errorf(fault.Refused, "%s holds sources, such as %s; give --out a folder of its own", by.Destination, f.Name(file.Name))
+		if !file.Adoptable {
+			return Claim{}, fault.Errorf(fault.Refused, "%s %s; --adopt leaves it alone, so mend or move it, or give --out another folder", f.Name(file.Name), file.Problem)
 		}
 		claim.Adopted = append(claim.Adopted, file.Name)
 	}
-	if len(claim.Adopted) == 0 || by.Adopt {
+	foreign := slices.DeleteFunc(slices.Clone(claim.Adopted), func(name string) bool {
+		return slices.ContainsFunc(by.EarlierLocks, func(earlier *lock.Lock) bool { return f.isAsWrittenBy(earlier, name) })
+	})
+	if len(foreign) == 0 || by.Adopt {
 		return claim, nil
 	}
 	way := ErrNoLock
 	if f.Lock != nil {
-		way = errors.New("move that out, or pass --adopt to have it replaced or deleted")
+		way = ErrUnlisted
 	}
-	return Claim{}, fault.Errorf(fault.Refused, "%s has %s, which no lock lists and the GitOps tool would apply; %w", by.Destination, phrase.Some(claim.Adopted), way)
+	return Claim{}, fault.Errorf(fault.Refused, "%s has %s, which no lock lists and the GitOps tool would apply; %w", by.Destination, phrase.Some(foreign), way)
 }
 
-// buildsSomething tells a source, which is never adopted, from a kustomization
-// that only lists the manifests beside it.
-func (f *Folder) buildsSomething(name string) bool {
-	if IsKustomization(name) {
-		return path.Dir(name) != "." || f.IsSource(name)
-	}
-	return IsChart(name)
+func (f *Folder) isAsWrittenBy(earlier *lock.Lock, name string) bool {
+	text, err := f.text(name)
+	return err == nil && earlier.Files[name] == Digest(text)
 }

@@ -1,10 +1,11 @@
 package output
 
 // This file is the rule that "same" means that the GitOps tool would apply the
-// same. Either Argo CD or Flux may read the folder, so a file is one of three things:
+// same. Either Argo CD or Flux may read the folder, so a file is one of four things:
 //
 //   - manifests that both tools read alike, which are compared with the render;
 //   - something that both tools are known to ignore;
+//   - the settings of some other tool, which neither applies. One of them fails on those, so they get a warning;
 //   - a difference, which is everything else.
 //
 // What the tools do is taken from argoproj/argo-cd (reposerver/repository/repository.go,
@@ -154,7 +155,7 @@ func (f *Folder) judgeContent(name string, data []byte) (*File, error) {
 	file := &File{Name: name, Objects: objects, Adoptable: isOurs || looksLikeManifest(data)}
 	switch {
 	case !file.Adoptable:
-		file.Problem = noManifest(name, data)
+		file.Warning = noManifest(name, data)
 	case errors.Is(err, object.ErrNotManifest):
 		file.Problem = "has a document that is not a Kubernetes object"
 	case err != nil:
@@ -176,7 +177,7 @@ func judgeMisplaced(name string, data []byte) *File {
 	file := &File{Name: name, Objects: objects, Adoptable: isManifest && !isInCIFolder(name)}
 	switch {
 	case !isManifest:
-		file.Problem = noManifest(name, data)
+		file.Warning = noManifest(name, data)
 	case !isAtTop(name):
 		file.Problem = "is in a subfolder, where Argo CD and Flux do not apply the same files"
 	default:

@@ -43,7 +43,7 @@ func Diff(ctx context.Context, pass *workspace.Pass, target fleet.Target, base s
 	if err != nil {
 		return result, err
 	}
-	replay := generated.NewTape(nil, true)
+	replay := generated.NewReplay(nil, true)
 	var before side
 	switch root, err := pass.Workspace.SourceAt(ctx, target, base, origin.Root); {
 	case errors.Is(err, workspace.ErrNotInRevision):
@@ -96,7 +96,7 @@ func sharedInputs(ctx context.Context, w *workspace.Workspace, target fleet.Targ
 	contents, unopened := locked.OpenCarried(w.Keyring)
 	for i := range contents.Carried.Sets {
 		set := &contents.Carried.Sets[i]
-		if !slices.Contains(contents.SecretSets, set.String()) {
+		if !slices.Contains(contents.SecretSets, *set) {
 			continue
 		}
 		if unopened != nil && set.Value == "" {
@@ -114,6 +114,7 @@ func sharedInputs(ctx context.Context, w *workspace.Workspace, target fleet.Targ
 
 // side is one revision's render, which is nil if the stage is not in that revision.
 type side struct {
+	loaded  *stage.Stage
 	render  *pipeline.Render
 	summary stage.Summary
 }
@@ -125,7 +126,7 @@ func (s side) objects() []*object.Object {
 	return s.render.Objects
 }
 
-func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, root source.Root, loading inputs.Request, replay *generated.Tape) (side, error) {
+func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, root source.Root, loading inputs.Request, replay *generated.Replay) (side, error) {
 	loading.Root, loading.Dir = root, filepath.Join(root.Dir(), filepath.FromSlash(target.Names.Path))
 	if !hasKustomization(loading.Dir) {
 		return side{}, nil
@@ -135,7 +136,7 @@ func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, 
 		return side{}, err
 	}
 	render, err := loaded.RenderAlone(ctx, replay)
-	return side{render: render, summary: loaded.Summary(render)}, err
+	return side{loaded: loaded, render: render, summary: loaded.Summary(render)}, err
 }
 
 func hasKustomization(dir string) bool {
@@ -154,16 +155,22 @@ func describe(ctx context.Context, before, after side, secretSets []inputs.Set) 
 		return nil, nil
 	}
 	var describer secrets.Describer
+	var secretFields []string
 	for _, s := range []side{before, after} {
 		if s.render == nil {
 			continue
 		}
-		trace, err := secrets.Follow(ctx, s.render.In, s.render.Result, secretSets...)
+		known, err := s.loaded.Known(ctx, secretSets)
 		if err != nil {
 			return nil, err
 		}
-		describer.Material = append(describer.Material, trace.Fields()...)
+		traces, err := pipeline.Trace(ctx, s.render, known)
+		if err != nil {
+			return nil, err
+		}
+		secretFields = append(secretFields, secrets.Classify(traces).List()...)
 		describer.Finders = append(describer.Finders, s.render.Finder())
 	}
+	describer.Material = secrets.NewMaterial(secretFields)
 	return describer.Describe(changes), nil
 }

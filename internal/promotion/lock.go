@@ -2,13 +2,13 @@ package promotion
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/gate"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
+	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
 )
 
@@ -22,25 +22,20 @@ func lockIsCurrent(ctx context.Context, loaded *stage.Stage, fresh *pipeline.Ren
 	if err != nil || identity != was.Cluster.Identity {
 		return false, err
 	}
-	return sourceCommitServes(was.Source, loaded.Origin), nil
-}
-
-// sourceCommitServes is false where --recorded-source cannot use the lock's commit, and could use the current one.
-func sourceCommitServes(was, now lock.Source) bool {
-	if now.Commit == "" || now.Uncommitted {
-		return true
-	}
-	return was.Commit != "" && !was.Uncommitted
+	return loaded.RecordedCommitServes(ctx), nil
 }
 
 // writeLock gives the text of the lock for a planned folder.
-func writeLock(ctx context.Context, loaded *stage.Stage, traced *pipeline.Traced, guarded gate.Guarded, folder output.Plan) ([]byte, error) {
+func writeLock(ctx context.Context, loaded *stage.Stage, previous *output.Folder, traced *pipeline.Traced, guarded gate.Guarded, folder output.Plan) ([]byte, error) {
 	read, policy := loaded.Source, loaded.Policy
 	l := &lock.Lock{
 		Format: lock.Format, Stage: loaded.Request.Target.Names.Path, Layout: loaded.Layout, Namespace: loaded.Namespace,
 		Source: loaded.Origin, Charts: read.Charts, Renderer: loaded.Request.Options.Renderer, Ignore: read.Ignore,
-		Secrets: lock.Secrets{Policy: policy.Name, Recipients: policy.Recipients.Strings(), Fields: traced.Outcome.Trace.Fields()},
+		Secrets: lock.Secrets{Policy: policy.Name, Recipients: policy.Recipients.Strings(), Fields: traced.Secrets.List()},
 		Objects: len(traced.Objects), Files: map[string]string{},
+	}
+	if was := previous.Lock; was != nil {
+		l.Secrets.Former = secrets.Former(slices.Concat(was.Secrets.Fields, was.Secrets.Former), l.Secrets.Fields, traced.Objects)
 	}
 	l.Source.Files, l.Source.Links, l.Source.Remotes = read.Files, read.Links, read.Remotes
 	for _, file := range folder.Files {
@@ -55,7 +50,7 @@ func writeLock(ctx context.Context, loaded *stage.Stage, traced *pipeline.Traced
 		return nil, err
 	}
 	l.SetPatchTargets(targets)
-	contents := lock.Contents{Carried: loaded.Carried, Generated: guarded.Values, SecretSets: slices.Collect(maps.Keys(traced.Outcome.Trace.SecretSets))}
+	contents := lock.Contents{Carried: loaded.Carried, Generated: guarded.Values, SecretSets: traced.Secrets.SecretSets()}
 	if err := l.Store(contents, loaded.Locked, policy.Recipients); err != nil {
 		return nil, err
 	}

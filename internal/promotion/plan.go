@@ -47,7 +47,8 @@ type planRequest struct {
 // change, through trace, guard and lay out. Beside an error the plan has only a summary.
 func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 	target := request.target
-	claim, err := request.folder.Claim(output.Claimant{Stage: target.Names.Path, Destination: target.Destination(), Adopt: request.options.Adopt, Leaving: request.leaving})
+	claimant := output.Claimant{Stage: target.Names.Path, Destination: target.Destination(), Adopt: request.options.Adopt, Leaving: request.leaving}
+	claim, err := request.place.Claim(ctx, request.folder, claimant)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,8 @@ func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 		return &Plan{Summary: loaded.Summary(fresh)}, err
 	}
 	if !plan.Changed && len(request.options.Regenerate) == 0 {
-		plan.Summary = plan.Summary.With(stage.ExpiryWarnings(loaded.Locked.Generated)...)
+		exposed := loaded.Policy.ExposureWarnings(request.folder.SecretFields())
+		plan.Summary = plan.Summary.With(stage.ExpiryWarnings(loaded.Locked.Generated)...).With(exposed...)
 		return plan, nil
 	}
 
@@ -73,7 +75,7 @@ func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(fresh)}, err
 	}
-	guarded, err := gate.Guard(loaded, committed, traced)
+	guarded, err := gate.Guard(loaded, loaded.Policy, committed, traced)
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(traced.Render).With(guarded.Warnings...)}, err
 	}
@@ -84,7 +86,7 @@ func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 }
 
 func load(ctx context.Context, request planRequest, claim output.Claim) (*stage.Stage, error) {
-	loaded, err := stage.Load(ctx, stage.Request{Pass: request.pass, Target: request.target, Options: request.options, Lock: claim.Lock})
+	loaded, err := stage.Load(ctx, stage.Request{Pass: request.pass, Target: request.target, Place: request.place, Options: request.options, Lock: claim.Lock})
 	if err != nil {
 		return loaded, err
 	}
@@ -95,9 +97,9 @@ func load(ctx context.Context, request planRequest, claim output.Claim) (*stage.
 	return loaded, err
 }
 
-// layOut gives the folder for a render, with the lock that it has now. material lists the render's secret fields.
-func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, fresh *pipeline.Render, material secrets.Material) (*Plan, error) {
-	stored, err := committed.Encrypt(fresh.Objects, loaded.Encryption(fresh, material), claim.Lock != nil)
+// layOut gives the folder for a render, with the lock that it has now. secretFields are the render's.
+func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, fresh *pipeline.Render, secretFields []string) (*Plan, error) {
+	stored, err := committed.Encrypt(fresh.Objects, loaded.Encryption(fresh, secretFields), claim.Lock != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +108,7 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 		return nil, err
 	}
 	plan := &Plan{
-		Summary: loaded.Summary(fresh).With(folder.Warnings...), Changed: true,
+		Summary: loaded.Summary(fresh).With(folder.Warnings...).With(committed.Warnings()...), Changed: true,
 		folder: folder, uncommitted: loaded.Origin.Uncommitted, fingerprint: committed.Folder.Fingerprint(),
 	}
 	if folder.Changed {
@@ -123,8 +125,8 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 
 // layOutGuarded is layOut with a new lock where one is needed, and an account of the changes.
 func layOutGuarded(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, traced *pipeline.Traced, guarded gate.Guarded) (*Plan, error) {
-	material := traced.Outcome.Trace.Fields()
-	plan, err := layOut(ctx, loaded, committed, claim, traced.Render, material)
+	secretFields := traced.Secrets.List()
+	plan, err := layOut(ctx, loaded, committed, claim, traced.Render, secretFields)
 	if err != nil {
 		return nil, err
 	}
@@ -133,10 +135,10 @@ func layOutGuarded(ctx context.Context, loaded *stage.Stage, committed *output.R
 		return plan, nil
 	}
 	plan.Changed, plan.Replaced = true, guarded.Replaced
-	if plan.lockText, err = writeLock(ctx, loaded, traced, guarded, plan.folder); err != nil {
+	if plan.lockText, err = writeLock(ctx, loaded, committed.Folder, traced, guarded, plan.folder); err != nil {
 		return nil, err
 	}
-	found, err := gate.Compare(loaded, committed, traced.Render, material)
+	found, err := gate.Compare(loaded, committed, traced.Render, secretFields)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +153,6 @@ func layOutGuarded(ctx context.Context, loaded *stage.Stage, committed *output.R
 	if slices.Contains(slices.Collect(maps.Values(found.Mismatches)), output.NotEncrypted) {
 		plan.Summary = plan.Summary.With("Secrets that were committed in clear are now encrypted, but git history still holds their values; rotate them with --regenerate")
 	}
-	plan.Summary = plan.Summary.With(committed.Warnings()...)
 	return plan, nil
 }
 

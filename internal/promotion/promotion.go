@@ -4,11 +4,11 @@
 package promotion
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"path"
 	"slices"
 	"time"
 
@@ -105,7 +105,11 @@ func (p promoter) open(ctx context.Context, targets []fleet.Target) []*member {
 		access = git.Push
 	}
 	opened := fleet.Each(ctx, p.options.Workers, targets, func(ctx context.Context, target fleet.Target) (workspace.Place, error) {
-		return p.workspace.OpenPlace(ctx, target, access)
+		place, err := p.workspace.OpenPlace(ctx, target, access)
+		if err != nil {
+			return place, cmp.Or(lockInConflict(target), err)
+		}
+		return place, nil
 	})
 	members := make([]*member, len(targets))
 	for i, outcome := range opened {
@@ -119,6 +123,18 @@ func (p promoter) open(ctx context.Context, targets []fleet.Target) []*member {
 		members[i] = m
 	}
 	return members
+}
+
+// lockInConflict gives the error of a lock that a merge has left in conflict in the
+// work tree. It says how to finish the merge, which git's own refusal does not.
+func lockInConflict(target fleet.Target) error {
+	if target.OnBranch {
+		return nil
+	}
+	if _, err := output.FromDisk(target.Out, target.Out); errors.Is(err, lock.ErrConflict) {
+		return err
+	}
+	return nil
 }
 
 // promoteOnce gives the branches that someone else moved meanwhile. All first
@@ -229,7 +245,7 @@ func (p promoter) planAgain(ctx context.Context, pass *workspace.Pass, j job) (*
 }
 
 func suggestRestore(ctx context.Context, place workspace.Place, refusal error) error {
-	name := path.Join(place.Folder, lock.FileName)
+	name := place.LockPath()
 	last, err := place.Destination.LastVersion(ctx, name)
 	if err != nil || last == nil {
 		return refusal
@@ -256,7 +272,8 @@ func (p promoter) gateStages(ctx context.Context, branches []*branch) {
 		if err != nil {
 			return gate.Result{}, err
 		}
-		return gate.Check(ctx, pass, j.target, folder, options)
+		// With no place it has no history to draw on: the commit must stand alone.
+		return gate.Check(ctx, pass, j.target, workspace.Place{}, folder, options)
 	})
 	for i, outcome := range checked {
 		switch m := members[i]; {

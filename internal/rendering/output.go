@@ -22,7 +22,9 @@ type Output struct {
 	// Kinds are those that the output's own CRDs add.
 	Kinds []cluster.Kind
 	// Checksums are the results of the charts' hash functions.
-	Checksums   []string
+	Checksums []string
+	// WordHashes are those among them whose input was one word, and so no document.
+	WordHashes  []string
 	APIVersions cluster.APIVersionsRead
 	// Resolved tells of each hashed valuesFrom and the name that it resolved to.
 	Resolved []Resolved

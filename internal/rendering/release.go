@@ -30,9 +30,10 @@ func (r Release) EffectiveNamespace() string { return cmp.Or(r.Namespace, "defau
 
 // Rendered is Helm's output for one release.
 type Rendered struct {
-	Documents   []Document
-	Checksums   []string
-	APIVersions cluster.APIVersionsRead
+	Documents []Document
+	// Checksums and WordHashes are as in Output.
+	Checksums, WordHashes []string
+	APIVersions           cluster.APIVersionsRead
 }
 
 // Document is one manifest, or one file of a chart's crds folder.

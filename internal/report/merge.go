@@ -48,6 +48,9 @@ func Merge(names []string, files [][]byte) (*step.Result, error) {
 		}
 		if r.Error != "" {
 			failures = append(failures, r.name+": "+r.Error)
+			if merged.ErrorKind == "" || merged.ErrorKind == step.Temporary {
+				merged.ErrorKind = r.ErrorKind
+			}
 		}
 		// A run can fail without any of its stages failing.
 		if r.ExitStatus() > merged.ExitStatus() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -35,12 +36,12 @@ type Describer struct {
 	// Material lists the secret fields of both sides.
 	Material Material
 	// Finders search for what is secret besides.
-	Finders []*Net
+	Finders []*Finder
 }
 
 // FinderOfData searches for the data of Secrets of which no lock says where else it went.
-func FinderOfData(objects []*object.Object) *Net {
-	finder := &Net{}
+func FinderOfData(objects []*object.Object) *Finder {
+	finder := &Finder{}
 	for _, o := range objects {
 		if o.IsSecret() {
 			for _, value := range object.SecretData(o.Fields()) {
@@ -55,7 +56,7 @@ func FinderOfData(objects []*object.Object) *Net {
 func (d Describer) Describe(changes []diff.Change) []Change {
 	var described []Change
 	for _, change := range changes {
-		shown := d.Material.Shown(Field{Object: change.ID}).Object
+		shown := d.Material.Shown(field.ID{Object: change.ID}).Object
 		one := Change{APIVersion: change.APIVersion, Kind: shown.Kind, Namespace: shown.Namespace, Name: shown.Name, Change: string(change.Kind)}
 		secretTexts := d.secretTexts(change)
 		for _, changed := range change.Fields {
@@ -74,8 +75,8 @@ func (d Describer) secretTexts(change diff.Change) []string {
 	}
 	var texts []string
 	for _, o := range []*object.Object{change.Old, change.New} {
-		for path, text := range Texts(o) {
-			if d.Material.Has(Field{Object: change.ID, Path: path}) {
+		for path, text := range field.Texts(o) {
+			if d.Material.Has(field.ID{Object: change.ID, Path: path}) {
 				texts = append(texts, text)
 			}
 		}
@@ -114,11 +115,11 @@ func (d Describer) describeKeys(id object.ID, changed diff.Field) []FieldChange 
 
 func (d Describer) shownPath(id object.ID, path diff.Path) string {
 	if !id.IsSecret() || !path.HasPrefix("stringData") {
-		return d.Material.Shown(Field{Object: id, Path: path.String()}).Path
+		return d.Material.Shown(field.ID{Object: id, Path: path.String()}).Path
 	}
 	// Material spells stringData as data.
 	asData := "data" + strings.TrimPrefix(path.String(), "stringData")
-	return "stringData" + strings.TrimPrefix(d.Material.Shown(Field{Object: id, Path: asData}).Path, "data")
+	return "stringData" + strings.TrimPrefix(d.Material.Shown(field.ID{Object: id, Path: asData}).Path, "data")
 }
 
 func (d Describer) holdsSecret(id object.ID, changed diff.Field, secretTexts []string) bool {
@@ -126,15 +127,10 @@ func (d Describer) holdsSecret(id object.ID, changed diff.Field, secretTexts []s
 	check := func(path diff.Path, leaf any) {
 		text := fmt.Sprint(leaf)
 		copiesData := id.IsSecret() && (path.HasPrefix("sops") || path.HasPrefix("metadata", "annotations", cluster.LastApplied))
-		found := slices.ContainsFunc(d.Finders, func(finder *Net) bool { return finder.Find(text) != "" })
+		found := slices.ContainsFunc(d.Finders, func(finder *Finder) bool { return finder.Finds(text) })
 		holds = holds || copiesData || found || slices.Contains(secretTexts, text)
 	}
 	diff.LeavesAt(changed.Path, changed.Old, check)
 	diff.LeavesAt(changed.Path, changed.New, check)
 	return holds
-}
-
-// InObject reports whether any field of the object is listed.
-func (m Material) InObject(id object.ID) bool {
-	return slices.ContainsFunc(m, func(field string) bool { return strings.HasPrefix(field, id.String()+" ") })
 }

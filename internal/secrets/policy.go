@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
-	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -89,81 +86,11 @@ func (p Policy) Allows(id object.ID) bool {
 	})
 }
 
-// Encrypts reports whether an object is committed encrypted. material lists the
-// fields that hold any, as Field.String.
-func (p Policy) Encrypts(o *object.Object, material []string) bool {
+// Encrypts reports whether an object is committed encrypted.
+func (p Policy) Encrypts(o *object.Object, material Material) bool {
 	if p.Name != settings.Sops || !o.IsSecret() || p.Allows(o.ID) || sops.IsEncrypted(o) || len(object.SecretData(o.Fields())) == 0 {
 		return false
 	}
 	// A secret manager must be able to read its placeholders.
-	return !o.HoldsPlaceholder() || slices.ContainsFunc(material, func(field string) bool { return strings.HasPrefix(field, o.String()+" ") })
-}
-
-// Check refuses material that the policy would leave in clear. hints are
-// values that the stage's charts offer for using a Secret made elsewhere.
-func (p Policy) Check(trace *Trace, output *rendering.Output, hints func() []string) error {
-	if p.Name == settings.Plain {
-		return nil
-	}
-	objects := object.ByID(output.Objects)
-	var refused []Field
-	for _, field := range slices.SortedFunc(maps.Keys(trace.Material), Field.Compare) {
-		encrypted := field.InSecret() && p.Name == settings.Sops && !sops.IsEncrypted(objects[field.Object])
-		if !encrypted && !p.Allows(field.Object) {
-			refused = append(refused, field)
-		}
-	}
-	if len(refused) == 0 {
-		return nil
-	}
-	return errors.New(p.refusal(refused, trace, hints()))
-}
-
-const mostListed = 30
-
-func (p Policy) refusal(refused []Field, trace *Trace, hints []string) string {
-	var text strings.Builder
-	line := func(format string, args ...any) { fmt.Fprintf(&text, "\n"+format, args...) }
-	fmt.Fprintf(&text, "refusing to write secret material in clear (secrets policy: %s):\n", p.Name)
-	var allow []string
-	outside, material := false, trace.Fields()
-	for i, field := range refused {
-		shown := material.Shown(field)
-		if entry := fmt.Sprintf("  %s: %s", shown, trace.Material[field]); i < mostListed && !strings.Contains(text.String(), entry) {
-			line("%s", entry)
-		}
-		if item := fmt.Sprintf("{kind: %s, name: %s}", field.Object.Kind, object.WithoutHash(shown.Object.Name)); !slices.Contains(allow, item) {
-			allow = append(allow, item)
-		}
-		outside = outside || !field.InSecret()
-	}
-	if len(refused) > mostListed {
-		line("  and %d more", len(refused)-mostListed)
-	}
-	file := cmp.Or(p.file, "rendergate.yaml (in the stage's folder or above)")
-	line("\nNothing was written. Choose one way out:\n")
-	line("  - Make the Secret elsewhere, and name it in the chart's existing-secret setting.")
-	if len(hints) > 0 {
-		line("    Values that look like one: %s", strings.Join(hints, ", "))
-	}
-	if p.Name != settings.Sops {
-		line("  - Encrypt it, with the age identity in SOPS_AGE_KEY_FILE:")
-		if !p.fixed {
-			line("      --secrets sops --age-recipient age1...")
-		}
-		line("      secrets: {policy: sops, recipients: [age1...]}    # in %s", file)
-	}
-	if outside {
-		line("    sops encrypts only a Secret's data, so the other fields need another way.")
-	}
-	line("  - Allow these objects in clear, in %s:\n      secrets:\n        allow:", file)
-	for _, item := range allow {
-		line("        - %s", item)
-	}
-	if p.fixed {
-		line("  - Commit all of it in clear: set `policy: plain` in %s", file)
-	} else {
-		line("  - Commit all of it in clear: --secrets plain")
-	}
-	return text.String()
+	return !o.HoldsPlaceholder() || material.InObject(o.ID)
 }

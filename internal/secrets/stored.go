@@ -1,48 +1,55 @@
 package secrets
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
-// Storable gives the values as the lock may hold them. Under refuse, it holds
-// only what allowed objects already show, so a private key that is in no
-// manifest is dropped: a certificate can be replayed without it.
-func (p Policy) Storable(values []generated.Value, trace *Trace, wereSealed bool) ([]generated.Value, error) {
+// Storable gives the values of a render that has passed Check as the lock may hold
+// them. Under refuse, it holds only what the manifests show or the lock had in clear.
+// So a private key that is in no manifest is dropped: a certificate can be replayed without it.
+func (p Policy) Storable(values []generated.Value, findings Findings, commit Commit) ([]generated.Value, error) {
 	if p.Name != settings.Refuse {
 		return values, nil
 	}
+	inClear := map[string]bool{}
+	for _, value := range commit.Values {
+		inClear[value.Text] = commit.Policy == settings.Refuse
+	}
 	values = slices.Clone(values)
-	for i, value := range values {
-		allowed := slices.ContainsFunc(value.Fields, func(field string) bool { return p.Allows(ParseField(field).Object) })
-		reach := trace.Reach[value.ID]
-		if wereSealed {
-			// The fields that it once reached do not say whether they showed it.
-			allowed = slices.ContainsFunc(slices.Concat(reach.Moves, reach.KeyMoves), func(move Move) bool { return !move.Checksum && p.Allows(move.Object) })
+	for i := range values {
+		value, finding := &values[i], findings.Values[values[i].ID]
+		wasInClear := inClear[value.Text]
+		if !wasInClear {
+			value.Places = slices.DeleteFunc(slices.Clone(value.Places), func(place generated.Place) bool { return place.Idle })
 		}
-		switch {
-		case value.Class() == generated.Certificate && !value.SecretKey:
-			if (reach.Matters && !reach.ShowsKey()) || !allowed {
-				values[i].PrivateKey, values[i].Secret = "", false
+		if value.Class() == generated.Certificate && !value.SecretKey {
+			keyWasShown := wasInClear && slices.ContainsFunc(value.Places, isPassword)
+			if len(finding.KeyWords) == 0 && !keyWasShown {
+				value.PrivateKey, value.Secret = "", false
 			}
-		case value.SecretKey || (value.Secret && !allowed):
-			return nil, fmt.Errorf("the lock would hold the generated secret %s in clear, and the secrets policy is refuse; "+
-				"use the sops policy, or if the value is no longer used, forget it with --regenerate '%s'", value, value)
+			continue
+		}
+		if value.SecretKey || (value.Secret && len(finding.Words) == 0 && !wasInClear) {
+			return nil, fault.Errorf(fault.Refused, "the lock would hold the generated secret %s in clear, and the secrets policy is refuse; "+
+				"use the sops policy, or if the value is no longer used, forget it with --regenerate %s", value, phrase.ShellWord(value.String()))
 		}
 	}
 	return values, nil
 }
 
-// CheckCarried refuses a secret set value that only the lock would show.
-func (p Policy) CheckCarried(trace *Trace) error {
-	for _, name := range slices.Sorted(maps.Keys(trace.SecretSets)) {
-		if p.Name == settings.Refuse && len(trace.SecretSets[name]) == 0 {
-			return fmt.Errorf("the lock would hold the secret value of %s in clear, and the secrets policy is refuse; "+
-				"use the sops policy, or leave the option out and add --carried drop", name)
+func isPassword(place generated.Place) bool { return place.Password }
+
+// CheckSets refuses a secret set value that only the lock would show.
+func (p Policy) CheckSets(findings Findings) error {
+	for _, finding := range findings.Sets {
+		if p.Name == settings.Refuse && !finding.Shown {
+			return fault.Errorf(fault.Refused, "the lock would hold the secret value of %s in clear, and the secrets policy is refuse; "+
+				"use the sops policy, or leave the option out and add --carried drop", finding.Set)
 		}
 	}
 	return nil

@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/options"
-	"github.com/rendergate/rendergate/step"
 )
 
 const (
@@ -54,18 +54,18 @@ func (c *children) run(ctx context.Context, r *request) *outcome {
 	case ctx.Err() != nil:
 		return nil
 	default:
-		return newOutcome(r.digest, &step.Result{Command: r.command, Verdict: step.Failed, Error: err.Error()}, "")
+		return newOutcome(r.digest, failedResult(r.command, err), "")
 	}
 }
 
 func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, error) {
 	assigned, err := c.task(r)
 	if err != nil {
-		return nil, fmt.Errorf("the server cannot read this caller's %w", err)
+		return nil, fault.Errorf(fault.Options, "the server cannot read this caller's %w", err)
 	}
 	scratch, err := os.MkdirTemp(c.workDir, "job-")
 	if err != nil {
-		return nil, fmt.Errorf("the server cannot make a scratch folder: %w", err)
+		return nil, fault.Errorf(fault.Temporary, "the server cannot make a scratch folder: %w", err)
 	}
 	defer func() {
 		if err := os.RemoveAll(scratch); err != nil {
@@ -76,7 +76,7 @@ func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, erro
 	ctx, kill := context.WithCancelCause(ctx)
 	defer kill(nil)
 	defer time.AfterFunc(limits.Timeout, func() {
-		kill(fmt.Errorf("the job passed the server's time limit of %s; look for a template that never ends, or raise limits.timeout", limits.Timeout))
+		kill(fault.Errorf(fault.Temporary, "the job passed the server's time limit of %s; look for a template that never ends, or raise limits.timeout", limits.Timeout))
 	}).Stop()
 	errMemory := fmt.Errorf("the job passed the server's memory limit of %s; look for a template that keeps growing, or raise limits.memory", limits.Memory)
 

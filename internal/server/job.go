@@ -37,7 +37,7 @@ func RunJob(in io.Reader, out io.Writer, getenv func(string) string, perform Per
 		var patch strings.Builder
 		result, err := assigned.run(context.Background(), getenv, perform, &patch)
 		if err != nil {
-			result = &step.Result{Command: assigned.Command, Verdict: step.Failed, Error: err.Error()}
+			result = failedResult(assigned.Command, err)
 		}
 		ended <- json.NewEncoder(out).Encode(newOutcome(assigned.Digest, result, patch.String()))
 	}()

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/platform"
 	"github.com/rendergate/rendergate/internal/report"
 	"github.com/rendergate/rendergate/step"
@@ -88,4 +89,10 @@ func verdictsOf(result *step.Result) *step.Result {
 		}
 	}
 	return &short
+}
+
+// failedResult is for a job that ended outside package step.
+func failedResult(command string, err error) *step.Result {
+	kind := cmp.Or(step.ErrorKind(fault.KindOf(err)), step.BadSource)
+	return &step.Result{Command: command, Verdict: step.Failed, Error: err.Error(), ErrorKind: kind}
 }

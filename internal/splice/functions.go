@@ -217,20 +217,25 @@ func (s callSite) Values(dict map[string]any) []any {
 }
 
 // Hashes are noted so that a checksum of a secret is not taken for the secret.
-func (s callSite) checksum(format string, sum any) string {
+func (s callSite) checksum(input, format string, sum any) string {
 	text := fmt.Sprintf(format, sum)
 	s.run.Checksums = append(s.run.Checksums, text)
+	if !strings.ContainsAny(input, "\n\"") {
+		s.run.WordHashes = append(s.run.WordHashes, text)
+	}
 	return text
 }
 
-func (s callSite) Sha1sum(input string) string { return s.checksum("%x", sha1.Sum([]byte(input))) }
+func (s callSite) Sha1sum(input string) string {
+	return s.checksum(input, "%x", sha1.Sum([]byte(input)))
+}
 func (s callSite) Sha256sum(input string) string {
-	return s.checksum("%x", sha256.Sum256([]byte(input)))
+	return s.checksum(input, "%x", sha256.Sum256([]byte(input)))
 }
 func (s callSite) Sha512sum(input string) string {
-	return s.checksum("%x", sha512.Sum512([]byte(input)))
+	return s.checksum(input, "%x", sha512.Sum512([]byte(input)))
 }
 
 func (s callSite) Adler32sum(input string) string {
-	return s.checksum("%d", adler32.Checksum([]byte(input)))
+	return s.checksum(input, "%d", adler32.Checksum([]byte(input)))
 }

@@ -31,6 +31,8 @@ type Run struct {
 
 	// Checksums are the results of the chart's hash functions.
 	Checksums []string
+	// WordHashes are those among them whose input was one word, and so no document.
+	WordHashes []string
 	// Inline holds the templates that the chart passed to tpl.
 	Inline []string
 }

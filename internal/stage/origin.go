@@ -51,11 +51,11 @@ func (s *Stage) workTree() (*git.Checkout, error) {
 	return w.SourceCheckout(s.Request.Target)
 }
 
-// pathsInRepository gives the files that the stage read, from the repository's top.
-func (s *Stage) pathsInRepository() []string {
+// filesFrom gives the files that the stage read from the repository's top, given the root's path there.
+func (s *Stage) filesFrom(root string) []string {
 	var paths []string
 	for name := range s.Source.Files {
-		paths = append(paths, path.Join(s.Origin.Root, name))
+		paths = append(paths, path.Join(root, name))
 	}
 	return paths
 }
@@ -66,7 +66,7 @@ func (s *Stage) IsUncommitted(ctx context.Context) (bool, error) {
 	if checkout == nil || err != nil {
 		return false, err
 	}
-	if dirty, err := checkout.Dirty(ctx, s.pathsInRepository()); len(dirty) > 0 || err != nil {
+	if dirty, err := checkout.Dirty(ctx, s.filesFrom(s.Origin.Root)); len(dirty) > 0 || err != nil {
 		return true, err
 	}
 	head, err := s.Request.Pass.Workspace.Head(ctx, checkout)
@@ -74,6 +74,22 @@ func (s *Stage) IsUncommitted(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	return s.lacksCommittedFile(ctx, head)
+}
+
+// RecordedCommitServes is false where --recorded-source cannot use the lock's
+// source commit, as after a squash, and could use the current one.
+func (s *Stage) RecordedCommitServes(ctx context.Context) bool {
+	was, now := s.Request.Lock.Source, s.Origin
+	switch {
+	case now.Commit == "" || now.Uncommitted:
+		return true
+	case was.Commit == "" || was.Uncommitted:
+		return false
+	case was.Commit == now.Commit:
+		return true
+	}
+	kept, err := s.Request.Pass.Workspace.KeepsCommit(ctx, s.Request.Target, was.Commit)
+	return kept || err != nil // A host that cannot say is no reason for a commit.
 }
 
 // lacksCommittedFile finds a deletion, which no list of the files read can show.

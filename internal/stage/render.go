@@ -2,18 +2,15 @@ package stage
 
 import (
 	"context"
-	"slices"
 
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/generated"
-	"github.com/rendergate/rendergate/internal/ledger"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
-	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
-	"github.com/rendergate/rendergate/internal/settle"
 	"github.com/rendergate/rendergate/internal/workspace"
 )
 
@@ -22,43 +19,74 @@ func (s *Stage) Reader(folder *output.Folder) *output.Reader {
 	return output.NewReader(folder, s.Layout, s.Request.Pass.Workspace.Keyring)
 }
 
-func (s *Stage) inputs(replay *generated.Tape) pipeline.Inputs {
-	return pipeline.Inputs{Stage: s.loaded, Namespace: s.Namespace, Sets: s.Carried.Sets, Cluster: s.OpenCluster, Tape: replay}
+func (s *Stage) inputs(replay *generated.Replay) pipeline.Inputs {
+	return pipeline.Inputs{Stage: s.loaded, Namespace: s.Namespace, Sets: s.Carried.Sets, Cluster: s.OpenCluster, Replay: replay, Reload: s.reload}
+}
+
+func (s *Stage) reload(ctx context.Context, replaced map[string][]byte) (pipeline.Stage, error) {
+	loading := s.loading
+	loading.Replaced = replaced
+	return s.Request.Pass.Loader.Load(ctx, loading)
 }
 
 // RenderAlone renders with no lock and no commit to respect.
-func (s *Stage) RenderAlone(ctx context.Context, replay *generated.Tape) (*pipeline.Render, error) {
+func (s *Stage) RenderAlone(ctx context.Context, replay *generated.Replay) (*pipeline.Render, error) {
 	return pipeline.Run(ctx, s.inputs(replay))
 }
 
-// Render renders with the lock's values.
+// Render renders with the lock's values, but for those that --regenerate names.
 func (s *Stage) Render(ctx context.Context, committed *output.Reader) (*pipeline.Render, error) {
-	in := s.inputs(generated.NewTape(s.Locked.Generated, s.Request.Check))
-	in.Committed = func(built *rendering.Output) ([]*object.Object, error) { return committed.Objects(built.Objects) }
+	kept, _, err := s.splitRegenerated(committed.Folder)
+	if err != nil {
+		return nil, err
+	}
+	in := s.inputs(generated.NewReplay(kept, s.Request.Check))
+	in.Committed = committed.Objects
 	return pipeline.Run(ctx, in)
 }
 
-// Trace finds where a render's generated values and secrets land.
-func (s *Stage) Trace(ctx context.Context, fresh *pipeline.Render, committed *output.Reader) (*pipeline.Traced, error) {
-	request := ledger.Request{Recorded: s.Locked.Generated, Throwaway: s.Request.Check, Keyless: s.Policy.Name == settings.Refuse}
-	if !s.Request.Check {
-		request.Regenerate = s.Request.Options.Regenerate
-	}
-	request.Material = committed.Folder.SecretFields()
-	for _, set := range s.Locked.Carried.Sets {
-		if slices.Contains(s.Locked.SecretSets, set.String()) {
-			request.SecretSets = append(request.SecretSets, set)
-		}
-	}
-	request.InClear = func(result *settle.Result) ([]*object.Object, error) {
-		files, err := committed.InClear(result.Objects)
-		return output.Objects(files), err
-	}
-	return pipeline.Trace(ctx, fresh, request)
+func (s *Stage) splitRegenerated(folder *output.Folder) (kept, regenerated []generated.Value, err error) {
+	return generated.SplitRegenerated(s.Locked.Generated, s.Request.Options.Regenerate, secrets.NewMaterial(folder.SecretFields()).Show)
 }
 
-// Encryption says which objects of a render the policy encrypts.
-func (s *Stage) Encryption(fresh *pipeline.Render, material secrets.Material) output.Encryption {
+// Trace finds where a render's generated values and secrets land. It may render
+// again, to put values back in their places.
+func (s *Stage) Trace(ctx context.Context, fresh *pipeline.Render, committed *output.Reader) (*pipeline.Traced, error) {
+	_, regenerated, err := s.splitRegenerated(committed.Folder)
+	if err != nil {
+		return nil, err
+	}
+	known, err := s.Known(ctx, s.Locked.SecretSets)
+	if err != nil {
+		return nil, err
+	}
+	options, locked := s.Request.Options, s.Request.Lock
+	return pipeline.Keep(ctx, fresh, pipeline.History{
+		Known: known, Locked: s.Locked.Generated, HasLock: locked != nil, Unlocated: locked != nil && !locked.HasPlaces(),
+		Regenerate: options.Regenerate, Regenerated: regenerated, Adopt: options.Adopt,
+		OnlyShownKeys: s.Policy.Name == settings.Refuse, SecretFields: committed.Folder.SecretFields(),
+		Committed: committed.AllInClear, Earlier: s.earlierLocks, LockPath: s.Request.Place.LockPath(),
+	})
+}
+
+// Known gives what a trace must be told about the source.
+func (s *Stage) Known(ctx context.Context, secretSets []inputs.Set) (pipeline.Known, error) {
+	ignored, err := s.ignoredFiles(ctx)
+	return pipeline.Known{SecretSets: secretSets, Ignored: ignored}, err
+}
+
+func (s *Stage) earlierLocks(ctx context.Context) []generated.Earlier {
+	var history []generated.Earlier
+	for _, earlier := range s.Request.Place.EarlierLocks(ctx, s.Request.Target.Names.Path) {
+		values := earlier.Lock.OpenMissingFrom(s.Request.Lock, s.Request.Pass.Workspace.Keyring)
+		history = append(history, generated.Earlier{Commit: earlier.Commit, Values: values})
+	}
+	return history
+}
+
+// Encryption says which objects of a render the policy encrypts, given its secret fields.
+func (s *Stage) Encryption(fresh *pipeline.Render, secretFields []string) output.Encryption {
+	material := secrets.NewMaterial(secretFields)
 	encryption := output.Encryption{Recipients: s.Policy.Recipients, Wanted: map[object.ID]bool{}}
 	for _, o := range fresh.Objects {
 		if s.Policy.Encrypts(o, material) {
@@ -83,7 +111,7 @@ func Print(ctx context.Context, pass *workspace.Pass, target fleet.Target, optio
 	if err := s.readSource(ctx); err != nil {
 		return Printed{}, err
 	}
-	fresh, err := s.RenderAlone(ctx, generated.NewTape(nil, false))
+	fresh, err := s.RenderAlone(ctx, generated.NewReplay(nil, false))
 	if err != nil {
 		return Printed{Summary: s.Summary(nil)}, err
 	}

@@ -55,6 +55,8 @@ type Request struct {
 	Pass    *workspace.Pass
 	Target  fleet.Target
 	Options Options
+	// Place is where the folder is committed. It is zero if there is no history to look into.
+	Place workspace.Place
 	// Lock is nil unless the folder has one of this stage.
 	Lock *lock.Lock
 	// Check is true if the render is only compared. The lock then supplies whatever the flags leave out.

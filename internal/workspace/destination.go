@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
 )
 
@@ -86,6 +88,9 @@ func (w *Workspace) destinationCheckout(target fleet.Target) (*git.Checkout, err
 		return checkout, err
 	}
 }
+
+// LockPath is the path of the folder's lock in the repository.
+func (p Place) LockPath() string { return path.Join(p.Folder, lock.FileName) }
 
 // Read gives the folder as a commit has it.
 func (p Place) Read(ctx context.Context, revision *git.Revision) (*output.Folder, error) {

@@ -46,6 +46,18 @@ func (w *Workspace) Head(ctx context.Context, checkout *git.Checkout) (*git.Revi
 	return current.Tip(), nil
 }
 
+// KeepsCommit reports whether a fresh clone of the source could still get a commit.
+func (w *Workspace) KeepsCommit(ctx context.Context, target fleet.Target, commit string) (bool, error) {
+	if repo := w.Options.Service.SourceRepo; repo != "" {
+		return git.Serves(ctx, w.gitOptions(), repo, commit)
+	}
+	checkout, err := w.SourceCheckout(target)
+	if err != nil {
+		return false, err
+	}
+	return checkout.Keeps(ctx, commit)
+}
+
 // HoldsLF makes a workspace a source.LineEnds. It asks the checkout nearest to
 // the file, which may be a submodule.
 func (w *Workspace) HoldsLF(path string, data []byte) bool {

@@ -158,7 +158,7 @@ func (b *bench) applyFolder(app, dir string) error {
 	return b.inOrder(append(steps, command{kubectl, "apply", "--server-side", "-f", dir})...)
 }
 
-// applied is oneStage once the stage is in the cluster, when it needs no second pass to settle.
+// applied is oneStage once the stage is in the cluster, when it needs no second pass to pipeline.
 func (b *bench) applied() error {
 	fmt.Println("\n| One applied stage | kustomize | verify | Ratio |\n| --- | --- | --- | --- |")
 	logSum := 0.0

@@ -226,9 +226,10 @@ func TestAPasswordStaysSecretAfterItsSecretHasGone(t *testing.T) {
 
 func TestAValueThatBecomesSecretGetsAWarning(t *testing.T) {
 	t.Parallel()
-	a := newSopsApp(t, files{"db.yaml": configMap("db", "password: "+password)})
+	const drawn = "{{ $id := randAlpha 20 | lower }}"
+	a := newSopsApp(t, files{"db.yaml": drawn + configMap("db-{{ $id }}", "a: b")})
 	a.promote(0)
-	a.edit(files{"db.yaml": secret("db", "password: "+password)})
+	a.edit(files{"db.yaml": drawn + secret("db", "password: {{ $id }}")})
 	a.promote(0).Says("git history holds it in clear")
 }
 

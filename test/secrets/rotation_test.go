@@ -75,10 +75,21 @@ func TestALostLockNeverLeadsToNewPasswords(t *testing.T) {
 			t.Parallel()
 			a := newPlainApp(t, files{"db.yaml": template})
 			a.promote(0)
-			a.apply()
+			before := a.data()
 			a.loseLock()
 			refusal := a.refuses("--adopt").Says(wouldReplace)
 			a.promote(0, append(offered(refusal), "--adopt")...).Says("has a new value")
+
+			// Once they are applied, the cluster makes up for the lock.
+			a.Git("revert", "--no-edit", "HEAD")
+			a.apply()
+			if name == "only as a hash" {
+				a.refuses("--adopt").Says(wouldReplace)
+				return
+			}
+			a.promote(0, "--adopt")
+			a.changed(before)
+			a.isAtRest()
 		})
 	}
 }

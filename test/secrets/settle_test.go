@@ -30,9 +30,9 @@ func unlessFound(kind, name, body string) string {
 
 const crd = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: gadgets.settle.example.com}
+metadata: {name: gadgets.pipeline.example.com}
 spec:
-  group: settle.example.com
+  group: pipeline.example.com
   scope: Namespaced
   names: {kind: Gadget, plural: gadgets}
   versions:
@@ -43,11 +43,11 @@ func TestTheFirstCommitIsWhatRendersAfterItIsApplied(t *testing.T) {
 	t.Parallel()
 	a := newLiveApp(t, "settles", files{
 		"db.yaml":      readBack,
-		"branch.yaml":  configMap("branch", `found: {{ lookup "v1" "Secret" .Release.Namespace "db" | empty | not | quote }}`, `kind: {{ .Capabilities.APIVersions.Has "settle.example.com/v1" | quote }}`),
+		"branch.yaml":  configMap("branch", `found: {{ lookup "v1" "Secret" .Release.Namespace "db" | empty | not | quote }}`, `kind: {{ .Capabilities.APIVersions.Has "pipeline.example.com/v1" | quote }}`),
 		"list.yaml":    configMap("list", `secrets: {{ len (lookup "v1" "Secret" .Release.Namespace "").items | quote }}`),
 		"once.yaml":    unlessFound("Secret", "once", secret("once", "password: "+password)),
 		"sibling.yaml": unlessFound("Secret", "db", configMap("first-run", "a: b")),
-		"crd.yaml":     "{{ if not (.Capabilities.APIVersions.Has \"settle.example.com/v1/Gadget\") }}\n" + crd + "{{ end }}",
+		"crd.yaml":     "{{ if not (.Capabilities.APIVersions.Has \"pipeline.example.com/v1/Gadget\") }}\n" + crd + "{{ end }}",
 	})
 	a.promote(0)
 	before := a.data()
@@ -60,7 +60,7 @@ func TestTheFirstCommitIsWhatRendersAfterItIsApplied(t *testing.T) {
 	a.edit(files{"more.yaml": configMap("more", "a: b")})
 	a.promote(0)
 	a.changed(before)
-	if !a.has("gadgets.settle.example.com") {
+	if !a.has("gadgets.pipeline.example.com") {
 		t.Error("the CRD would be pruned")
 	}
 	a.edit(files{"once.yaml": removed})

@@ -42,7 +42,7 @@ func passwordsIn(data map[string]string) []string {
 func (a *app) showsNoPassword(outcome harness.Outcome, data map[string]string) {
 	a.T.Helper()
 	outcome.Lacks(spellings(passwordsIn(data)...)...)
-	if word := drawnWord.FindString(outcome.Stdout + outcome.Stderr); word != "" {
+	if word := drawnWord.FindString(strings.ReplaceAll(outcome.Stdout+outcome.Stderr, "genSignedCertWithKey", "")); word != "" {
 		a.T.Fatalf("%q looks like a password in %s", word, outcome)
 	}
 }

@@ -1,0 +1,160 @@
+package field
+
+import (
+	"slices"
+)
+
+// Matcher finds, for a slot of one render, the slot of the same owner in another
+// version of the objects. It is for one goroutine.
+type Matcher struct {
+	from, to *Owners
+	paired   map[groupID]map[int]Match
+	lost     map[ID]map[string]bool
+}
+
+// Match is a slot of the other version.
+type Match struct {
+	Slot
+	// Certain is false where only its position suggests that the owner is the same.
+	Certain bool
+}
+
+// NewMatcher matches slots of from with those of to.
+func NewMatcher(from, to *Owners) *Matcher {
+	return &Matcher{from: from, to: to, paired: map[groupID]map[int]Match{}, lost: map[ID]map[string]bool{}}
+}
+
+// Match gives false if the other version has nothing in that place.
+func (m *Matcher) Match(slot Slot) (Match, bool) {
+	here, there := m.from.groupLike(slot), m.to.groupLike(slot)
+	if len(there.slots) == 0 {
+		return m.matchLoneWord(slot)
+	}
+	if m.paired[slot.groupID()] == nil {
+		m.paired[slot.groupID()] = pair(here, there)
+	}
+	at, present := here.byPlace[slot.place()]
+	match, matched := m.paired[slot.groupID()][at]
+	return match, present && matched && match.Text != ""
+}
+
+// matchLoneWord takes a field that held one word to have held a password, whatever it has become.
+func (m *Matcher) matchLoneWord(slot Slot) (Match, bool) {
+	text := m.to.index.Words(slot.Field)
+	if len(text.words) != 1 || withoutIndexes(slot.Field.Path) != slot.Field.Path {
+		return Match{}, false
+	}
+	whole := newSlot(text.parts[0], 0, 0, len(text.parts[0].text))
+	whole.Field = slot.Field
+	return Match{Slot: whole}, true
+}
+
+// pairing is two versions of a group, on their way to being paired off.
+type pairing struct {
+	here, there *group
+	matches     map[int]Match
+	taken       map[int]bool
+}
+
+// pair goes from the best evidence to the worst: names, other neighbours, equal text, position.
+func pair(here, there *group) map[int]Match {
+	p := &pairing{here: here, there: there, matches: map[int]Match{}, taken: map[int]bool{}}
+	if slices.EqualFunc(here.beside, there.beside, slices.Equal) && !p.reordered() {
+		for i := range here.slots {
+			p.join(i, i, true)
+		}
+		return p.matches
+	}
+	p.byNeighbours(func(neighbour setting, _, _ int) bool { return isName(neighbour) })
+	p.byNeighbours(func(_ setting, here, there int) bool { return !p.namesDiffer(here, there) })
+	p.byText()
+	p.byPosition()
+	return p.matches
+}
+
+func (p *pairing) join(here, there int, certain bool) {
+	p.matches[here], p.taken[there] = Match{Slot: p.there.slots[there], Certain: certain}, true
+}
+
+func (p *pairing) isFree(here, there int) bool {
+	_, matched := p.matches[here]
+	return !matched && !p.taken[there]
+}
+
+// reordered reports whether some text has another position than it had.
+func (p *pairing) reordered() bool {
+	positions := p.there.positions()
+	for i, slot := range p.here.slots {
+		if was, present := positions[slot.Text]; present && was != i && p.there.slots[i].Text != slot.Text {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *group) positions() map[string]int {
+	positions := map[string]int{}
+	for i, slot := range g.slots {
+		positions[slot.Text] = i
+	}
+	return positions
+}
+
+// byNeighbours joins slots that share a neighbour which no other slot has, on either side.
+func (p *pairing) byNeighbours(counts func(neighbour setting, here, there int) bool) {
+	holder := map[setting]int{}
+	for there, beside := range p.there.beside {
+		for _, neighbour := range beside {
+			holder[neighbour] = there
+		}
+	}
+	for here, beside := range p.here.beside {
+		votes := map[int]int{}
+		best := -1
+		for _, neighbour := range beside {
+			there := holder[neighbour]
+			unique := p.here.uses[neighbour] == 1 && p.there.uses[neighbour] == 1
+			if !unique || !p.isFree(here, there) || !counts(neighbour, here, there) {
+				continue
+			}
+			votes[there]++
+			if votes[there] > votes[best] {
+				best = there
+			}
+		}
+		if best >= 0 {
+			p.join(here, best, true)
+		}
+	}
+}
+
+func (p *pairing) namesDiffer(here, there int) bool {
+	names, others := namesIn(p.here.beside[here]), namesIn(p.there.beside[there])
+	return len(names) > 0 && len(others) > 0 && !slices.Equal(names, others)
+}
+
+func (p *pairing) byText() {
+	positions := p.there.positions()
+	for here, slot := range p.here.slots {
+		if there, present := positions[slot.Text]; present && p.isFree(here, there) {
+			p.join(here, there, p.areAlone(here, there))
+		}
+	}
+}
+
+func (p *pairing) byPosition() {
+	there := 0
+	for here := range p.here.slots {
+		for p.taken[there] {
+			there++
+		}
+		if there < len(p.there.slots) && p.isFree(here, there) {
+			p.join(here, there, p.areAlone(here, there))
+		}
+	}
+}
+
+// areAlone reports whether two slots have no rival, and nothing says that their owners differ.
+func (p *pairing) areAlone(here, there int) bool {
+	return len(p.here.slots) == 1 && len(p.there.slots) == 1 && !p.namesDiffer(here, there)
+}

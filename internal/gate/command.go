@@ -1,0 +1,100 @@
+package gate
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/phrase"
+	"github.com/rendergate/rendergate/internal/stage"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+// command is a command line, each word as a shell must be given it.
+type command struct{ words []string }
+
+func (c *command) option(flag, value string) {
+	if value != "" {
+		c.words = append(c.words, flag, phrase.ShellWord(value))
+	}
+}
+
+func (c *command) toggle(flag string, on bool) {
+	if on {
+		c.words = append(c.words, flag)
+	}
+}
+
+func (c *command) addDestination(w *workspace.Workspace, target fleet.Target, options Options) {
+	if !target.OnBranch || target.Out != "." {
+		c.option("--out", target.Out)
+	}
+	c.option("--branch", target.Branch)
+	c.option("--repo", git.StripCredentials(w.Options.Repo))
+	c.toggle("--push", options.Push || (!options.Promoting && readsOrigin(w, target)))
+}
+
+// readsOrigin is true if verify read origin's branch, which only a push can mend.
+func readsOrigin(w *workspace.Workspace, target fleet.Target) bool {
+	if target.Branch == "" || w.Options.Repo != "" {
+		return false
+	}
+	checkout, err := w.SourceCheckout(target)
+	return err == nil && checkout.Origin() != ""
+}
+
+func (c *command) addCluster(w *workspace.Workspace, target fleet.Target) {
+	// A server's own paths mean nothing to its caller.
+	if !w.Options.Served {
+		choice, _ := target.Cluster() // The run began only because this gave no error.
+		c.option("--root", w.Options.Root)
+		c.option("--kubeconfig", choice.Kubeconfig)
+		c.option("--context", choice.Context)
+		c.option("--snapshot", choice.Snapshot)
+		c.toggle("--in-cluster", w.Options.Cluster.InCluster)
+	}
+	c.toggle("--offline", w.Options.Cluster.Offline)
+}
+
+// addCarried reports false if the run's set values cannot be written without showing a secret.
+func (c *command) addCarried(loaded *stage.Stage, secretSets []inputs.Set, options Options) bool {
+	given, locked := options.Stage.Carried, loaded.Locked.Carried
+	for _, version := range given.ChartVersions {
+		c.option("--chart-version", strings.TrimPrefix(version.Release+":"+version.Version, ":"))
+	}
+	for _, image := range given.Images {
+		c.option("--image", image.Name+"="+image.Reference)
+	}
+	carry := options.Stage.Carry
+	if carry == "" && !options.Promoting && !inputs.Equal(locked, inputs.Carried{}) {
+		carry = stage.KeepCarried
+	}
+	for _, set := range given.Sets {
+		isSecret := slices.ContainsFunc(secretSets, set.Same)
+		switch {
+		case carry == stage.KeepCarried && !options.Promoting && slices.ContainsFunc(locked.Sets, set.Same):
+		case !isSecret:
+			c.option(set.Flag(), set.Target()+"="+set.Value)
+		case set.After != "":
+			return false
+		default:
+			c.words = append(c.words, set.Flag(), fromVariable(set))
+		}
+	}
+	c.option("--carried", carry)
+	return true
+}
+
+var notInVariable = regexp.MustCompile(`\W`)
+
+// fromVariable writes a set value as a shell variable. The shell stops if that is not set.
+func fromVariable(set inputs.Set) string {
+	variable := "${VALUE_OF_" + strings.ToUpper(notInVariable.ReplaceAllString(set.Key, "_")) + ":?}"
+	if key := set.Target() + "="; phrase.ShellWord(key) != key {
+		return phrase.ShellWord(key) + `"` + variable + `"`
+	}
+	return `"` + set.Target() + "=" + variable + `"`
+}

@@ -1,0 +1,290 @@
+package generated
+
+import (
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/field"
+	"github.com/rendergate/rendergate/internal/phrase"
+)
+
+// This file is the rule that a password stays. After a promotion each password
+//
+//   - is still there, unchanged and with the same owner; or
+//   - has given way to a value from the source or the cluster, or was remade, and the report tells of it; or
+//   - has left, and no new one has entered that release.
+//
+// Anything else needs --regenerate. A new draw also never replaces a committed or
+// a live Secret value, whatever its origin.
+
+// Verdict is what the rule makes of a render.
+type Verdict struct {
+	// Refusal is nil if the render may be written.
+	Refusal *Refusal
+	// Values are those that the lock is to keep.
+	Values []Value
+	// Replaced tells of each committed generated value that the render replaces.
+	Replaced []string
+	Warnings []string
+}
+
+// Refusal lists the passwords that a render would replace unasked.
+type Refusal struct {
+	// Committed and Live name each field, and say what would happen where that is not plain.
+	Committed, Live []string
+	// Regenerate holds the --regenerate arguments that would allow it all.
+	Regenerate []string
+	// Drawn is true if a new draw is to blame, and Adoptable if the cluster holds the field that it would go into.
+	Drawn, Adoptable bool
+}
+
+type judge struct {
+	*comparison
+	consent  consent
+	refusal  Refusal
+	replaced []string
+	warnings []string
+}
+
+// Judge applies the rule. An error is a --regenerate that means nothing, or several things.
+func Judge(e Evidence) (Verdict, error) {
+	j := &judge{comparison: compare(e)}
+	var err error
+	if j.consent, err = j.findConsent(); err != nil {
+		return Verdict{}, err
+	}
+	var entered []*Landing
+	for i := range e.Landings {
+		l := &e.Landings[i]
+		j.checkLive(l)
+		if isNew := j.checkCommitted(l); isNew {
+			entered = append(entered, l)
+		}
+	}
+	fates := j.fates()
+	j.checkLeft(j.left(fates), entered)
+	j.reportTheRest(fates)
+
+	verdict := Verdict{Values: j.valuesToKeep(fates), Replaced: sortedOnce(j.replaced)}
+	verdict.Warnings = slices.Concat(j.consent.warnings, sortedOnce(j.warnings), j.exposureWarnings(verdict.Values))
+	if len(j.refusal.Committed)+len(j.refusal.Live) > 0 {
+		refusal := j.refusal
+		refusal.Committed, refusal.Live, refusal.Regenerate = sortedOnce(refusal.Committed), sortedOnce(refusal.Live), sortedOnce(refusal.Regenerate)
+		verdict.Refusal = &refusal
+	}
+	return verdict, nil
+}
+
+func sortedOnce(lines []string) []string { return slices.Compact(slices.Sorted(slices.Values(lines))) }
+
+// checkCommitted judges a word against what stood in its place. It reports whether
+// the word is a password that took no other's place, and that the stage has not had before.
+func (j *judge) checkCommitted(l *Landing) (entered bool) {
+	was := j.before(l)
+	if j.isInherited(l) {
+		j.refuse(&j.refusal.Committed, j.Show(l.Field)+": one item's password would pass to another", l, j.causes(l))
+		return false
+	}
+	isKnown := was.same || len(j.byWord[l.Text]) > 0 || j.Committed.Holds(l.Field, l.Text)
+	mayReplace := !isKnown && j.isGuarded(l) && (j.displacesCommitted(l) || j.changesIdlePassword(l))
+	if !was.differs() && !mayReplace {
+		j.warnIfBare(l, isKnown)
+		return !isKnown && j.isPassword(l)
+	}
+	reason, unexcused := j.reasonToReplace(l)
+	switch {
+	case len(unexcused) == 0:
+		j.replaced = append(j.replaced, j.Show(l.Field)+" has a new value: "+reason)
+	case j.isGuarded(l):
+		j.refuse(&j.refusal.Committed, j.Show(l.Field), l, unexcused)
+	case j.hasNewValue(l):
+		j.replaced = append(j.replaced, j.Show(l.Field)+" has a new value: the lock has none recorded for it")
+	}
+	return false
+}
+
+// displacesCommitted is the cautious answer for a new draw in a field whose form has changed.
+func (j *judge) displacesCommitted(l *Landing) bool {
+	return j.hasNewValue(l) && j.inCommit.Displaces(l.Slot)
+}
+
+// changesIdlePassword reports whether an idle password comes back, somewhere else, as another word.
+func (j *judge) changesIdlePassword(l *Landing) bool {
+	return j.isPassword(l) && slices.ContainsFunc(l.ids(), func(id ID) bool {
+		return slices.ContainsFunc(j.idleAt[id.site()], func(idle Value) bool {
+			isBack := slices.ContainsFunc(idle.Places, func(place Place) bool { return j.landed[place.Text] })
+			isItsCall := idle.ID == id || (j.Uses[id].State != Recorded && !j.Uses[idle.ID].Matters)
+			return isItsCall && !isBack
+		})
+	})
+}
+
+// isInherited reports whether a password that is kept by its position in a list has
+// come to another owner. For a whole Secret that looks like a rename, unless other items stayed.
+func (j *judge) isInherited(l *Landing) bool {
+	if was := j.before(l); (was.found && was.certain) || !j.isPassword(l) || j.owners.IsBare(l.Slot) {
+		return false
+	}
+	for _, id := range l.ids() {
+		if !id.isPositional() || j.Uses[id].State != Recorded || j.isInPlace(id) {
+			continue
+		}
+		for _, place := range j.values[id].Places {
+			inSameField := field.Parse(place.Field).Lasting() == l.Field.Lasting()
+			otherOwner := inSameField && place.Owner != j.owners.Owner(l.Slot) && j.othersKeepTheirOwners(id, l)
+			if place.Text == l.Text && !place.Idle && (otherOwner || (!inSameField && j.siblingIsInPlace(id))) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// othersKeepTheirOwners is false where every item of a list has changed, as when a key is renamed in all.
+func (j *judge) othersKeepTheirOwners(id ID, l *Landing) bool {
+	return j.siblingIsInPlace(id) || j.before(l).found
+}
+
+func (j *judge) siblingIsInPlace(id ID) bool {
+	return slices.ContainsFunc(j.Values, func(other Value) bool {
+		return other.ID != id && other.WithoutItems() == id.WithoutItems() && j.isInPlace(other.ID)
+	})
+}
+
+func (j *judge) warnIfBare(l *Landing, isKnown bool) {
+	_, committed := j.Committed.Text(l.Field)
+	inList := committed || len(j.Committed.Similar(l.Field)) > 0
+	if !isKnown && inList && j.isPassword(l) && j.owners.IsBare(l.Slot) {
+		j.warnings = append(j.warnings, j.Show(l.Field)+" has a new item, and the owners of its passwords cannot be told apart; "+
+			"check that each still has its own, or give the items names")
+	}
+}
+
+// checkLive stops a new draw from replacing what the cluster holds, unless that is the committed value.
+func (j *judge) checkLive(l *Landing) {
+	live, present := j.Live.Text(l.Field)
+	if !present || !l.Field.InSecret() || !j.hasNewValue(l) || !j.isGuarded(l) {
+		return
+	}
+	if committed, present := j.Committed.Text(l.Field); present && committed == live {
+		return
+	}
+	match, found := j.inLive.Match(l.Slot)
+	isReplaced := found && !match.Holds(l.Text) && match.Text != j.before(l).text
+	if !isReplaced && (found || !j.inLive.Displaces(l.Slot)) {
+		return
+	}
+	unexcused := slices.DeleteFunc(j.causes(l), func(id ID) bool {
+		_, remade := j.predecessor(id)
+		return remade || j.consent.values[id]
+	})
+	if len(unexcused) > 0 {
+		j.refuse(&j.refusal.Live, j.Show(l.Field), l, unexcused)
+	}
+}
+
+// checkLeft stops a password from leaving just as a new one enters. Whatever was
+// set up with the old one would be locked out.
+func (j *judge) checkLeft(left []departure, entered []*Landing) {
+	for _, l := range entered {
+		at := slices.IndexFunc(left, func(gone departure) bool { return gone.mayGiveWayTo(l) })
+		if at < 0 {
+			continue
+		}
+		old, now := j.Show(left[at].field), j.Show(l.Field)
+		switch reason, unexcused := j.reasonToReplace(l); {
+		case len(unexcused) == 0:
+			j.replaced = append(j.replaced, old+" gave way to "+now+", with a new value: "+reason)
+		case old == now:
+			j.refuse(&j.refusal.Committed, old+": one password would leave as a new one enters", l, unexcused)
+		default:
+			j.refuse(&j.refusal.Committed, old+" would give way to "+now, l, unexcused)
+		}
+	}
+}
+
+func (j *judge) refuse(lines *[]string, line string, l *Landing, causes []ID) {
+	*lines = append(*lines, line)
+	if j.hasNewValue(l) {
+		_, isLive := j.Live.Text(l.Field)
+		j.refusal.Drawn, j.refusal.Adoptable = true, j.refusal.Adoptable || isLive
+	}
+	for _, id := range causes {
+		j.refusal.Regenerate = append(j.refusal.Regenerate, j.regenerateName(id))
+	}
+}
+
+func (c *comparison) hasNewValue(l *Landing) bool {
+	return slices.ContainsFunc(l.From, func(part Part) bool { return c.Uses[part.ID].State != Recorded })
+}
+
+// causes are the values that account for a changed word: its new ones, else all.
+func (c *comparison) causes(l *Landing) []ID {
+	if !c.hasNewValue(l) {
+		return l.ids()
+	}
+	return slices.DeleteFunc(l.ids(), func(id ID) bool { return c.Uses[id].State == Recorded })
+}
+
+// reasonToReplace says why a word may replace a password, and lists the causes that may not.
+func (j *judge) reasonToReplace(l *Landing) (reason string, unexcused []ID) {
+	for _, id := range j.causes(l) {
+		if excuse := j.excuse(id, l); excuse == "" {
+			unexcused = append(unexcused, id)
+		} else if reason == "" || j.consent.values[id] {
+			reason = excuse
+		}
+	}
+	return reason, unexcused
+}
+
+const askedFor = "--regenerate asked for it"
+
+func (j *judge) excuse(id ID, l *Landing) string {
+	state := j.Uses[id].State
+	old, remade := j.predecessor(id)
+	switch {
+	case state == Recorded:
+		return ""
+	case j.consent.values[id]:
+		return askedFor
+	case state == Adopted && j.Live.Holds(l.Field, l.Text):
+		return "--adopt took it from the cluster"
+	case id.Class() == Derived:
+		return "it is a salted hash or ciphertext, made anew for its input"
+	case remade && old.Args == id.Args:
+		return "the certificate was remade, because its private key is now needed and was not kept"
+	case remade:
+		return "the certificate was remade, because its names, validity or CA changed"
+	}
+	return ""
+}
+
+// reportTheRest tells of the replacements that no changed word has shown.
+func (j *judge) reportTheRest(fates map[ID][]fate) {
+	var adopted []string
+	for _, value := range j.Values {
+		landings := j.landingsOf[value.ID]
+		// It may be in a name, which makes another object and changes no field.
+		inNoOldPlace := !slices.ContainsFunc(landings, func(l *Landing) bool { return j.before(l).found })
+		if inNoOldPlace && j.Uses[value.ID].Matters && j.consent.values[value.ID] && j.wasRegenerated(value.ID) {
+			j.replaced = append(j.replaced, j.asTraced(value).String()+" has a new value: "+askedFor)
+		}
+		for i, place := range value.Places {
+			if fates[value.ID][i] == gaveWay {
+				j.replaced = append(j.replaced, j.Show(field.Parse(place.Field))+" no longer has its generated value: the cluster or the source now supplies it")
+			}
+		}
+		for _, l := range landings {
+			if j.Uses[value.ID].State == Adopted {
+				adopted = append(adopted, j.Show(l.Field))
+			}
+		}
+	}
+	if len(adopted) > 0 {
+		j.warnings = append(j.warnings, "--adopt took the live values of "+phrase.Some(sortedOnce(adopted))+" into the lock")
+	}
+}
+
+func (j *judge) wasRegenerated(id ID) bool {
+	return slices.ContainsFunc(j.Regenerated, func(old Value) bool { return old.call() == id.call() })
+}

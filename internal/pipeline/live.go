@@ -1,0 +1,84 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/field"
+	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/phrase"
+)
+
+// liveReader reads the cluster's versions of a render's objects, each once.
+type liveReader struct {
+	// found is nil for an object that the cluster lacks, or that the account may not read.
+	found     map[object.ID]*object.Object
+	forbidden []object.ID
+}
+
+const parallelReads = 16
+
+// read gives these objects and all that were read before, under their IDs in the render.
+func (r *liveReader) read(ctx context.Context, render *Render, ids []object.ID) (*field.Index, error) {
+	if r.found == nil {
+		r.found = map[object.ID]*object.Object{}
+	}
+	ids = slices.DeleteFunc(ids, func(id object.ID) bool {
+		_, read := r.found[id]
+		return read || render.Cluster == nil
+	})
+	rendered := object.ByID(render.Objects)
+	answers, failures := make([]*object.Object, len(ids)), make([]error, len(ids))
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for i, id := range ids {
+		group.Go(func() error {
+			answers[i], failures[i] = readLive(ctx, render, rendered[id])
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for i, id := range ids {
+		r.found[id] = answers[i]
+		if cluster.IsForbidden(failures[i]) {
+			r.forbidden = append(r.forbidden, id)
+		} else if failures[i] != nil {
+			return nil, failures[i]
+		}
+	}
+	objects := slices.DeleteFunc(slices.Collect(maps.Values(r.found)), func(o *object.Object) bool { return o == nil })
+	return field.NewIndex(objects), nil
+}
+
+func readLive(ctx context.Context, render *Render, manifest *object.Object) (*object.Object, error) {
+	if manifest.Name == "" {
+		return nil, nil
+	}
+	namespace := cmp.Or(manifest.Namespace, render.Origins[manifest.ID].Namespace, render.in.Namespace, "default")
+	live, err := render.Cluster.Lookup(ctx, cluster.Query{APIVersion: manifest.APIVersion, Kind: manifest.Kind, Namespace: namespace, Name: manifest.Name})
+	if live == nil || err != nil {
+		return nil, err
+	}
+	fields := cluster.Stable(live)
+	object.Map(fields, "metadata")["namespace"] = manifest.Namespace
+	return object.FromFields(fields)
+}
+
+func (r *liveReader) warnings(show generated.ShowField) []string {
+	if len(r.forbidden) == 0 {
+		return nil
+	}
+	names := make([]string, len(r.forbidden))
+	for i, id := range r.forbidden {
+		names[i] = strings.TrimSpace(show(field.ID{Object: id}))
+	}
+	return []string{"this account may not read " + phrase.Some(names) + ", so it is not known whether a new password replaces a live one; " +
+		"let it get Secrets in that namespace, or check that by hand before the sync"}
+}

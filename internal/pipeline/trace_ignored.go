@@ -1,0 +1,159 @@
+package pipeline
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/kustomization"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// IgnoredFile is a source file that git ignores, so that its content is not known to be public.
+type IgnoredFile struct {
+	// Name is its path from the root.
+	Name string
+	Text string
+	Use  inputs.FileUse
+}
+
+func (f IgnoredFile) what() string { return "data of " + f.Name + ", which git ignores" }
+
+func (f IgnoredFile) datum() datum {
+	eachPart := eachSetting
+	switch {
+	case f.Use == inputs.AsYAML:
+		eachPart = func(text string, change edit) string { return eachYAMLValue(f.Name, text, change) }
+	case !isEnvFile(f.Text):
+		eachPart = eachValue
+	}
+	return datum{text: f.Text, eachPart: eachPart, apply: func(c *changes, change edit) {
+		text, changed := c.files[f.Name]
+		if !changed {
+			text = f.Text
+		}
+		c.files[f.Name] = change(text)
+	}}
+}
+
+func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secrets.DataTrace {
+	var traces []secrets.DataTrace
+	for _, file := range files {
+		data := file.datum()
+		if file.Use == inputs.InChart {
+			// A chart's files are not ours to vary.
+			for _, text := range append(data.parts(), file.Text) {
+				traces = append(traces, t.searchIgnored(file, text))
+			}
+			continue
+		}
+		whole := t.follow(ctx, []variation{data.whole()})[0]
+		// All of a Secret's input is secret. Of another file, only the values that reach a Secret are.
+		onlyInSecrets := !slices.ContainsFunc(whole.Shown(), func(word secrets.Word) bool { return !word.Field.InSecret() })
+		if !whole.isDisrupted() && (file.Use == inputs.ForSecret || onlyInSecrets || !whole.InSecret) {
+			traces = append(traces, secrets.DataTrace{What: file.what(), OfSecret: file.Use == inputs.ForSecret, Trace: whole.Trace})
+			continue
+		}
+		traces = append(traces, t.traceIgnoredParts(ctx, file)...)
+	}
+	return traces
+}
+
+func (t *tracer) traceIgnoredParts(ctx context.Context, file IgnoredFile) []secrets.DataTrace {
+	data := file.datum()
+	parts := data.parts()
+	variations := make([]variation, len(parts))
+	for i, part := range parts {
+		variations[i] = data.part(i, part, scramble)
+	}
+	var traces []secrets.DataTrace
+	for i, found := range t.follow(ctx, variations) {
+		traces = append(traces, secrets.DataTrace{What: file.what(), OfSecret: file.Use == inputs.ForSecret, Trace: found.Trace})
+		if found.isDisrupted() {
+			traces = append(traces, t.searchIgnored(file, parts[i]))
+		}
+	}
+	return traces
+}
+
+// searchIgnored leaves out short text, which any Secret could hold by chance.
+func (t *tracer) searchIgnored(file IgnoredFile, text string) secrets.DataTrace {
+	if len(text) < secrets.ShortestSought {
+		return secrets.DataTrace{}
+	}
+	return secrets.DataTrace{What: file.what(), OfSecret: file.Use == inputs.ForSecret, Trace: t.search(text)}
+}
+
+var settingLine = regexp.MustCompile(`^\s*[\w.-]+=`)
+
+func isEnvFile(text string) bool {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' && !settingLine.MatchString(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// eachSetting changes the value of each KEY=VALUE line.
+func eachSetting(text string, change edit) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if key, value, isSetting := strings.Cut(line, "="); isSetting && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			lines[i] = key + "=" + change(value)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// eachYAMLValue changes every value of a values file. In a manifest, a patch or a
+// kustomization it changes only data, since the rest says what to build and where to fetch it.
+func eachYAMLValue(name, text string, change edit) string {
+	_, notKustomization := kustomization.Pick([]string{path.Base(name)})
+	var changed []string
+	for _, part := range source.Documents([]byte(text)) {
+		var document any
+		if yaml.Unmarshal(part.Text, &document) != nil {
+			return text
+		}
+		fields, isMap := document.(map[string]any)
+		isValues := isMap && notKustomization != nil && path.Base(name) != settings.FileName && (fields["kind"] == nil || fields["metadata"] == nil)
+		if isValues {
+			eachLeaf(document, change)
+		} else {
+			eachDatum(document, change)
+		}
+		changed = append(changed, encodeLike("", document))
+	}
+	return strings.Join(changed, "---\n")
+}
+
+func eachDatum(value any, change edit) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			eachDatum(item, change)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			switch key {
+			case "data", "stringData", "value", "values", "valuesInline":
+				value[key] = eachLeaf(value[key], change)
+			case "literals":
+				value[key] = eachLeaf(value[key], func(literal string) string { return eachSetting(literal, change) })
+			case "patch":
+				value[key] = eachLeaf(value[key], func(patch string) string { return eachYAMLValue("patch", patch, change) })
+			default:
+				eachDatum(value[key], change)
+			}
+		}
+	}
+}

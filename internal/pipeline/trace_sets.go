@@ -1,0 +1,47 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/secrets"
+)
+
+func (t *tracer) traceSets(ctx context.Context, secretSets []inputs.Set) []secrets.SetTrace {
+	hasSecret := slices.ContainsFunc(t.real.render.Objects, (*object.Object).IsSecret)
+	var traces []secrets.SetTrace
+	for i, set := range t.real.render.in.Sets {
+		traced := secrets.SetTrace{Set: set, WasSecret: slices.ContainsFunc(secretSets, set.Same)}
+		isSwitch := set.Value == "" || (!set.AsString && slices.Contains([]string{"true", "false", "null"}, strings.ToLower(set.Value)))
+		if traced.WasSecret || (hasSecret && !isSwitch) {
+			traced.Trace = t.traceSet(ctx, i, set)
+		}
+		if set.After != "" && !traced.Trace.Matters {
+			// Whether it sets anything tells a second key from the tail of a password.
+			traced.Trace.Matters = t.follow(ctx, []variation{leaveOutSet(i)})[0].Matters
+		}
+		traces = append(traces, traced)
+	}
+	return traces
+}
+
+func (t *tracer) traceSet(ctx context.Context, index int, set inputs.Set) secrets.Trace {
+	// A schema may refuse another value, and then leaving it out shows the same.
+	for _, v := range []variation{varySet(index, set), leaveOutSet(index)} {
+		found := t.follow(ctx, []variation{v})[0]
+		if found.failed || slices.ContainsFunc(found.vanished, (*object.Object).IsSecret) {
+			continue
+		}
+		if len(found.Questions) > 0 {
+			// It names an object to look up, so what moved is that object's content.
+			found.InSecret = t.search(set.Value).InSecret
+		}
+		return found.Trace
+	}
+	seen := t.search(set.Value)
+	seen.Matters = true
+	return seen
+}
