@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func needing(name string, dependencies ...string) files {
@@ -49,29 +50,29 @@ func TestDependenciesFollowTheLockThatHelmWrote(t *testing.T) {
 	helm(t, home, "repo", "add", "ours", repository.URL)
 	helm(t, home, "dependency", "update", "--plain-http", built.Dir)
 	want := family(must(loader.LoadDir(built.Dir)))
-	equal(t, "charts that Helm added", len(want), 7)
+	check.Equal(t, "charts that Helm added", len(want), 7)
 
 	options := Options{CacheDir: t.TempDir(), PlainHTTP: true, Getenv: environment(files{"HOME": home})}
 	unlocked := onDisk(t, all)
 	first := load(t, options, unlocked)
-	equal(t, "with no lock", family(first.Helm), want)
-	equal(t, "pulled", len(first.Pulled), 4)
-	equal(t, "folders", first.Dirs, []string{unlocked.Dir, filepath.Join(unlocked.Root.Dir(), "common")})
-	equal(t, "file:// is read", first.Files[filepath.Join(first.Dirs[1], "values.yaml")] != "", true)
+	check.Equal(t, "with no lock", family(first.Helm), want)
+	check.Equal(t, "pulled", len(first.Pulled), 4)
+	check.Equal(t, "folders", first.Dirs, []string{unlocked.Dir, filepath.Join(unlocked.Root.Dir(), "common")})
+	check.Equal(t, "file:// is read", first.Files[filepath.Join(first.Dirs[1], "values.yaml")] != "", true)
 
 	publish(t, repository, "db", "1.1.0")
 	publish(t, registry, "cache", "1.0.1")
 	newer := load(t, options, unlocked)
-	equal(t, "ranges move on", family(newer.Helm)["web/charts/db 1.1.0"] && newer.Digest != first.Digest, true)
+	check.Equal(t, "ranges move on", family(newer.Helm)["web/charts/db 1.1.0"] && newer.Digest != first.Digest, true)
 	unlocked.Pins = first.Pulled
-	equal(t, "with pins", load(t, options, unlocked).Digest, first.Digest)
+	check.Equal(t, "with pins", load(t, options, unlocked).Digest, first.Digest)
 
 	all["Chart.lock"] = string(must(os.ReadFile(filepath.Join(built.Dir, "Chart.lock"))))
-	equal(t, "with the lock", family(load(t, options, onDisk(t, all)).Helm), want)
+	check.Equal(t, "with the lock", family(load(t, options, onDisk(t, all)).Helm), want)
 	repository.Close()
 	options.Getenv = nil
-	equal(t, "with no home and no network", family(load(t, options, onDisk(t, all)).Helm), want)
-	equal(t, "vendored", load(t, options, built).Pulled, []Resolved(nil))
+	check.Equal(t, "with no home and no network", family(load(t, options, onDisk(t, all)).Helm), want)
+	check.Equal(t, "vendored", load(t, options, built).Pulled, []Resolved(nil))
 
 	all["Chart.yaml"] += "- {name: more, version: 1.0.0, repository: " + registry.URL + "}\n"
 	wantError(t, loadError(t, options, onDisk(t, all)), "web/Chart.lock is out of step")
@@ -82,13 +83,13 @@ func TestDependenciesOfDependencies(t *testing.T) {
 	publish(t, server, "db", "1.0.0")
 	digest := server.Publish(t, needing("api", "name: db, repository: "+server.URL))
 	pulled := load(t, optionsFor(t, server), Request{Repo: server.URL, Name: "api"})
-	equal(t, "pulled", []any{pulled.Digest, len(pulled.Pulled)}, []any{digest, 2})
+	check.Equal(t, "pulled", []any{pulled.Digest, len(pulled.Pulled)}, []any{digest, 2})
 
 	request := onDisk(t, merged(needing("web", "name: common, repository: file://../common"), under("../common", needing("common", "name: api, repository: "+server.URL))))
 	store := New(optionsFor(t, server))
-	equal(t, "innermost", family(must(store.Load(t.Context(), request)).Helm)["web/charts/common/charts/api/charts/db 1.0.0"], true)
+	check.Equal(t, "innermost", family(must(store.Load(t.Context(), request)).Helm)["web/charts/common/charts/api/charts/db 1.0.0"], true)
 	write(t, request.Dir, files{"../common/values.yaml": "greeting: changed"})
-	equal(t, "read again", must(store.Fresh().Load(t.Context(), request)).Helm.Dependencies()[0].Values["greeting"], "changed")
+	check.Equal(t, "read again", must(store.Fresh().Load(t.Context(), request)).Helm.Dependencies()[0].Values["greeting"], "changed")
 
 	server.Publish(t, needing("api", "name: web, repository: file://"+request.Dir))
 	wantError(t, loadError(t, optionsFor(t, server), Request{Root: request.Root, Repo: server.URL, Name: "api"}), "package the chart with its dependencies")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // likeHelm loads a folder both ways, and checks that ours logs nothing.
@@ -34,7 +35,7 @@ func likeHelm(t *testing.T, request Request) (isLoaded bool) {
 		return false
 	}
 	sameChart(t, load(t, Options{}, request).Helm, want)
-	equal(t, "log", logged.String(), "")
+	check.Equal(t, "log", logged.String(), "")
 	return true
 }
 
@@ -55,7 +56,7 @@ func TestFolderLoadsAsInHelm(t *testing.T) {
 		"empty values":     {"values.yaml": "# nothing\n"},
 		"odd values":       {"values.yaml": "a: &a {1: y, big: 12345678901234567890, t: 2001-01-01, o: 0o7}\nb: {<<: *a, c: !!binary /w==}\n"},
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, "loaded", likeHelm(t, onDisk(t, web(changes))), true) })
+		t.Run(name, func(t *testing.T) { check.Equal(t, "loaded", likeHelm(t, onDisk(t, web(changes))), true) })
 	}
 }
 
@@ -133,7 +134,7 @@ func TestWarnings(t *testing.T) {
 		"Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\ndeprecated: true\ndependencies: [{name: db, version: ^2}]\n",
 		"values.yml": "a: 1",
 	})
-	equal(t, "warnings", load(t, Options{}, onDisk(t, all)).Warnings, []string{
+	check.Equal(t, "warnings", load(t, Options{}, onDisk(t, all)).Warnings, []string{
 		"web asks for db ^2, but charts/ holds 1.0.0, which is used; run `helm dependency update`",
 		"Helm does not read web/values.yml; name it values.yaml if it holds the chart's defaults",
 		"chart web 1.0.0 is deprecated",
@@ -143,14 +144,14 @@ func TestWarnings(t *testing.T) {
 func TestDigestFollowsNamesAndContentButNotLineEnds(t *testing.T) {
 	of := func(changes files) *Chart { return load(t, Options{}, onDisk(t, web(changes))) }
 	plain, windows := of(files{"a": "x\ny\n"}), of(files{"a": "x\r\ny\r\n"})
-	equal(t, "digest", windows.Digest, plain.Digest)
-	equal(t, "file's digest", windows.Files[filepath.Join(windows.Dirs[0], "a")], source.Digest([]byte("x\ny\n")))
-	equal(t, "what templates see", string(windows.Helm.Files[0].Data), "x\r\ny\r\n")
+	check.Equal(t, "digest", windows.Digest, plain.Digest)
+	check.Equal(t, "file's digest", windows.Files[filepath.Join(windows.Dirs[0], "a")], source.Digest([]byte("x\ny\n")))
+	check.Equal(t, "what templates see", string(windows.Helm.Files[0].Data), "x\r\ny\r\n")
 	seen := map[string]bool{plain.Digest: true}
 	for _, digest := range []string{
 		windows.ExactDigest, of(files{"b": "x\ny\n"}).Digest, of(files{"a": "x\n"}).Digest, of(files{"a": "\x00\n"}).Digest, of(files{"a": "\x00\r\n"}).Digest,
 	} {
-		equal(t, "digest seen before", seen[digest], false)
+		check.Equal(t, "digest seen before", seen[digest], false)
 		seen[digest] = true
 	}
 }
@@ -163,8 +164,8 @@ func TestFilesListsAllThatWasRead(t *testing.T) {
 	for path := range loaded.Files {
 		got[request.Root.Rel(path)] = true
 	}
-	equal(t, "files", got, map[string]bool{"web/Chart.yaml": true, "web/.helmignore": true, "web/linked/x": true, "shared/x": true})
-	equal(t, "folders", loaded.Dirs, []string{request.Dir, filepath.Join(request.Root.Dir(), "shared")})
+	check.Equal(t, "files", got, map[string]bool{"web/Chart.yaml": true, "web/.helmignore": true, "web/linked/x": true, "shared/x": true})
+	check.Equal(t, "folders", loaded.Dirs, []string{request.Dir, filepath.Join(request.Root.Dir(), "shared")})
 }
 
 func TestStagesShareAChartUntilAFreshStoreSeesAChange(t *testing.T) {
@@ -176,23 +177,23 @@ func TestStagesShareAChartUntilAFreshStoreSeesAChange(t *testing.T) {
 	}
 	stages.Wait()
 	last := results[0]
-	equal(t, "unchanged", must(store.Fresh().Load(t.Context(), request)) == last, true)
+	check.Equal(t, "unchanged", must(store.Fresh().Load(t.Context(), request)) == last, true)
 	for _, each := range results {
-		equal(t, "same pointer", each == last, true)
+		check.Equal(t, "same pointer", each == last, true)
 	}
-	equal(t, "defaults", string(last.DefaultValues), "greeting: hello\n")
+	check.Equal(t, "defaults", string(last.DefaultValues), "greeting: hello\n")
 	for _, change := range []func(){
 		func() { write(t, request.Dir, files{"a": "y\n"}) },
 		func() { write(t, request.Dir, files{"a": "y\r\n"}) },
 		func() { write(t, request.Dir, files{"b": ""}) },
 		func() { write(t, request.Dir, files{"large": strings.Repeat("x", 1<<17-1) + "y"}) },
-		func() { check(t, os.Remove(filepath.Join(request.Dir, "a"))) },
+		func() { check.NoError(t, os.Remove(filepath.Join(request.Dir, "a"))) },
 	} {
 		change()
 		fresh := must(store.Fresh().Load(t.Context(), request))
 		sameChart(t, fresh.Helm, must(loader.LoadDir(request.Dir)))
-		equal(t, "digest is new", fresh.ExactDigest != last.ExactDigest, true)
-		equal(t, "first store keeps its chart", must(store.Load(t.Context(), request)) == results[0], true)
+		check.Equal(t, "digest is new", fresh.ExactDigest != last.ExactDigest, true)
+		check.Equal(t, "first store keeps its chart", must(store.Load(t.Context(), request)) == results[0], true)
 		last = fresh
 	}
 }

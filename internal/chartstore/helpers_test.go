@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -34,30 +34,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantError(t testing.TB, err error, parts ...string) {
 	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got error %v, want one with %q", err, part)
-		}
-	}
-	if strings.Contains(err.Error(), password) {
-		t.Fatalf("the error shows the password: %v", err)
-	}
-}
-
-func equal(t testing.TB, what string, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
+	check.ErrorHiding(t, err, password, parts...)
 }
 
 // write takes "-> TARGET" for a link.
@@ -65,11 +44,11 @@ func write(t testing.TB, dir string, all files) string {
 	t.Helper()
 	for name, text := range all {
 		path := filepath.Join(dir, name)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		check.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
-			check(t, os.Symlink(target, path))
+			check.NoError(t, os.Symlink(target, path))
 		} else {
-			check(t, os.WriteFile(path, []byte(text), 0o700))
+			check.NoError(t, os.WriteFile(path, []byte(text), 0o700))
 		}
 	}
 	return dir
@@ -117,14 +96,14 @@ func load(t testing.TB, options Options, request Request) *Chart {
 	t.Helper()
 	store := New(options)
 	full, err := store.Load(t.Context(), request)
-	check(t, err)
+	check.NoError(t, err)
 	brief, err := store.Fresh().Fingerprint(t.Context(), request)
-	check(t, err)
+	check.NoError(t, err)
 	facts := func(c *Chart) []any {
 		return []any{c.Name, c.Version, c.Digest, c.ExactDigest, c.Files, c.Dirs, c.Pulled}
 	}
-	equal(t, "fingerprint", facts(brief), facts(full))
-	equal(t, "fingerprint's chart", brief.Helm == nil, true)
+	check.Equal(t, "fingerprint", facts(brief), facts(full))
+	check.Equal(t, "fingerprint's chart", brief.Helm == nil, true)
 	return full
 }
 
@@ -144,7 +123,7 @@ func sameChart(t testing.TB, got, want *chart.Chart) {
 	}
 	wanted := fields(want)
 	for name, value := range fields(got) {
-		equal(t, want.Name()+" "+name, value, wanted[name])
+		check.Equal(t, want.Name()+" "+name, value, wanted[name])
 	}
 	sorted := func(c *chart.Chart) []*chart.Chart {
 		return slices.SortedFunc(slices.Values(c.Dependencies()), func(a, b *chart.Chart) int {

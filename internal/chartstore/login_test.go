@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func dockerJSON(host string) string {
@@ -28,7 +29,7 @@ func TestEachPlaceForCredentials(t *testing.T) {
 			t.Helper()
 			request.Name = "web"
 			loaded := load(t, Options{CacheDir: t.TempDir(), Getenv: environment(files{"RENDERGATE_CA_CERT": server.CA}, env)}, request)
-			equal(t, "repository", loaded.Pulled[0].Repo, server.URL)
+			check.Equal(t, "repository", loaded.Pulled[0].Repo, server.URL)
 		}
 		plain := Request{Repo: server.URL}
 		try(plain, merged(server.Env(), files{hostVariable: server.URL, passwordVariable: password + "\n"}))
@@ -68,7 +69,7 @@ func TestRefusalSaysWhereCredentialsWereSought(t *testing.T) {
 		home := write(t, t.TempDir(), files{"repositories.yaml": "{" + password, "registry/config.json": "{" + password})
 		wantError(t, failure(files{hostVariable: "charts.example.com", "HELM_CONFIG_HOME": home}), "401", "names another host", credentialsVariable, home, "(malformed)")
 		for _, request := range server.Requests() {
-			equal(t, "sent to the wrong host", request.Authorization, "")
+			check.Equal(t, "sent to the wrong host", request.Authorization, "")
 		}
 		wantError(t, failure(files{passwordVariable: password + "x"}), "401", "refused the credentials from "+usernameVariable)
 		wantError(t, failure(files{hostVariable: ""}), "need "+hostVariable)
@@ -85,7 +86,7 @@ func TestBrokenHelperLeavesAnonymousPullsAlone(t *testing.T) {
 	for _, helper := range []string{"missing", "failing"} {
 		dir := write(t, t.TempDir(), files{"config.json": `{"credsStore": "` + helper + `"}`, "docker-credential-failing": "#!/bin/sh\nexit 1"})
 		options := Options{CacheDir: t.TempDir(), PlainHTTP: true, Getenv: environment(files{"DOCKER_CONFIG": dir, "PATH": dir})}
-		equal(t, "version", load(t, options, Request{Repo: server.URL, Name: "web"}).Version, "1.0.0")
+		check.Equal(t, "version", load(t, options, Request{Repo: server.URL, Name: "web"}).Version, "1.0.0")
 	}
 }
 
@@ -101,7 +102,7 @@ func TestConfigHomeRunsNothingAndStaysInTheRoot(t *testing.T) {
 	}
 	wantError(t, try(registry.URL, files{"registry/config.json": `{"credsStore": "test"}`}), "401", "may not run programs")
 	_, err := os.Stat(filepath.Join(outside, "docker-credential-test.ran"))
-	equal(t, "helper never ran", errors.Is(err, os.ErrNotExist), true)
+	check.Equal(t, "helper never ran", errors.Is(err, os.ErrNotExist), true)
 	wantError(t, try(registry.URL, files{"registry": "-> " + filepath.Join(outside, "registry")}), "401", "outside the root")
 	wantError(t, try(repository.URL, files{"repositories.yaml": repositoriesYAML(repository.URL, "caFile: "+filepath.Join(outside, "ca.pem"))}), "caFile", "outside the root")
 
@@ -148,14 +149,14 @@ func TestRedirectsAreCheckedAndCarryNoCredentials(t *testing.T) {
 		options.Allow = only(server.Host)
 		err := loadError(t, options, request)
 		wantError(t, err, "not on the list")
-		equal(t, "wraps the refusal", errors.Is(err, refused), true)
-		equal(t, "requests", len(storage.Requests())+len(plain.Requests()), 0)
+		check.Equal(t, "wraps the refusal", errors.Is(err, refused), true)
+		check.Equal(t, "requests", len(storage.Requests())+len(plain.Requests()), 0)
 
 		options.Allow = nil
 		load(t, options, request)
-		equal(t, "followed", len(storage.Requests()) > 0, true)
+		check.Equal(t, "followed", len(storage.Requests()) > 0, true)
 		for _, each := range storage.Requests() {
-			equal(t, "credentials", each.Authorization, "")
+			check.Equal(t, "credentials", each.Authorization, "")
 		}
 		options.Allow = only(storage.Host)
 		wantError(t, loadError(t, options, request), "not on the list")
@@ -183,7 +184,7 @@ func TestArchiveOnAnotherHostGetsCredentialsOnlyIfHelmIsTold(t *testing.T) {
 		return loadError(t, Options{CacheDir: t.TempDir(), Getenv: environment(files{"HELM_CONFIG_HOME": home})}, Request{Repo: index.URL, Name: "web"})
 	}
 	wantError(t, try(""), storage.Host, "401")
-	check(t, try("pass_credentials_all: true"))
+	check.NoError(t, try("pass_credentials_all: true"))
 }
 
 func TestPlainHTTPIsAChoice(t *testing.T) {
@@ -193,5 +194,5 @@ func TestPlainHTTPIsAChoice(t *testing.T) {
 	server := chartserver.NewRepository(t, chartserver.Options{Username: "ci", Password: password})
 	options := Options{CacheDir: t.TempDir(), Getenv: environment(server.Env(), files{hostVariable: "https://" + server.Host})}
 	wantError(t, loadError(t, options, Request{Repo: server.URL, Name: "web"}), "401")
-	equal(t, "credentials", server.Requests()[0].Authorization, "")
+	check.Equal(t, "credentials", server.Requests()[0].Authorization, "")
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 const usualIndex = `apiVersion: v1
@@ -62,11 +63,11 @@ func TestIndexPicksWhatHelmPicks(t *testing.T) {
 	for name, text := range indexLayouts() {
 		reference := must(repo.LoadIndexFile(filepath.Join(write(t, t.TempDir(), files{"index.yaml": text}), "index.yaml")))
 		ours := newIndex([]byte(text))
-		equal(t, name+" is sliced", ours.sliced != nil, name != "json")
+		check.Equal(t, name+" is sliced", ours.sliced != nil, name != "json")
 		for _, constraint := range []string{"", "1.2.0", "v1.2.0", "1.10", "<1.10", "1.4.0", "8.0.0", "9.0.0", "2.0.0-rc.1", anyVersion} {
 			want, _ := reference.Get("web", constraint)
 			got, _ := ours.find("web", constraint)
-			equal(t, name+" "+constraint, got, want)
+			check.Equal(t, name+" "+constraint, got, want)
 		}
 	}
 	_, err := newIndex([]byte("<html>Sign in</html>")).find("web", "")
@@ -96,7 +97,7 @@ func FuzzIndex(f *testing.F) {
 		slow.sliced = nil
 		got, _ := quick.find("web", constraint)
 		want, _ := slow.find("web", constraint)
-		equal(t, "entry", got, want)
+		check.Equal(t, "entry", got, want)
 	})
 }
 
@@ -131,13 +132,13 @@ func FuzzArchive(f *testing.F) {
 		var archive bytes.Buffer
 		zipped := must(gzip.NewWriterLevel(&archive, gzip.NoCompression))
 		must(zipped.Write(stream))
-		check(t, zipped.Close())
+		check.NoError(t, zipped.Close())
 		got, _, err := unpack("web.tgz", archive.Bytes(), "")
 		want, helmErr := loader.LoadArchiveFiles(&archive)
-		equal(t, fmt.Sprint("refused: ", err, helmErr), err != nil, helmErr != nil)
-		equal(t, "files", len(got), len(want))
+		check.Equal(t, fmt.Sprint("refused: ", err, helmErr), err != nil, helmErr != nil)
+		check.Equal(t, "files", len(got), len(want))
 		for i, file := range want {
-			equal(t, "file", []string{got[i].name, string(got[i].data())}, []string{file.Name, string(file.Data)})
+			check.Equal(t, "file", []string{got[i].name, string(got[i].data())}, []string{file.Name, string(file.Data)})
 		}
 		_, _ = new(parser).parse("web.tgz", got, 0)
 		_, _ = asFolder("web.tgz", got)
@@ -147,7 +148,7 @@ func FuzzArchive(f *testing.F) {
 func TestArchiveWithAWrongChecksumIsRefused(t *testing.T) {
 	archive := chartserver.Archive(t, web())
 	_, _, err := unpack("web.tgz", append(bytes.Clone(archive), make([]byte, 512)...), "")
-	check(t, err)
+	check.NoError(t, err)
 	archive[len(archive)-6]++
 	_, _, err = unpack("web.tgz", archive, "")
 	wantError(t, err, "checksum")
@@ -177,8 +178,8 @@ func BenchmarkLoad(b *testing.B) {
 	}
 	request := onDisk(b, all)
 	if dir := os.Getenv("RENDERGATE_BENCH_CHART"); dir != "" {
-		check(b, os.RemoveAll(request.Dir))
-		check(b, os.CopyFS(request.Dir, os.DirFS(dir)))
+		check.NoError(b, os.RemoveAll(request.Dir))
+		check.NoError(b, os.CopyFS(request.Dir, os.DirFS(dir)))
 	}
 	server := chartserver.NewRepository(b, chartserver.Options{})
 	options := optionsFor(b, server)

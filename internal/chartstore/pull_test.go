@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestPullGivesWhatHelmUnpacks(t *testing.T) {
@@ -44,16 +45,16 @@ func TestPinHoldsARangeUntilTheRangeChanges(t *testing.T) {
 		digests, options := publish(t, server, "web", "1.0.0"), optionsFor(t, server)
 		request := Request{Repo: server.URL, Name: "web", Version: "^1"}
 		request.Pins = load(t, options, request).Pulled
-		equal(t, "pulled", request.Pins, []Resolved{{"web", server.URL, "^1", "1.0.0", digests["1.0.0"]}})
+		check.Equal(t, "pulled", request.Pins, []Resolved{{"web", server.URL, "^1", "1.0.0", digests["1.0.0"]}})
 		publish(t, server, "web", "1.1.0")
 		asked := len(server.Requests())
-		equal(t, "pinned", load(t, options, request).Pulled, request.Pins)
-		equal(t, "requests", len(server.Requests()), asked)
+		check.Equal(t, "pinned", load(t, options, request).Pulled, request.Pins)
+		check.Equal(t, "requests", len(server.Requests()), asked)
 
 		request.Version = "^1.0"
-		equal(t, "another range", load(t, options, request).Version, "1.1.0")
+		check.Equal(t, "another range", load(t, options, request).Version, "1.1.0")
 		request.Pins = []Resolved{{"web", server.URL, "^1.0", "0.1.0", ""}, {"web", server.URL + "2", "^1.0", "1.0.0", ""}}
-		equal(t, "pins that do not apply", load(t, options, request).Version, "1.1.0")
+		check.Equal(t, "pins that do not apply", load(t, options, request).Version, "1.1.0")
 	})
 }
 
@@ -64,16 +65,16 @@ func TestRepublishedChartShowsOnlyWhenDigestsAreChecked(t *testing.T) {
 		checking.CheckDigests = true
 		request := Request{Repo: server.URL, Name: "web", Version: "1.0.0"}
 		load(t, options, request)
-		equal(t, "unchanged", load(t, checking, request).Digest, first)
-		equal(t, "downloads", downloads(server, first), 1)
+		check.Equal(t, "unchanged", load(t, checking, request).Digest, first)
+		check.Equal(t, "downloads", downloads(server, first), 1)
 
 		second := server.Publish(t, web(files{"values.yaml": "greeting: changed"}))
-		equal(t, "cached", load(t, options, request).Digest, first)
+		check.Equal(t, "cached", load(t, options, request).Digest, first)
 		republished := load(t, checking, request)
-		equal(t, "checked", []any{republished.Digest, republished.Helm.Values["greeting"]}, []any{second, "changed"})
+		check.Equal(t, "checked", []any{republished.Digest, republished.Helm.Values["greeting"]}, []any{second, "changed"})
 
 		server.Close()
-		equal(t, "offline", load(t, options, request).Digest, second)
+		check.Equal(t, "offline", load(t, options, request).Digest, second)
 		wantError(t, loadError(t, checking, request), server.URL, "refused")
 	})
 }
@@ -95,7 +96,7 @@ func TestIndexWithoutDigestsStillShowsARepublishedChart(t *testing.T) {
 	options.CheckDigests = true
 	for _, greeting := range []string{"a", "b"} {
 		digest := server.Publish(t, web(files{"values.yaml": "greeting: " + greeting}))
-		equal(t, "digest", load(t, options, request).Digest, digest)
+		check.Equal(t, "digest", load(t, options, request).Digest, digest)
 	}
 }
 
@@ -113,7 +114,7 @@ func TestIndexMayPointToARegistry(t *testing.T) {
 	server, registry := chartserver.NewRepository(t, chartserver.Options{}), chartserver.NewRegistry(t, chartserver.Options{Tokens: true})
 	digest := registry.Publish(t, web())
 	serveIndex(server, registry.URL+"/web:1.0.0")
-	equal(t, "pulled", load(t, optionsFor(t, server), Request{Repo: server.URL, Name: "web"}).Pulled, []Resolved{{"web", server.URL, "", "1.0.0", digest}})
+	check.Equal(t, "pulled", load(t, optionsFor(t, server), Request{Repo: server.URL, Name: "web"}).Pulled, []Resolved{{"web", server.URL, "", "1.0.0", digest}})
 }
 
 func TestOneRunAsksOnceAndKeepsRepositoriesApart(t *testing.T) {
@@ -135,7 +136,7 @@ func TestOneRunAsksOnceAndKeepsRepositoriesApart(t *testing.T) {
 		}
 	}
 	stages.Wait()
-	equal(t, "requests", []int{len(one.Requests()), len(two.Requests())}, []int{3, 2})
+	check.Equal(t, "requests", []int{len(one.Requests()), len(two.Requests())}, []int{3, 2})
 }
 
 func TestUnknownChartOrVersion(t *testing.T) {
@@ -166,18 +167,18 @@ func TestDamagedCacheIsFetchedAgain(t *testing.T) {
 	request := Request{Repo: server.URL, Name: "web", Version: "1.0.0"}
 	load(t, options, request)
 	stored := must(filepath.Glob(filepath.Join(options.CacheDir, "charts", "*", "*")))
-	equal(t, "cached files", len(stored), 2)
+	check.Equal(t, "cached files", len(stored), 2)
 	abandoned := filepath.Join(write(t, options.CacheDir, files{"charts/partial/1": "half"}), "charts/partial/1")
-	check(t, os.Chtimes(abandoned, time.Time{}, time.Now().Add(-2*abandonedAfter)))
+	check.NoError(t, os.Chtimes(abandoned, time.Time{}, time.Now().Add(-2*abandonedAfter)))
 	for _, path := range stored {
 		whole := string(must(os.ReadFile(path)))
 		for _, damaged := range []string{"", whole[:len(whole)/2], strings.Replace(whole, `"chartName":"web"`, `"chartName":"wob"`, 1) + " "} {
-			check(t, os.WriteFile(path, []byte(damaged), 0o600))
-			equal(t, "digest", load(t, options, request).Digest, digest)
-			equal(t, "repaired", string(must(os.ReadFile(path))) == whole, true)
+			check.NoError(t, os.WriteFile(path, []byte(damaged), 0o600))
+			check.Equal(t, "digest", load(t, options, request).Digest, digest)
+			check.Equal(t, "repaired", string(must(os.ReadFile(path))) == whole, true)
 		}
 	}
-	equal(t, "partial files", len(must(os.ReadDir(filepath.Dir(abandoned)))), 0)
+	check.Equal(t, "partial files", len(must(os.ReadDir(filepath.Dir(abandoned)))), 0)
 }
 
 func TestStoresShareACacheFolder(t *testing.T) {
@@ -202,9 +203,9 @@ func TestCacheFolder(t *testing.T) {
 		dir := t.TempDir()
 		load(t, Options{Getenv: environment(files{variable: dir})}, request)
 		folders := must(filepath.Glob(filepath.Join(dir, pattern, "charts", "archives")))
-		equal(t, variable, len(folders), 1)
+		check.Equal(t, variable, len(folders), 1)
 		if variable == "TMPDIR" {
-			check(t, os.Chmod(filepath.Join(folders[0], "..", ".."), 0o777))
+			check.NoError(t, os.Chmod(filepath.Join(folders[0], "..", ".."), 0o777))
 			wantError(t, errors.New(load(t, Options{Getenv: environment(files{variable: dir})}, request).Warnings[0]), "not a private folder")
 		}
 	}
@@ -226,9 +227,9 @@ func TestCorruptArchiveIsFetchedAgainOrRefused(t *testing.T) {
 	options, request := optionsFor(t, server), Request{Repo: server.URL, Name: "web", Version: "1.0.0"}
 	failures.Store(2)
 	wantError(t, loadError(t, options, request), "the index promises "+digest)
-	equal(t, "cached", len(must(os.ReadDir(options.CacheDir))), 0)
+	check.Equal(t, "cached", len(must(os.ReadDir(options.CacheDir))), 0)
 	failures.Store(1)
-	equal(t, "digest", load(t, options, request).Digest, digest)
+	check.Equal(t, "digest", load(t, options, request).Digest, digest)
 }
 
 func TestBusyServerIsRetriedWithProgress(t *testing.T) {
@@ -250,7 +251,7 @@ func TestBusyServerIsRetriedWithProgress(t *testing.T) {
 			}
 		}
 		load(t, options, Request{Repo: server.URL, Name: "web", Version: "1.0.0"})
-		equal(t, "bytes reported", int(progress.Load()), len(chartserver.Archive(t, web())))
+		check.Equal(t, "bytes reported", int(progress.Load()), len(chartserver.Archive(t, web())))
 	})
 }
 
@@ -265,9 +266,9 @@ func TestOneStagesDeadlineDoesNotFailAnother(t *testing.T) {
 		})
 		store, request := New(optionsFor(t, server)), Request{Repo: server.URL, Name: "web"}
 		_, err := store.Load(ctx, request)
-		equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+		check.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
 		server.Intercept(nil)
-		equal(t, "version", must(store.Load(t.Context(), request)).Version, "1.0.0")
+		check.Equal(t, "version", must(store.Load(t.Context(), request)).Version, "1.0.0")
 	})
 }
 
@@ -279,6 +280,6 @@ func TestSatisfies(t *testing.T) {
 		{"1.10.3", "1.10", true}, {"1.1.0", "1.10", false}, {"v1.2.3", "1.2.3", true}, {"1.2.4", "1.2.3", false}, {"1.0.0", "", true},
 		{"1.0.0-rc.1", "", false}, {"1.0.0-rc.1", anyVersion, true}, {"1.0.0", "latest", false}, {"1.5.0", ">=1 <2", true},
 	} {
-		equal(t, each.version+" in "+each.constraint, Satisfies(each.version, each.constraint), each.want)
+		check.Equal(t, each.version+" in "+each.constraint, Satisfies(each.version, each.constraint), each.want)
 	}
 }

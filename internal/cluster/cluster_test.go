@@ -11,27 +11,14 @@ import (
 
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 var server *apiserver.Server
 
 func TestMain(m *testing.M) { apiserver.Main(m, &server) }
 
-const widgetDefinition = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: widgets.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-  - {name: v1, served: true, storage: true, schema: &any {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-  - {name: v2, served: true, storage: false, schema: *any}
-  - {name: v3, served: false, storage: false, schema: *any}
-`
-
-const world = widgetDefinition + `
+const world = apiserver.WidgetDefinition + `
 --- {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 --- {apiVersion: v1, kind: Namespace, metadata: {name: shop-eu}}
 --- {apiVersion: v1, kind: ConfigMap, metadata: {name: sizing, namespace: shop}, data: {replicas: "5", unset: null}}
@@ -83,25 +70,6 @@ func lookup(t *testing.T, c Cluster, query Query) map[string]any {
 	return found
 }
 
-func wantEqual(t *testing.T, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %#v\nwant %#v", got, want)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error; want one with %q", parts)
-	}
-	for _, part := range parts {
-		if !strings.Contains(err.Error(), part) {
-			t.Errorf("error lacks %q: %v", part, err)
-		}
-	}
-}
-
 func TestLiveAndSnapshotAnswerAlike(t *testing.T) {
 	liveWorld(t)
 	exported := server.Kubectl(t, "get", "-A", "-o", "yaml", "crd,widgets.v1.example.com,configmaps,secrets,clusterroles")
@@ -140,7 +108,7 @@ func checkObjects(t *testing.T, c Cluster) {
 		if found == nil {
 			t.Errorf("%v was not found", test.query)
 		}
-		wantEqual(t, object.Get(found, strings.Split(test.field, ".")...), test.want)
+		check.Equal[any](t, "the answer", object.Get(found, strings.Split(test.field, ".")...), test.want)
 	}
 	for _, absent := range []Query{
 		{"v1", "ConfigMap", "shop", "nothing"}, {"v1", "ConfigMap", "nowhere", "sizing"}, {"v1", "ConfigMap", "", "sizing"},
@@ -152,7 +120,7 @@ func checkObjects(t *testing.T, c Cluster) {
 		}
 	}
 	_, err := c.Lookup(t.Context(), Query{"v1", "ConfigMap", "shop", "../secrets/db"})
-	wantError(t, err, "cannot be a name")
+	check.Error(t, err, "cannot be a name")
 }
 
 func checkLists(t *testing.T, c Cluster) {
@@ -163,12 +131,12 @@ func checkLists(t *testing.T, c Cluster) {
 		{"apps/v1", "Deployment", "shop", ""}:    {},
 	} {
 		list := lookup(t, c, query)
-		wantEqual(t, []any{list["apiVersion"], list["kind"]}, []any{query.APIVersion, query.Kind + "List"})
+		check.Equal[any](t, "the answer", []any{list["apiVersion"], list["kind"]}, []any{query.APIVersion, query.Kind + "List"})
 		got := []string{}
 		for _, item := range list["items"].([]any) {
 			got = append(got, object.IDOf(item.(map[string]any)).String())
 		}
-		wantEqual(t, got, want)
+		check.Equal[any](t, "the answer", got, want)
 	}
 	names, err := c.Names(t.Context(), Query{"v1", "ConfigMap", "shop", "ignored"})
 	if err != nil || len(names) != 2 || names[1].Name != "sizing" {
@@ -193,7 +161,7 @@ func checkKinds(t *testing.T, c Cluster) {
 	if !has("example.com/v1") || !has("example.com/v2/Widget") || has("example.com/v3") || !slices.IsSorted(capabilities.APIVersions) {
 		t.Errorf("API versions are %v", capabilities.APIVersions)
 	}
-	wantEqual(t, capabilities.WithDefaults, c.Mode() == ModeSnapshot)
+	check.Equal[any](t, "the answer", capabilities.WithDefaults, c.Mode() == ModeSnapshot)
 }
 
 func TestOfflineFindsNothingButKnowsEveryBuiltinKind(t *testing.T) {
@@ -221,10 +189,10 @@ func TestStableOutlastsBookkeeping(t *testing.T) {
 	server.Apply(t, manifest, "--server-side=false")
 	for i, query := range queries {
 		after := lookup(t, c, query)
-		wantEqual(t, Stable(after), Stable(before[i]))
+		check.Equal[any](t, "the answer", Stable(after), Stable(before[i]))
 		if reflect.DeepEqual(after, before[i]) || object.Get(after, "metadata", "resourceVersion") == nil {
 			t.Errorf("the apply changed nothing, or Stable changed its input: %v", after)
 		}
 	}
-	wantEqual(t, Stable(before[0])["data"], map[string]any{"a": "b"})
+	check.Equal[any](t, "the answer", Stable(before[0])["data"], map[string]any{"a": "b"})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // answering answers with code to each request whose path ends in suffix.
@@ -61,6 +62,6 @@ func TestEachAnswerHasItsKind(t *testing.T) {
 
 func TestAnUntrustedServerIsAMatterOfOptions(t *testing.T) {
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", server.Config.Host))}).Lookup(t.Context(), sizing)
-	wantError(t, err, "certificate-authority")
+	check.Error(t, err, "certificate-authority")
 	wantKind(t, err, fault.Options)
 }

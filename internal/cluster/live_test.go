@@ -25,6 +25,7 @@ import (
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 var sizing = Query{"v1", "ConfigMap", "shop", "sizing"}
@@ -81,7 +82,7 @@ func TestCapabilitiesAreThoseOfClientGoDiscovery(t *testing.T) {
 	want.APIVersions = sortedSet(want.APIVersions)
 	for _, c := range []Cluster{open(t, Options{Kubeconfig: server.Kubeconfig}), through(t, withoutAggregation)} {
 		got, err := c.Capabilities(t.Context())
-		wantEqual(t, []any{got, err}, []any{want, nil})
+		check.Equal[any](t, "the answer", []any{got, err}, []any{want, nil})
 	}
 }
 
@@ -108,9 +109,9 @@ func TestPagedListsHaveTheShapeOfOneRequest(t *testing.T) {
 			}
 			got, want := lookup(t, c, Query{resource.GroupVersion().String(), kind, "shop", ""}), list.UnstructuredContent()
 			object.Map(got, "metadata")["resourceVersion"] = list.GetResourceVersion()
-			wantEqual(t, got, want)
+			check.Equal[any](t, "the answer", got, want)
 		}
-		wantEqual(t, continued.Load(), int32(2))
+		check.Equal[any](t, "the answer", continued.Load(), int32(2))
 	}
 }
 
@@ -131,7 +132,7 @@ func TestRefusalNamesARuleThatWorks(t *testing.T) {
 		{"example.com/v1", "Widget", "", ""}: {"the list of Widget", "a ClusterRole"},
 	} {
 		_, err := nobody.Lookup(t.Context(), query)
-		wantError(t, err, parts...)
+		check.Error(t, err, parts...)
 		var rule apiserver.Rule
 		if err := yaml.UnmarshalStrict([]byte(err.Error()[strings.LastIndex(err.Error(), "{"):]), &rule); err != nil {
 			t.Fatal(err)
@@ -148,10 +149,10 @@ func TestIdentityIsReadOnceAndEmptyIfForbidden(t *testing.T) {
 	want := server.Kubectl(t, "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}")
 	for range 2 {
 		got, err := NewPass(admin).Identity(t.Context())
-		wantEqual(t, []any{got, err, requests.Load()}, []any{want, nil, int32(1)})
+		check.Equal[any](t, "the answer", []any{got, err, requests.Load()}, []any{want, nil, int32(1)})
 	}
 	got, err := open(t, Options{Kubeconfig: server.User(t)}).Identity(t.Context())
-	wantEqual(t, []any{got, err}, []any{"", nil})
+	check.Equal[any](t, "the answer", []any{got, err}, []any{"", nil})
 }
 
 func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
@@ -177,10 +178,10 @@ func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
 			t.Error("a healthy group's object was not found")
 		}
 		_, err := c.Lookup(t.Context(), Query{metrics, "Reading", "shop", "a"})
-		wantError(t, err, "Reading shop/a", metrics, "unhealthy")
+		check.Error(t, err, "Reading shop/a", metrics, "unhealthy")
 		wantKind(t, err, fault.Temporary)
 		_, err = c.Scope(t.Context(), metrics, "Reading")
-		wantError(t, err, "unhealthy")
+		check.Error(t, err, "unhealthy")
 	}
 	server.Kubectl(t, "delete", "apiservice", "v1.metrics.example.com")
 	await(false)
@@ -191,7 +192,7 @@ func TestKindsThatComeAndGoAfterDiscovery(t *testing.T) {
 	if lookup(t, NewPass(early), gadget) != nil {
 		t.Fatal("found before it exists")
 	}
-	server.Apply(t, strings.ReplaceAll(widgetDefinition, "example.com", "late.example")+
+	server.Apply(t, strings.ReplaceAll(apiserver.WidgetDefinition, "example.com", "late.example")+
 		"--- {apiVersion: late.example/v1, kind: Widget, metadata: {name: a}}")
 	late := open(t, Options{Kubeconfig: server.Kubeconfig})
 	if lookup(t, NewPass(early), gadget) == nil || lookup(t, late, gadget) == nil {
@@ -221,7 +222,7 @@ func TestOnlyTheServersNotFoundIsEmpty(t *testing.T) {
 			return true
 		})
 		_, err := c.Lookup(t.Context(), sizing)
-		wantError(t, err, "ConfigMap shop/sizing", want)
+		check.Error(t, err, "ConfigMap shop/sizing", want)
 	}
 }
 
@@ -257,7 +258,7 @@ func TestSilentServerIsNamedWithTheWayOut(t *testing.T) {
 	c := through(t, hang)
 	c.client.discoveryTimeout = 50 * time.Millisecond
 	_, err := c.Capabilities(t.Context())
-	wantError(t, err, c.client.server(), "no answer in time", "--offline")
+	check.Error(t, err, c.client.server(), "no answer in time", "--offline")
 	wantKind(t, err, fault.Temporary)
 	if !errors.Is(err, ErrUnreachable) {
 		t.Error("it is not ErrUnreachable")
@@ -267,7 +268,7 @@ func TestSilentServerIsNamedWithTheWayOut(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err = NewPass(c).Lookup(ctx, sizing)
-	wantError(t, err, c.client.server(), "ConfigMap shop/sizing", "no answer in time")
+	check.Error(t, err, c.client.server(), "ConfigMap shop/sizing", "no answer in time")
 }
 
 func TestStoppedServerIsNamedWithoutItsPassword(t *testing.T) {
@@ -275,7 +276,7 @@ func TestStoppedServerIsNamedWithoutItsPassword(t *testing.T) {
 	stopped.Close()
 	address := strings.Replace(stopped.URL, "//", "//me:hunter2@", 1)
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", address))}).Lookup(t.Context(), sizing)
-	wantError(t, err, "cannot reach the cluster at "+stopped.URL, "--snapshot")
+	check.Error(t, err, "cannot reach the cluster at "+stopped.URL, "--snapshot")
 	wantKind(t, err, fault.Temporary)
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the password is shown: %v", err)

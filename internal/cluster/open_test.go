@@ -10,6 +10,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func environment(pairs ...string) func(string) string {
@@ -38,7 +39,7 @@ func TestKubeconfigIsFoundAsKubectlFindsIt(t *testing.T) {
 		{Options{Getenv: both, Kubeconfig: prod}, "3"},
 		{Options{Getenv: both, KubeconfigData: []byte(kubeconfigFor("given", "https://127.0.0.1:4"))}, "4"},
 	} {
-		wantEqual(t, AsLive(open(t, test.options)).client.base.Port(), test.port)
+		check.Equal[any](t, "the answer", AsLive(open(t, test.options)).client.base.Port(), test.port)
 	}
 }
 
@@ -51,7 +52,7 @@ func TestNoClusterIsNeverGuessed(t *testing.T) {
 		environment("KUBERNETES_SERVICE_HOST", "127.0.0.1", "KUBERNETES_SERVICE_PORT", "1"),
 	} {
 		_, err := Open(Options{Getenv: getenv})
-		wantError(t, err, "--kubeconfig", "--snapshot", "--offline")
+		check.Error(t, err, "--kubeconfig", "--snapshot", "--offline")
 		if !errors.Is(err, ErrNoCluster) {
 			t.Errorf("%v is not ErrNoCluster", err)
 		}
@@ -79,7 +80,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"is a file":                                       {Snapshot: dev},
 	} {
 		_, err := Open(options)
-		wantError(t, err, want)
+		check.Error(t, err, want)
 		wantKind(t, err, fault.Options)
 		if strings.Contains(err.Error(), "hunter2") || errors.Is(err, ErrNoCluster) {
 			t.Errorf("wrong error: %v", err)
@@ -103,7 +104,7 @@ func TestPodAccount(t *testing.T) {
 	}
 	apiserver.Eventually(t, func() error { _, err := newLive(client).Lookup(t.Context(), sizing); return err })
 	_, err = newLive(client).Lookup(t.Context(), Query{"v1", "Secret", "shop", "db"})
-	wantError(t, err, "system:serviceaccount:default:pod")
+	check.Error(t, err, "system:serviceaccount:default:pod")
 }
 
 func TestMissingExecPluginIsExplained(t *testing.T) {
@@ -111,6 +112,6 @@ func TestMissingExecPluginIsExplained(t *testing.T) {
   clusters: [{name: a, cluster: {server: "` + server.Config.Host + `"}}],
   users: [{name: a, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: no-such-login}}}]}`
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfig)}).Capabilities(t.Context())
-	wantError(t, err, "no-such-login", "exec plugin")
+	check.Error(t, err, "no-such-login", "exec plugin")
 	wantKind(t, err, fault.Options)
 }

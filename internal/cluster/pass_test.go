@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestPassAsksEachQuestionOnce(t *testing.T) {
 	liveWorld(t)
 	var requests atomic.Int32
 	c := open(t, Options{Kubeconfig: server.Kubeconfig, OnRequest: func() { requests.Add(1) }})
-	wantEqual(t, requests.Load(), int32(0))
+	check.Equal[any](t, "the answer", requests.Load(), int32(0))
 	const forDiscovery, forQuestions = 3, 4
 	for round := range int32(2) {
 		c = NewPass(c)
@@ -36,7 +37,7 @@ func TestPassAsksEachQuestionOnce(t *testing.T) {
 			})
 		}
 		askers.Wait()
-		wantEqual(t, requests.Load(), forDiscovery+(round+1)*forQuestions)
+		check.Equal[any](t, "the answer", requests.Load(), forDiscovery+(round+1)*forQuestions)
 	}
 }
 
@@ -44,11 +45,11 @@ func TestNewPassSeesAChangedSnapshot(t *testing.T) {
 	dir := folderWith(t, map[string]string{"all.yaml": world})
 	first := NewPass(open(t, Options{Snapshot: dir}))
 	replicas := func(c Cluster) string { return object.Text(lookup(t, c, sizing), "data", "replicas") }
-	wantEqual(t, replicas(first), "5")
+	check.Equal[any](t, "the answer", replicas(first), "5")
 	if err := os.WriteFile(filepath.Join(dir, "all.yaml"), []byte(strings.Replace(world, `"5"`, `"6"`, 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	wantEqual(t, []string{replicas(first), replicas(NewPass(first))}, []string{"5", "6"})
+	check.Equal[any](t, "the answer", []string{replicas(first), replicas(NewPass(first))}, []string{"5", "6"})
 }
 
 func TestCancelledCallerFailsNoOther(t *testing.T) {
@@ -68,17 +69,17 @@ func TestCancelledCallerFailsNoOther(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			_, err := answers.get(ctx, key, slow)
-			wantEqual(t, err, context.DeadlineExceeded)
+			check.Equal[any](t, "the answer", err, context.DeadlineExceeded)
 		}
 
 		go impatient("shared")
 		synctest.Wait()
 		got, err := answers.get(t.Context(), "shared", slow)
-		wantEqual(t, []any{got, err, asked.Load()}, []any{42, nil, int32(1)})
+		check.Equal[any](t, "the answer", []any{got, err, asked.Load()}, []any{42, nil, int32(1)})
 
 		impatient("abandoned")
 		got, err = answers.get(t.Context(), "abandoned", slow)
-		wantEqual(t, []any{got, err, asked.Load()}, []any{42, nil, int32(3)})
+		check.Equal[any](t, "the answer", []any{got, err, asked.Load()}, []any{42, nil, int32(3)})
 	})
 }
 
@@ -87,7 +88,7 @@ func TestFailureIsForgottenAfterAWhile(t *testing.T) {
 		answers, asked := memo[string, int]{failureLife: time.Minute}, 0
 		for _, want := range []int{1, 1, 2} {
 			_, _ = answers.get(t.Context(), "", func(context.Context) (int, error) { asked++; return 0, ErrUnreachable })
-			wantEqual(t, asked, want)
+			check.Equal[any](t, "the answer", asked, want)
 			time.Sleep(40 * time.Second)
 		}
 	})

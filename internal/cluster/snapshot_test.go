@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestSnapshotCapabilities(t *testing.T) {
@@ -16,9 +18,9 @@ func TestSnapshotCapabilities(t *testing.T) {
 		"apiVersions: [a.example/v1]":    {APIVersions: append([]string{"a.example/v1"}, widgets...), WithDefaults: true},
 		"apiVersions: [v1, apps/v1, v1]": {APIVersions: []string{"apps/v1", "v1"}},
 	} {
-		dir := folderWith(t, map[string]string{"capabilities.yaml": text, "crd.yaml": widgetDefinition})
+		dir := folderWith(t, map[string]string{"capabilities.yaml": text, "crd.yaml": apiserver.WidgetDefinition})
 		got, err := open(t, Options{Snapshot: dir}).Capabilities(t.Context())
-		wantEqual(t, []any{got, err}, []any{want, nil})
+		check.Equal[any](t, "the answer", []any{got, err}, []any{want, nil})
 	}
 }
 
@@ -32,10 +34,10 @@ func TestBadSnapshotsNameTheFile(t *testing.T) {
 		"a.yaml:1: not a Kubernetes object":         {"a.yaml": "replicas: 3"},
 		"a.yaml:2: invalid YAML":                    {"a.yaml": "a:\n\tb: c"},
 		"metadata.name is not text":                 {"a.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: 7}}"},
-		"does not serve":                            {"a.yaml": widgetDefinition + "--- {apiVersion: example.com/v3, kind: Widget, metadata: {name: a}}"},
+		"does not serve":                            {"a.yaml": apiserver.WidgetDefinition + "--- {apiVersion: example.com/v3, kind: Widget, metadata: {name: a}}"},
 	} {
 		_, err := open(t, Options{Snapshot: folderWith(t, files)}).Lookup(t.Context(), sizing)
-		wantError(t, err, want)
+		check.Error(t, err, want)
 		wantKind(t, err, fault.Source)
 	}
 }
@@ -46,7 +48,7 @@ func TestSnapshotNeverCallsAnotherVersionAbsent(t *testing.T) {
 	})})
 	for _, name := range []string{"a", ""} {
 		_, err := c.Lookup(t.Context(), Query{"autoscaling/v1", "HorizontalPodAutoscaler", "shop", name})
-		wantError(t, err, "hpa.json", "save it as autoscaling/v1")
+		check.Error(t, err, "hpa.json", "save it as autoscaling/v1")
 	}
 }
 
@@ -65,5 +67,5 @@ func TestSnapshotFollowsLinksAndLearnsScopeFromObjects(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := open(t, Options{Snapshot: dir}).Capabilities(t.Context())
-	wantError(t, err, "links to a folder above itself")
+	check.Error(t, err, "links to a folder above itself")
 }

@@ -121,9 +121,9 @@ func (t *Text) partialSlot(words []int, value string) (Slot, int) {
 			end, taken = w.end, taken+1
 		}
 	}
-	if value = strings.TrimSpace(value); value != "" {
+	if value = strings.TrimSpace(value); len(value) > end-start {
 		from := max(0, end-len(value))
-		if at := strings.Index(p.text[from:min(len(p.text), start+len(value))], value); from <= start && at >= 0 {
+		if at := strings.Index(p.text[from:min(len(p.text), start+len(value))], value); at >= 0 {
 			start, end = from+at, from+at+len(value)
 		}
 	}

@@ -34,7 +34,7 @@ func proveSame(ctx context.Context, request stage.Request, folder *output.Folder
 	}
 	summary := stage.SummaryOfLock(locked)
 	summary.SourceCommit = loaded.Origin.Commit
-	return summary.With(stage.ExpiryWarnings(loaded.Locked.Generated)...).With(loaded.Summary(nil).Warnings...), true
+	return summary.With(stage.ExpiryWarnings(loaded.Locked.Generated)...).With(loaded.Summary(nil).Warnings...).With(folder.Warnings()...), true
 }
 
 func filesAreAsLocked(folder *output.Folder) bool {

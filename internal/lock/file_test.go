@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -9,7 +10,12 @@ import (
 
 func sample(t *testing.T) string {
 	t.Helper()
-	data, err := os.ReadFile("testdata/format-1.lock")
+	return sampleOf(t, Format)
+}
+
+func sampleOf(t *testing.T, format int) string {
+	t.Helper()
+	data, err := os.ReadFile(fmt.Sprintf("testdata/format-%d.lock", format))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,6 +67,14 @@ func TestTheSampleOpensAndHasEveryField(t *testing.T) {
 	}
 }
 
+func TestEveryEarlierFormatOpens(t *testing.T) {
+	for format := 1; format < Format; format++ {
+		if l := parsed(t, sampleOf(t, format)); l.Edited || l.Format != format || len(l.Generated) != 2 || l.HasPlaces() != (format > 1) {
+			t.Errorf("format %d reads as %+v", format, l)
+		}
+	}
+}
+
 func TestAnEditedLockOpensButProvesNothing(t *testing.T) {
 	text := sample(t)
 	for name, edited := range map[string]string{
@@ -79,12 +93,13 @@ func TestAnEditedLockOpensButProvesNothing(t *testing.T) {
 func TestADamagedLockIsRefused(t *testing.T) {
 	text := sample(t)
 	for name, c := range map[string]struct{ text, want string }{
-		"empty":            {"", "restore it"},
-		"cut short":        {strings.Split(text, "generated:")[0], "cut short"},
-		"an unknown field": {text + "novelty: 1\n", "novelty"},
-		"a merge conflict": {strings.Replace(text, "objects: 2\n", "<<<<<<< ours\nobjects: 2\n=======\n", 1), "restore it"},
-		"a lost value":     {strings.Replace(text, `      value: "007"`+"\n", "", 1), "incomplete"},
-		"a newer format":   {strings.Replace(text, "format: 1", "format: 2\nnovelty: 1", 1), "upgrade rendergate"},
+		"empty":              {"", "restore it"},
+		"cut short":          {strings.Split(text, "generated:")[0], "cut short"},
+		"an unknown field":   {text + "novelty: 1\n", "novelty"},
+		"a merge conflict":   {strings.Replace(text, "objects: 2\n", "<<<<<<< ours\nobjects: 2\n=======\nobjects: 3\n>>>>>>> theirs\n", 1), "git checkout --ours"},
+		"half of a conflict": {strings.Replace(text, "objects: 2\n", "<<<<<<< ours\nobjects: 2\n=======\n", 1), "restore it"},
+		"a lost value":       {strings.Replace(text, `      value: "007"`+"\n", "", 1), "incomplete"},
+		"a newer format":     {strings.Replace(text, "format: 2", "format: 3\nnovelty: 1", 1), "upgrade rendergate"},
 	} {
 		if _, err := Parse("out/"+FileName, []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "out/"+FileName) {
 			t.Errorf("%s: got %v, want an error with the file and %q", name, err, c.want)

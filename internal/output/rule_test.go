@@ -11,6 +11,7 @@ import (
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -24,20 +25,13 @@ const (
 	linkTo = "-> "
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // lockOf gives a stage's lock, which lists written as web.yaml.
 func lockOf(t *testing.T, stage, written string) string {
 	t.Helper()
 	l := &lock.Lock{Format: lock.Format, Stage: stage, Files: files{"web.yaml": Digest([]byte(written))}}
 	l.Secrets.Policy = settings.Refuse
 	text, err := l.Marshal()
-	check(t, err)
+	check.NoError(t, err)
 	return string(text)
 }
 
@@ -52,8 +46,8 @@ func promoted(t *testing.T, dir string, changes files) {
 			gitserver.Write(t, dir, files{name: text})
 			continue
 		}
-		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		check(t, os.Symlink(target, filepath.Join(dir, name)))
+		check.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		check.NoError(t, os.Symlink(target, filepath.Join(dir, name)))
 	}
 }
 
@@ -61,9 +55,9 @@ func commitAll(t *testing.T, repo string) *git.Revision {
 	t.Helper()
 	gitserver.Commit(t, repo, "Folders", nil)
 	checkout, err := git.Find(repo, git.Options{Getenv: func(string) string { return "" }, Scratch: t.TempDir()})
-	check(t, err)
+	check.NoError(t, err)
 	destination, err := checkout.OpenCurrent(t.Context(), git.ReadOnly)
-	check(t, err)
+	check.NoError(t, err)
 	return destination.Tip()
 }
 
@@ -76,7 +70,7 @@ type difference struct {
 func wantDifference(t *testing.T, folder *Folder, want difference) {
 	t.Helper()
 	all, err := folder.Manifests(nil)
-	check(t, err)
+	check.NoError(t, err)
 	found := slices.DeleteFunc(all, func(file *File) bool { return file.Problem == "" })
 	if len(found) == 0 && want.name == "" {
 		return
@@ -93,9 +87,9 @@ func wantDifference(t *testing.T, folder *Folder, want difference) {
 	}
 	// The proof that skips a render sees only these two.
 	unlisted, err := folder.Unlisted()
-	check(t, err)
+	check.NoError(t, err)
 	intact, err := folder.IsAsLocked("web.yaml")
-	check(t, err)
+	check.NoError(t, err)
 	if intact && !folder.Lock.Edited && len(unlisted) == 0 {
 		t.Error("the folder passes for the one that was promoted")
 	}
@@ -148,12 +142,6 @@ func TestWhatIsADifferenceInACommitAndOnDisk(t *testing.T) {
 		"a chart":                 one("Chart.yaml", "name: a", "Helm", usersOwn),
 		"almost a chart":          one("OldChart.yaml", web, "Helm", adoptable),
 		"Jsonnet":                 one("a.jsonnet", "{}", "Jsonnet", adoptable),
-		"other YAML":              one("owners.yaml", "team: hunter2", "Flux would fail", usersOwn),
-		"other YAML, deep":        one("docs/mkdocs.yml", "- hunter2", "Flux would fail", usersOwn),
-		"other YAML, skipped":     one("owners.yaml", "team: web # "+SkipMarker, "Flux would fail", usersOwn),
-		"no text":                 one("._web.yaml", "\x00\x05\x16\x07\xff", "Flux would fail", usersOwn),
-		"other JSON":              one("renovate.json", "{}", "Argo CD would fail", usersOwn),
-		"settings with a kind":    one(".drone.yml", "kind: pipeline", "Argo CD would fail", usersOwn),
 		"a broken manifest":       one("more.yaml", web+"a: [", "cannot be read", adoptable),
 		"a document of settings":  one("web.yaml", web+"---\na: hunter2\n", "not a Kubernetes object", adoptable),
 		"the skip marker":         one("web.yaml", "# "+SkipMarker+"\n"+web, SkipMarker, adoptable),
@@ -169,16 +157,16 @@ func TestWhatIsADifferenceInACommitAndOnDisk(t *testing.T) {
 	promoted(t, filepath.Join(repo, "a submodule"), nil)
 	inner := gitserver.Init(t)
 	gitserver.Commit(t, inner, "Inner", files{"web.yaml": web, lock.FileName: theirs})
-	check(t, os.Rename(inner, filepath.Join(repo, "a submodule", "vendor")))
+	check.NoError(t, os.Rename(inner, filepath.Join(repo, "a submodule", "vendor")))
 
 	revision := commitAll(t, repo)
 	for name, c := range changes {
 		t.Run(name, func(t *testing.T) {
 			committed, err := FromRevision(t.Context(), revision, name, "out")
-			check(t, err)
+			check.NoError(t, err)
 			wantDifference(t, committed, c.want)
 			onDisk, err := FromDisk(filepath.Join(repo, name), "out")
-			check(t, err)
+			check.NoError(t, err)
 			wantDifference(t, onDisk, c.want)
 		})
 	}
@@ -205,7 +193,7 @@ func TestAnIgnoreFileAboveMattersOnlyIfItHidesAManifest(t *testing.T) {
 	for name, c := range changes {
 		t.Run(name, func(t *testing.T) {
 			folder, err := FromRevision(t.Context(), revision, name+"/rendered/prod", "out")
-			check(t, err)
+			check.NoError(t, err)
 			wantDifference(t, folder, difference{name: c.hider, problem: "out/web.yaml"})
 		})
 	}
@@ -215,9 +203,9 @@ func TestAMisplacedManifestKeepsItsObjectsButDoesNotCount(t *testing.T) {
 	dir := t.TempDir()
 	promoted(t, dir, files{"old/web.yaml": web, "web.json": webJSON, "web.yml": web + "kind: ConfigMap\n"})
 	folder, err := FromDisk(dir, "out")
-	check(t, err)
+	check.NoError(t, err)
 	all, err := folder.Manifests(nil)
-	check(t, err)
+	check.NoError(t, err)
 	counts := map[string]bool{}
 	for _, file := range all {
 		counts[file.Name] = file.Counts()
@@ -231,9 +219,33 @@ func TestAMisplacedManifestKeepsItsObjectsButDoesNotCount(t *testing.T) {
 func TestAFileThatEqualsTheRenderIsNotRead(t *testing.T) {
 	unreadable := entry{blob: git.BlobID([]byte(web)), read: func() ([]byte, error) { return nil, os.ErrPermission }}
 	folder, err := newFolder("out", map[string]entry{"web.yaml": unreadable, "README.md": unreadable})
-	check(t, err)
+	check.NoError(t, err)
 	all, err := folder.Manifests([]File{{Name: "web.yaml", Data: []byte(web)}})
 	if err != nil || len(all) != 1 || all[0].Problem != "" {
 		t.Errorf("got %v: %v", all, err)
+	}
+}
+
+func TestTheSettingsOfAnotherToolAreOnlyWarnedOf(t *testing.T) {
+	for name, c := range map[string]struct{ file, text, warning string }{
+		"other YAML":           {"owners.yaml", "team: hunter2", "Flux would fail"},
+		"other YAML, deep":     {"docs/mkdocs.yml", "- hunter2", "Flux would fail"},
+		"other YAML, skipped":  {"owners.yaml", "team: web # " + SkipMarker, "Flux would fail"},
+		"no text":              {"._web.yaml", "\x00\x05\x16\x07\xff", "Flux would fail"},
+		"other JSON":           {"renovate.json", "{}", "Argo CD would fail"},
+		"settings with a kind": {".drone.yml", "kind: pipeline", "Argo CD would fail"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			promoted(t, dir, files{c.file: c.text})
+			folder, err := FromDisk(dir, "out")
+			check.NoError(t, err)
+			unlisted, err := folder.Unlisted()
+			check.NoError(t, err)
+			warnings := strings.Join(folder.Warnings(), "\n")
+			if len(unlisted) > 0 || !strings.Contains(warnings, c.file) || !strings.Contains(warnings, c.warning) || strings.Contains(warnings, "hunter2") {
+				t.Errorf("got %d unlisted files, and the warnings %q", len(unlisted), warnings)
+			}
+		})
 	}
 }

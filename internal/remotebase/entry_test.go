@@ -12,6 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -57,8 +58,8 @@ func TestEntriesAreReadAsByKustomize(t *testing.T) {
 			Metadata struct{ Annotations map[string]string }
 		}
 		var want struct{ Repo, Ref, Path string }
-		check(t, yaml.Unmarshal(output, &object))
-		check(t, yaml.Unmarshal([]byte(object.Metadata.Annotations["config.kubernetes.io/origin"]), &want))
+		check.NoError(t, yaml.Unmarshal(output, &object))
+		check.NoError(t, yaml.Unmarshal([]byte(object.Metadata.Annotations["config.kubernetes.io/origin"]), &want))
 		if Redact(got.repo) != want.Repo || got.ref != want.Ref || path.Join(got.originPath(), "x.yaml") != want.Path {
 			t.Errorf("%s: got %+v, want %+v", entry, got, want)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -24,19 +25,12 @@ type files = map[string]string
 
 const resource = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\n"
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t *testing.T, dir string, all files) string {
 	t.Helper()
 	for name, text := range all {
 		path := filepath.Join(dir, name)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		check(t, os.WriteFile(path, []byte(text), 0o700))
+		check.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		check.NoError(t, os.WriteFile(path, []byte(text), 0o700))
 	}
 	return dir
 }
@@ -57,7 +51,7 @@ type forge struct {
 
 func newForge(t *testing.T) *forge {
 	program, err := exec.LookPath("git")
-	check(t, err)
+	check.NoError(t, err)
 	f := &forge{dir: t.TempDir()}
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: append(gitserver.Env(), "GIT_PROJECT_ROOT="+f.dir, "GIT_HTTP_EXPORT_ALL=1")}
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -90,7 +84,7 @@ func newForge(t *testing.T) *forge {
 
 func newFetcher(t *testing.T, options Options) *Fetcher {
 	fetcher := New(options)
-	t.Cleanup(func() { check(t, fetcher.Close()) })
+	t.Cleanup(func() { check.NoError(t, fetcher.Close()) })
 	return fetcher
 }
 
@@ -112,7 +106,7 @@ func TestRepositoryByRefOrPinnedCommit(t *testing.T) {
 		for _, each := range []struct{ ref, pinned, want string }{{"", "", second}, {"v1", "", first}, {first, "", first}, {"main", "", second}, {"main", first, first}} {
 			entry := repo + "//base?ref=" + each.ref
 			got, err := fetcher.Fetch(t.Context(), strings.Replace(entry, "http://", "http://me:hidden@", 1), each.pinned)
-			check(t, err)
+			check.NoError(t, err)
 			if want := (Base{Root: got.Root, Path: filepath.Join(got.Root, "base"), URL: entry, Repo: repo, Ref: each.ref, Subpath: "base", Revision: each.want}); got != want {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
@@ -127,7 +121,7 @@ func TestPrivateRepositoryOverHTTPSAndSSH(t *testing.T) {
 	fetcher := newFetcher(t, Options{Getenv: gitserver.Getenv(server.Env()), Trusted: []string{repo.URL}})
 	for _, address := range []string{repo.URL, repo.SSHURL} {
 		got, err := fetcher.Fetch(t.Context(), address+"/base?ref=main", "")
-		check(t, err)
+		check.NoError(t, err)
 		holds(t, filepath.Join(got.Path, "x"), "1")
 	}
 }
@@ -136,7 +130,7 @@ func TestFoldersOfOneRepositoryShareAFetchUntilClose(t *testing.T) {
 	server, fetcher := newForge(t), newFetcher(t, Options{})
 	commit(t, filepath.Join(server.dir, "org", "repo"), files{"a/x": "", "b/x": ""})
 	_, err := newFetcher(t, Options{}).Fetch(t.Context(), server.URL+"/org/repo", "")
-	check(t, err)
+	check.NoError(t, err)
 	forOne := server.fetches.Swap(0)
 	bases := make([]Base, 9)
 	var stages sync.WaitGroup
@@ -152,7 +146,7 @@ func TestFoldersOfOneRepositoryShareAFetchUntilClose(t *testing.T) {
 	if count := server.fetches.Load(); count != forOne || bases[0].Path != bases[8].Root {
 		t.Fatalf("%d requests gave %+v", count, bases)
 	}
-	check(t, fetcher.Close())
+	check.NoError(t, fetcher.Close())
 	if _, err := os.Stat(filepath.Dir(bases[0].Root)); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("the scratch folder is left: %v", err)
 	}
@@ -166,10 +160,10 @@ func TestSubmodulesComeUnlessTurnedOff(t *testing.T) {
 	gitserver.Git(t, dir, "-c", "protocol.file.allow=always", "submodule", "add", "-q", "../shared", "vendor")
 	commit(t, dir, nil)
 	with, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo//vendor", "")
-	check(t, err)
+	check.NoError(t, err)
 	holds(t, filepath.Join(with.Path, "x"), "shared")
 	without, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo?submodules=false", "")
-	check(t, err)
+	check.NoError(t, err)
 	if _, err := os.Stat(filepath.Join(without.Path, "vendor", "x")); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("the submodule came: %v", err)
 	}
@@ -181,7 +175,7 @@ func TestFiles(t *testing.T) {
 		"/install.yaml": resource, "/org/repo/releases/install": resource, "/files/moved.yaml": resource, "/files/private.yaml": resource, "/files/v1/settings.env": "A=1\n",
 	} {
 		got, err := fetcher.Fetch(t.Context(), strings.Replace(server.URL, "://", "://hidden@", 1)+path+"?token=hidden", source.Digest(nil))
-		check(t, err)
+		check.NoError(t, err)
 		if want := (Base{Root: filepath.Dir(got.Path), Path: got.Path, URL: server.URL + path, Revision: source.Digest([]byte(want))}); got != want {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
@@ -192,7 +186,7 @@ func TestFiles(t *testing.T) {
 func TestBadEntries(t *testing.T) {
 	server, fetcher := newForge(t), newFetcher(t, Options{})
 	dir := write(t, filepath.Join(server.dir, "org", "repo"), files{"x": ""})
-	check(t, os.Symlink(t.TempDir(), filepath.Join(dir, "out")))
+	check.NoError(t, os.Symlink(t.TempDir(), filepath.Join(dir, "out")))
 	commit(t, dir, nil)
 	for path, want := range map[string]string{
 		"/org/repo//gone":            "has no folder gone",

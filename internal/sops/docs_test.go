@@ -9,11 +9,12 @@ import (
 
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
 func TestTheDocumentedArgoCDPluginDecryptsAFolder(t *testing.T) {
-	page := must(os.ReadFile(filepath.Join(tool.Repository(), "docs", "sops.md")))(t)
+	page := check.Value(os.ReadFile(filepath.Join(tool.Repository(), "docs", "sops.md")))(t)
 	configMap := regexp.MustCompile("(?s)```yaml\n(apiVersion: v1\nkind: ConfigMap\n.*?)```").FindSubmatch(page)
 	if configMap == nil {
 		t.Fatal("the page has no plugin")
@@ -26,7 +27,7 @@ func TestTheDocumentedArgoCDPluginDecryptsAFolder(t *testing.T) {
 
 	p, dir := newParty(t), t.TempDir()
 	secret, other := parse(t, simpleSecret), parse(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}\n")
-	writeFile(t, filepath.Join(dir, "a.yaml"), string(must(Encrypt(secret, to(t, p)))(t).YAML))
+	writeFile(t, filepath.Join(dir, "a.yaml"), string(check.Value(Encrypt(secret, to(t, p)))(t).YAML))
 	writeFile(t, filepath.Join(dir, "b.yaml"), string(other.YAML))
 	writeFile(t, filepath.Join(dir, ".rendergate.lock"), "not: a manifest\n")
 	run := func(as party) ([]byte, error) {
@@ -35,7 +36,7 @@ func TestTheDocumentedArgoCDPluginDecryptsAFolder(t *testing.T) {
 		cmd.Dir, cmd.Env = dir, []string{"PATH=" + path, "HOME=" + dir, "SOPS_AGE_KEY=" + as.identity}
 		return cmd.Output()
 	}
-	printed := must(object.Parse("plugin", must(run(p))(t)))(t)
+	printed := check.Value(object.Parse("plugin", check.Value(run(p))(t)))(t)
 	if changes := diff.Objects([]*object.Object{secret, other}, printed); len(changes) > 0 {
 		t.Errorf("got %v", changes)
 	}

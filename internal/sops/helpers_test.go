@@ -15,6 +15,7 @@ import (
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -67,7 +68,7 @@ type party struct {
 }
 
 func newParty(t testing.TB) party {
-	id := must(age.GenerateX25519Identity())(t)
+	id := check.Value(age.GenerateX25519Identity())(t)
 	return party{id.String(), id.Recipient().String()}
 }
 
@@ -92,22 +93,12 @@ func to(t testing.TB, parties ...party) Recipients {
 	for _, p := range parties {
 		keys = append(keys, p.public)
 	}
-	return must(ParseRecipients(keys))(t)
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
+	return check.Value(ParseRecipients(keys))(t)
 }
 
 func parse[T string | []byte](t testing.TB, text T) *object.Object {
 	t.Helper()
-	return must(object.Parse("test.yaml", []byte(text)))(t)[0]
+	return check.Value(object.Parse("test.yaml", []byte(text)))(t)[0]
 }
 
 // edit replaces text in a file, as a person would.

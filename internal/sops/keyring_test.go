@@ -8,11 +8,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestParseRecipients(t *testing.T) {
 	a, b := newParty(t), newParty(t)
-	got := must(ParseRecipients([]string{b.public + ", " + a.public, "", a.public + "\n"}))(t).Strings()
+	got := check.Value(ParseRecipients([]string{b.public + ", " + a.public, "", a.public + "\n"}))(t).Strings()
 	if want := slices.Sorted(slices.Values([]string{a.public, b.public})); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -33,7 +35,7 @@ func TestParseRecipients(t *testing.T) {
 
 func TestWhereIdentitiesComeFrom(t *testing.T) {
 	p, other := newParty(t), newParty(t)
-	sealed := must(Seal([]byte(password), to(t, p)))(t)
+	sealed := check.Value(Seal([]byte(password), to(t, p)))(t)
 	file := "# created: today\r\n# public key: " + p.public + "\r\n" + p.identity + "\r\n"
 	home := map[string]string{"HOME": t.TempDir(), "AppData": t.TempDir()}
 	dir := configDir(func(name string) string { return home[name] }, runtime.GOOS)
@@ -62,8 +64,8 @@ func TestWhereIdentitiesComeFrom(t *testing.T) {
 
 func TestMissingAndWrongIdentitiesAreToldApart(t *testing.T) {
 	p, other := newParty(t), newParty(t)
-	sealed := must(Seal([]byte(password), to(t, p)))(t)
-	encrypted := must(Encrypt(parse(t, simpleSecret), to(t, p)))(t)
+	sealed := check.Value(Seal([]byte(password), to(t, p)))(t)
+	encrypted := check.Value(Encrypt(parse(t, simpleSecret), to(t, p)))(t)
 	for _, c := range []struct {
 		name, value string
 		kind        error
@@ -87,7 +89,7 @@ func TestMissingAndWrongIdentitiesAreToldApart(t *testing.T) {
 
 func TestDamagedSealedText(t *testing.T) {
 	p := newParty(t)
-	lines := strings.Split(must(Seal([]byte(strings.Repeat(password, 20)), to(t, p)))(t), "\n")
+	lines := strings.Split(check.Value(Seal([]byte(strings.Repeat(password, 20)), to(t, p)))(t), "\n")
 	for _, damaged := range []string{"", password, strings.Join(lines[:6], "\n"), strings.Join(slices.Delete(lines, 7, 8), "\n")} {
 		_, err := keyringOf(p).Open(damaged)
 		wantError(t, err, ErrTampered, "git history")
@@ -99,5 +101,5 @@ func TestAKeyringIsLazy(t *testing.T) {
 		t.Errorf("read %s", name)
 		return ""
 	})
-	must(keys.Update(nil, parse(t, simpleSecret), to(t, newParty(t))))(t)
+	check.Value(keys.Update(nil, parse(t, simpleSecret), to(t, newParty(t))))(t)
 }

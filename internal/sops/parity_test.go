@@ -10,22 +10,23 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestSopsReadsWhatWeWrite(t *testing.T) {
 	ci, flux := newParty(t), newParty(t)
 	for _, text := range []string{simpleSecret, awkwardSecret, "{apiVersion: v1, kind: Secret, metadata: {name: bare}}"} {
 		secret := parse(t, text)
-		encrypted := must(Encrypt(secret, to(t, ci, flux)))(t)
+		encrypted := check.Value(Encrypt(secret, to(t, ci, flux)))(t)
 		if strings.Contains(string(encrypted.YAML), password) || encrypted.ID != secret.ID {
 			t.Fatalf("got\n%s", encrypted.YAML)
 		}
-		wantSame(t, parse(t, must(runSops(t, []party{flux}, encrypted.YAML, "-d"))(t)), secret)
-		wantSame(t, must(keyringOf(ci).Decrypt(parse(t, encrypted.YAML)))(t), secret)
+		wantSame(t, parse(t, check.Value(runSops(t, []party{flux}, encrypted.YAML, "-d"))(t)), secret)
+		wantSame(t, check.Value(keyringOf(ci).Decrypt(parse(t, encrypted.YAML)))(t), secret)
 
 		// Flux hands sops the built object as JSON, and skips the MAC.
-		asJSON := must(yaml.YAMLToJSON(encrypted.YAML))(t)
-		plain := must(runSops(t, []party{flux}, asJSON, "-d", "--ignore-mac", "--input-type", "json", "--output-type", "json"))(t)
+		asJSON := check.Value(yaml.YAMLToJSON(encrypted.YAML))(t)
+		plain := check.Value(runSops(t, []party{flux}, asJSON, "-d", "--ignore-mac", "--input-type", "json", "--output-type", "json"))(t)
 		wantSame(t, parse(t, plain), secret)
 	}
 }
@@ -63,15 +64,15 @@ func TestWeReadWhatSopsWrites(t *testing.T) {
 			if strings.Contains(rule, "json") {
 				plain = strings.ReplaceAll(strings.ReplaceAll(plain, "    # on an item\n", ""), " # after it", "")
 			}
-			written := must(runSops(t, nil, plain, append([]string{"-e", "--age", p.public}, strings.Fields(rule)...)...))(t)
+			written := check.Value(runSops(t, nil, plain, append([]string{"-e", "--age", p.public}, strings.Fields(rule)...)...))(t)
 			// With the default rule even the kind is ciphertext, and may end in "List".
 			encrypted := object.FromYAML(object.ID{}, "", written)
 			if got := RecipientsOf(encrypted); !IsEncrypted(encrypted) || len(got) != 1 || got[0] != p.public {
 				t.Fatalf("recipients %v", got)
 			}
-			wantSame(t, must(keyringOf(p).Decrypt(encrypted))(t), parse(t, plain))
-			reordered := must(object.FromFields(encrypted.Fields()))(t)
-			wantSame(t, must(keyringOf(p).DecryptValues(reordered))(t), parse(t, plain))
+			wantSame(t, check.Value(keyringOf(p).Decrypt(encrypted))(t), parse(t, plain))
+			reordered := check.Value(object.FromFields(encrypted.Fields()))(t)
+			wantSame(t, check.Value(keyringOf(p).DecryptValues(reordered))(t), parse(t, plain))
 		})
 	}
 }
@@ -83,9 +84,9 @@ func TestKeyGroups(t *testing.T) {
   shamir_threshold: 2
   key_groups: [{age: [%s]}, {age: [%s]}, {age: [%s]}]
 `, a.public, b.public, c.public))
-	encrypted := parse(t, must(runSops(t, nil, simpleSecret, "--config", config, "-e"))(t))
+	encrypted := parse(t, check.Value(runSops(t, nil, simpleSecret, "--config", config, "-e"))(t))
 	for _, holders := range [][]party{{a, b}, {b, c}, {a, b, c}} {
-		wantSame(t, must(keyringOf(holders...).Decrypt(encrypted))(t), parse(t, simpleSecret))
+		wantSame(t, check.Value(keyringOf(holders...).Decrypt(encrypted))(t), parse(t, simpleSecret))
 	}
 	_, err := keyringOf(a).Decrypt(encrypted)
 	wantError(t, err, ErrWrongIdentity, "each of 2 key groups")
@@ -95,10 +96,10 @@ func TestKeyGroups(t *testing.T) {
 }
 
 func TestPostQuantumKeys(t *testing.T) {
-	id := must(age.GenerateHybridIdentity())(t)
+	id := check.Value(age.GenerateHybridIdentity())(t)
 	p := party{id.String(), id.Recipient().String()}
-	encrypted := must(Encrypt(parse(t, simpleSecret), to(t, p)))(t)
-	wantSame(t, parse(t, must(runSops(t, []party{p}, encrypted.YAML, "-d"))(t)), must(keyringOf(p).Decrypt(encrypted))(t))
+	encrypted := check.Value(Encrypt(parse(t, simpleSecret), to(t, p)))(t)
+	wantSame(t, parse(t, check.Value(runSops(t, []party{p}, encrypted.YAML, "-d"))(t)), check.Value(keyringOf(p).Decrypt(encrypted))(t))
 	if _, err := ParseRecipients([]string{p.public, newParty(t).public}); err == nil {
 		t.Error("age cannot seal for both sorts of key")
 	}
@@ -106,19 +107,19 @@ func TestPostQuantumKeys(t *testing.T) {
 
 func TestUpdateKeepsAFileThatSopsWrote(t *testing.T) {
 	p := newParty(t)
-	previous := parse(t, must(runSops(t, nil, simpleSecret, "-e", "--age", p.public, "--encrypted-regex", secretFields))(t))
-	if must(keyringOf(p).Update(previous, parse(t, simpleSecret), to(t, p)))(t) != previous {
+	previous := parse(t, check.Value(runSops(t, nil, simpleSecret, "-e", "--age", p.public, "--encrypted-regex", secretFields))(t))
+	if check.Value(keyringOf(p).Update(previous, parse(t, simpleSecret), to(t, p)))(t) != previous {
 		t.Error("the file was rewritten")
 	}
 	changed := edit(t, parse(t, simpleSecret), "administrator", "root")
-	updated := must(keyringOf(p).Update(previous, changed, to(t, p)))(t)
-	wantSame(t, parse(t, must(runSops(t, []party{p}, updated.YAML, "-d"))(t)), changed)
+	updated := check.Value(keyringOf(p).Update(previous, changed, to(t, p)))(t)
+	wantSame(t, parse(t, check.Value(runSops(t, []party{p}, updated.YAML, "-d"))(t)), changed)
 }
 
 func TestWeAgreeWithSopsOnHandEdits(t *testing.T) {
 	p := newParty(t)
 	keys, secret := keyringOf(p), parse(t, simpleSecret)
-	encrypted := must(Encrypt(secret, to(t, p)))(t)
+	encrypted := check.Value(Encrypt(secret, to(t, p)))(t)
 	for _, c := range []struct {
 		name, old, new string
 		stale, same    bool
@@ -140,11 +141,11 @@ func TestWeAgreeWithSopsOnHandEdits(t *testing.T) {
 			if c.stale {
 				wantError(t, err, ErrStaleMAC, "Secret shop/db")
 			}
-			if plain := must(keys.DecryptValues(edited))(t); (string(plain.YAML) == simpleSecret) != c.same {
+			if plain := check.Value(keys.DecryptValues(edited))(t); (string(plain.YAML) == simpleSecret) != c.same {
 				t.Errorf("got\n%s", plain.YAML)
 			}
-			repaired := must(keys.Update(edited, secret, to(t, p)))(t)
-			wantSame(t, parse(t, must(runSops(t, []party{p}, repaired.YAML, "-d"))(t)), secret)
+			repaired := check.Value(keys.Update(edited, secret, to(t, p)))(t)
+			wantSame(t, parse(t, check.Value(runSops(t, []party{p}, repaired.YAML, "-d"))(t)), secret)
 		})
 	}
 }

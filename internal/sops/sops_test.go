@@ -8,19 +8,20 @@ import (
 
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestUpdateChangesAsLittleAsItCan(t *testing.T) {
 	a, b := newParty(t), newParty(t)
 	keys, secret := keyringOf(a), parse(t, awkwardSecret)
-	previous := parse(t, must(Encrypt(secret, to(t, a)))(t).YAML)
-	if must(keys.Update(previous, secret, to(t, a)))(t) != previous {
+	previous := parse(t, check.Value(Encrypt(secret, to(t, a)))(t).YAML)
+	if check.Value(keys.Update(previous, secret, to(t, a)))(t) != previous {
 		t.Error("nothing changed, but the file did")
 	}
 
 	changed := edit(t, secret, "port: 5432", `port: "5432"`)
-	updated := must(keys.Update(previous, changed, to(t, a)))(t)
-	wantSame(t, must(keys.Decrypt(updated))(t), changed)
+	updated := check.Value(keys.Update(previous, changed, to(t, a)))(t)
+	wantSame(t, check.Value(keys.Decrypt(updated))(t), changed)
 	var paths []string
 	for _, f := range diff.Fields(previous.Fields(), updated.Fields()) {
 		if f.Path.String() != "sops.lastmodified" {
@@ -31,14 +32,14 @@ func TestUpdateChangesAsLittleAsItCan(t *testing.T) {
 		t.Errorf("changed %s", got)
 	}
 
-	moved := must(keyringOf().Update(previous, secret, to(t, b)))(t)
-	wantSame(t, must(keyringOf(b).Decrypt(moved))(t), secret)
+	moved := check.Value(keyringOf().Update(previous, secret, to(t, b)))(t)
+	wantSame(t, check.Value(keyringOf(b).Decrypt(moved))(t), secret)
 	spliced := edit(t, moved, object.Text(moved.Fields(), "stringData", "password"), object.Text(previous.Fields(), "stringData", "password"))
 	_, err := keyringOf(b).DecryptValues(spliced)
 	wantError(t, err, ErrTampered, "stringData.password") // so the data key is new
 
 	for _, before := range []*object.Object{nil, secret} {
-		wantSame(t, must(keys.Decrypt(must(keys.Update(before, secret, to(t, a)))(t)))(t), secret)
+		wantSame(t, check.Value(keys.Decrypt(check.Value(keys.Update(before, secret, to(t, a)))(t)))(t), secret)
 	}
 	_, err = keyringOf().Update(previous, secret, to(t, a))
 	wantError(t, err, ErrNoIdentity, a.public)
@@ -47,10 +48,10 @@ func TestUpdateChangesAsLittleAsItCan(t *testing.T) {
 func TestTamperingIsAnError(t *testing.T) {
 	p, other := newParty(t), newParty(t)
 	keys, secret := keyringOf(p), parse(t, simpleSecret)
-	encrypted := must(Encrypt(secret, to(t, p, other)))(t)
+	encrypted := check.Value(Encrypt(secret, to(t, p, other)))(t)
 	value := object.Text(encrypted.Fields(), "stringData", "password")
 	wrapped := func(of party) (stanza string) {
-		for _, key := range must(metadataOf(encrypted))(t).Age {
+		for _, key := range check.Value(metadataOf(encrypted))(t).Age {
 			if key.Recipient == of.public {
 				stanza = strings.Split(key.Enc, "\n")[2]
 			}
@@ -92,7 +93,7 @@ func TestTamperingIsAnError(t *testing.T) {
 
 func TestAWeakerBlockIsNotOurs(t *testing.T) {
 	p := newParty(t)
-	encrypted := must(Encrypt(parse(t, simpleSecret), to(t, p)))(t)
+	encrypted := check.Value(Encrypt(parse(t, simpleSecret), to(t, p)))(t)
 	if !IsEncryptedFor(edit(t, encrypted, "  mac:", "  kms: []\n  mac:"), to(t, p)) {
 		t.Error("an empty list of other keys changes nothing")
 	}
@@ -111,7 +112,7 @@ func TestAWeakerBlockIsNotOurs(t *testing.T) {
 func TestEncryptRefuses(t *testing.T) {
 	recipients, secret := to(t, newParty(t)), parse(t, simpleSecret)
 	for words, o := range map[string]*object.Object{
-		"already has a sops field": must(Encrypt(secret, recipients))(t),
+		"already has a sops field": check.Value(Encrypt(secret, recipients))(t),
 		"only a Secret":            edit(t, secret, "kind: Secret", "kind: ConfigMap"),
 	} {
 		if _, err := Encrypt(o, recipients); err == nil || !strings.Contains(err.Error(), words) {
@@ -138,12 +139,12 @@ func TestAnyTextSurvives(t *testing.T) {
 		return pieces[r.IntN(len(pieces))] + pieces[r.IntN(len(pieces))] + pieces[r.IntN(len(pieces))]
 	}
 	for range 1000 {
-		secret := must(object.FromFields(map[string]any{
+		secret := check.Value(object.FromFields(map[string]any{
 			"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{text(): text(), text(): text()},
 			"metadata": map[string]any{"name": "s", "annotations": map[string]any{text(): text(), text(): text()}},
 		}))(t)
-		committed := parse(t, must(Encrypt(secret, recipients))(t).YAML)
-		wantSame(t, must(keys.Decrypt(committed))(t), secret)
+		committed := parse(t, check.Value(Encrypt(secret, recipients))(t).YAML)
+		wantSame(t, check.Value(keys.Decrypt(committed))(t), secret)
 	}
 }
 
@@ -151,7 +152,7 @@ func FuzzDecrypt(f *testing.F) {
 	p := newParty(f)
 	keys, recipients, secret := keyringOf(p), to(f, p), parse(f, awkwardSecret)
 	// Fuzz workers are other processes with keys of their own, so the input is an edit and not a file.
-	file := string(must(Encrypt(secret, recipients))(f).YAML)
+	file := string(check.Value(Encrypt(secret, recipients))(f).YAML)
 	for _, insert := range []string{"", "A", "\n  x: &a [*a]\n", "\n  key_groups: [{}, {}]\n", "\n  1: 2\n", "type:comment"} {
 		for at := 0; at < len(file); at += 97 {
 			f.Add(uint16(at), uint8(len(insert)), insert)
@@ -167,7 +168,7 @@ func FuzzDecrypt(f *testing.F) {
 				t.Fatalf("Decrypt: %v; DecryptValues: %v", err, valuesErr)
 			}
 			if updated, err := keys.Update(o, secret, recipients); err == nil {
-				wantSame(t, must(keys.Decrypt(updated))(t), secret)
+				wantSame(t, check.Value(keys.Decrypt(updated))(t), secret)
 			}
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -19,12 +20,13 @@ func (w *world) differsIn(name, why string) {
 	w.T.Helper()
 	result := w.result(1, "verify")
 	blamed := slices.ContainsFunc(result.Differences, func(change step.ObjectChange) bool {
-		return change.Kind == "File" && change.Name == name && strings.Contains(change.Note, why)
+		blamesFile := slices.ContainsFunc(change.Causes, func(cause step.Cause) bool { return cause.Subject == name })
+		return blamesFile && strings.Contains(change.Note, why)
 	})
 	if !blamed {
 		w.T.Fatalf("wanted %s blamed with %q in %+v", name, why, result.Differences)
 	}
-	equal(w.T, "with --if-changed", w.result(1, "verify", "--if-changed").Differences, result.Differences)
+	check.Equal(w.T, "with --if-changed", w.result(1, "verify", "--if-changed").Differences, result.Differences)
 	w.Run(2, append([]string{"drift", stage}, w.where...)...).Says(name, why)
 }
 
@@ -50,7 +52,7 @@ func TestWhatAGitOpsToolWouldNotApplyDiffersUntilAdopted(t *testing.T) {
 		"Flux's ignore file":     {".sourceignore", "Flux", writing("*.yaml\n")},
 		"Argo CD's settings":     {".argocd-source-web.yaml", "Argo CD", writing("directory: {exclude: '*'}\n")},
 		"a link to a folder": {"more", "link", func(w *world, name string) {
-			must(w.T, os.Symlink("../../elsewhere", filepath.Join(w.Dir, name)))
+			check.NoError(w.T, os.Symlink("../../elsewhere", filepath.Join(w.Dir, name)))
 		}},
 	}, func(t *testing.T, c edit) {
 		cases(t, files{"promote": "promote", "render": "render"}, func(t *testing.T, command string) {
@@ -65,8 +67,8 @@ func TestWhatAGitOpsToolWouldNotApplyDiffersUntilAdopted(t *testing.T) {
 			w.refuses(command).Says(c.name, "--adopt")
 			w.run(0, command, "--adopt")
 			w.Commit("Rest", nil)
-			equal(t, "files", w.tree("HEAD", out), promoted)
-			equal(t, "the file outside", w.Read("elsewhere/more.yaml"), elsewhere)
+			check.Equal(t, "files", w.tree("HEAD", out), promoted)
+			check.Equal(t, "the file outside", w.Read("elsewhere/more.yaml"), elsewhere)
 			w.run(0, "verify")
 		})
 	})
@@ -96,9 +98,18 @@ func TestABranchMayHoldWhatBothToolsIgnore(t *testing.T) {
 	w.where = []string{"--branch", "live"}
 	w.promote("--adopt")
 	w.run(0, "verify")
-	equal(t, "skipped", w.result(0, "verify", "--if-changed").Skipped, true)
+	check.Equal(t, "skipped", w.result(0, "verify", "--if-changed").Skipped, true)
 	after := w.tree("live", "")
-	equal(t, "lost files", slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) }), []string{})
+	check.Equal(t, "lost files", slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) }), []string{})
+}
+
+func TestTheSettingsOfAnotherToolGetAWarning(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, files{out + "/owners.yaml": "team: web\n"})
+	for _, args := range [][]string{{"promote", "--adopt"}, {"verify"}, {"verify", "--if-changed"}} {
+		w.run(0, args[0], args[1:]...).Says(out + "/owners.yaml is not a manifest, and Flux would fail on it")
+	}
+	check.Equal(t, "the file", w.Read(out+"/owners.yaml"), "team: web\n")
 }
 
 func TestAdoptLeavesWhatIsTheUsersOwn(t *testing.T) {
@@ -109,15 +120,14 @@ func TestAdoptLeavesWhatIsTheUsersOwn(t *testing.T) {
 	}
 	writing := func(all files) func(*world) { return func(w *world) { w.Write(all) } }
 	cases(t, map[string]edit{
-		"YAML that is no manifest": {out + "/owners.yaml", "Flux would fail", writing(files{out + "/owners.yaml": "team: web\n"})},
-		"an ignore file above":     {".sourceignore", "tells Flux to leave out", writing(files{".sourceignore": "/rendered\n"})},
+		"an ignore file above": {".sourceignore", "tells Flux to leave out", writing(files{".sourceignore": "/rendered\n"})},
 		"a lock that does not open": {out + "/x/.rendergate.lock", "does not open", writing(files{
 			out + "/x/.rendergate.lock": "", out + "/x/more.yaml": configMap("shop", "more", "a: b"),
 		})},
 		"a submodule": {out + "/vendor", "submodule", func(w *world) {
 			inner := gitserver.Init(w.T)
 			gitserver.Commit(w.T, inner, "Inner", files{"more.yaml": configMap("shop", "more", "a: b")})
-			must(w.T, os.Rename(inner, filepath.Join(w.Dir, out, "vendor")))
+			check.NoError(w.T, os.Rename(inner, filepath.Join(w.Dir, out, "vendor")))
 		}},
 	}, func(t *testing.T, c edit) {
 		w := newWorld(t)
@@ -136,7 +146,7 @@ func TestAnEditToAnEncryptedFileIsNotPromotedWithItsCiphertext(t *testing.T) {
 	t.Parallel()
 	const secret, marker = out + "/shop-secret-db.yaml", "+argocd:skip-file-rendering"
 	identity, err := age.GenerateX25519Identity()
-	must(t, err)
+	check.NoError(t, err)
 	w := newWorld(t, files{templates + "secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: {{ randAlphaNum 20 }} }\n"})
 	w.Env = append(w.Env, "SOPS_AGE_KEY="+identity.String())
 	policy := []string{"--secrets", "sops", "--age-recipient", identity.Recipient().String()}
@@ -145,5 +155,5 @@ func TestAnEditToAnEncryptedFileIsNotPromotedWithItsCiphertext(t *testing.T) {
 	w.Commit("Edit", nil)
 	w.differsIn(secret, marker)
 	w.promote(policy...)
-	equal(t, "the marker is still there", strings.Contains(w.Read(secret), marker), false)
+	check.Equal(t, "the marker is still there", strings.Contains(w.Read(secret), marker), false)
 }

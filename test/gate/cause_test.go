@@ -11,6 +11,7 @@ import (
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -27,20 +28,20 @@ func TestAClusterThatChangesAfterThePromotionFailsVerify(t *testing.T) {
 	w.run(1, "verify").Says("Deployment " + w.namespace + "/web spec.replicas: 2 -> 5, because " + sizing +
 		" changed in the cluster (read by web/templates/deployment.yaml)")
 	w.run(1, "verify", "--output", "markdown").Says("spec.replicas", sizing)
-	equal(t, "the repository after verify", w.state(), before)
+	check.Equal(t, "the repository after verify", w.state(), before)
 
 	w.size(`{replicas: "2", extra: "yes"}`)
 	result := w.result(1, "verify")
-	equal(t, "an object that starts appearing", blames(result), []string{"ConfigMap extra added: cluster (" + sizing + ")"})
-	equal(t, "its template", result.Differences[0].Causes[0].Template, "web/templates/extra.yaml")
+	check.Equal(t, "an object that starts appearing", blames(result), []string{"ConfigMap extra added: cluster (" + sizing + ")"})
+	check.Equal(t, "its template", result.Differences[0].Causes[0].Template, "web/templates/extra.yaml")
 	w.fix(result)
 
 	w.kubectl("delete", "configmap", "sizing")
 	result = w.result(1, "verify")
-	equal(t, "an object that stops appearing", blames(result), []string{
+	check.Equal(t, "an object that stops appearing", blames(result), []string{
 		"ConfigMap extra removed: cluster (" + sizing + ")", "Deployment web changed: cluster (" + sizing + ")",
 	})
-	contains(t, result.Differences[0].Causes[0].Message, "was deleted from the cluster")
+	check.Contains(t, result.Differences[0].Causes[0].Message, "was deleted from the cluster")
 	w.fix(result)
 }
 
@@ -55,11 +56,11 @@ func TestAClusterThatChangesBetweenTheTwoRendersStopsThePromotion(t *testing.T) 
 	})})}
 	before, objects := w.state(), w.Git("count-objects", "-v")
 	result := w.result(1, "promote")
-	equal(t, "the cause", blames(result), []string{"Deployment web changed: cluster (ConfigMap " + w.namespace + "/sizing)"})
-	equal(t, "the field", result.Differences[0].Fields, []step.FieldChange{{Path: "spec.replicas", Change: "changed", Old: 2.0, New: 7.0}})
-	equal(t, "the commit", result.Commit, w.Head())
-	equal(t, "the repository", w.state()+w.Git("count-objects", "-v"), before+objects)
-	equal(t, "requests for the object", asked.Load(), 2)
+	check.Equal(t, "the cause", blames(result), []string{"Deployment web changed: cluster (ConfigMap " + w.namespace + "/sizing)"})
+	check.Equal(t, "the field", result.Differences[0].Fields, []step.FieldChange{{Path: "spec.replicas", Change: "changed", Old: 2.0, New: 7.0}})
+	check.Equal(t, "the commit", result.Commit, w.Head())
+	check.Equal(t, "the repository", w.state()+w.Git("count-objects", "-v"), before+objects)
+	check.Equal(t, "requests for the object", asked.Load(), 2)
 	w.fix(result)
 }
 
@@ -72,8 +73,8 @@ func TestASourceThatChangesBetweenTheTwoRendersStopsThePromotion(t *testing.T) {
 		}
 	})})}
 	head := w.Head()
-	equal(t, "the cause", blames(w.result(1, "promote")), []string{"ConfigMap web changed: source (" + templates + "configmap.yaml)"})
-	equal(t, "the branch", w.Head(), head)
+	check.Equal(t, "the cause", blames(w.result(1, "promote")), []string{"ConfigMap web changed: source (" + templates + "configmap.yaml)"})
+	check.Equal(t, "the branch", w.Head(), head)
 }
 
 func TestEachDifferenceHasItsCauseAndAFixThatWorks(t *testing.T) {
@@ -113,7 +114,7 @@ func TestEachDifferenceHasItsCauseAndAFixThatWorks(t *testing.T) {
 		"a file made a link": {func(w *world) {
 			w.Write(files{"elsewhere.yaml": w.Read(settings)})
 			w.remove(settings)
-			must(w.T, os.Symlink("../../elsewhere.yaml", filepath.Join(w.Dir, settings)))
+			check.NoError(w.T, os.Symlink("../../elsewhere.yaml", filepath.Join(w.Dir, settings)))
 		}, []string{"ConfigMap web added: hand edit (" + settings + ")", "File " + settings + " changed: hand edit (" + settings + ")"}},
 		"an added file":          adding("mine.yaml", configMap("shop", "mine", "a: b"), "ConfigMap mine removed"),
 		"added JSON, deep":       adding("a/b/mine.json", `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"mine"}}`, "ConfigMap mine removed"),
@@ -139,8 +140,15 @@ func TestEachDifferenceHasItsCauseAndAFixThatWorks(t *testing.T) {
 		c.make(w)
 		w.Commit("Edit", nil)
 		result := w.result(1, "verify", "--if-changed")
-		equal(t, "the causes", blames(result), c.want)
-		w.fix(result)
+		check.Equal(t, "the causes", blames(result), c.want)
+		if isAdded := len(w.tree("HEAD", out)) > len(w.tree("HEAD~", out)); isAdded {
+			// Deleting someone's file takes their consent, which a line to paste must not give.
+			check.Equal(t, "the fix", result.Fix, "")
+			check.Contains(t, strings.Join(result.Warnings, "\n"), "pass --adopt")
+			w.promote("--adopt")
+		} else {
+			w.fix(result)
+		}
 		w.isSound()
 	})
 }
@@ -177,18 +185,18 @@ func TestAnotherRendererIsBlamedWithBothVersions(t *testing.T) {
 	// What an older Helm, which kept a trailing blank, would have committed.
 	w.replace(settings, "colour: blue", "colour: 'blue '")
 	locked, err := lock.Parse(lockFile, []byte(w.Read(lockFile)))
-	must(t, err)
-	equal(t, "the linker's version", locked.Renderer.Rendergate, "v1.2.0")
+	check.NoError(t, err)
+	check.Equal(t, "the linker's version", locked.Renderer.Rendergate, "v1.2.0")
 	helm := locked.Renderer.Helm
 	locked.Renderer.Helm, locked.Files[filepath.Base(settings)] = "v3.1.0", output.Digest([]byte(w.Read(settings)))
 	text, err := locked.Marshal()
-	must(t, err)
+	check.NoError(t, err)
 	w.Commit("Older", files{lockFile: string(text)})
 
 	w.Env[len(w.Env)-1] = harness.VersionVariable + "=v1.3.0"
 	result := w.result(1, "verify", "--if-changed")
-	equal(t, "the cause", blames(result), []string{"ConfigMap web changed: renderer changed ()"})
-	contains(t, result.Differences[0].Causes[0].Message, "Helm v3.1.0 -> "+helm, "rendergate v1.2.0 -> v1.3.0")
+	check.Equal(t, "the cause", blames(result), []string{"ConfigMap web changed: renderer changed ()"})
+	check.Contains(t, result.Differences[0].Causes[0].Message, "Helm v3.1.0 -> "+helm, "rendergate v1.2.0 -> v1.3.0")
 	w.fix(result)
 }
 
@@ -200,7 +208,7 @@ func TestTheArrivalOfOwnObjectsIsNeverBlamed(t *testing.T) {
 	w.apply()
 	w.run(0, "verify")
 	w.Commit("Edit", files{values: "greeting: hi\n"})
-	equal(t, "the causes", blames(w.result(1, "verify")), []string{"ConfigMap count changed: source (" + values + ")", "Deployment web changed: source (" + values + ")"})
+	check.Equal(t, "the causes", blames(w.result(1, "verify")), []string{"ConfigMap count changed: source (" + values + ")", "Deployment web changed: source (" + values + ")"})
 }
 
 func TestVerifyReusesWhatWasCarriedAndTheFixKeepsIt(t *testing.T) {
@@ -209,12 +217,12 @@ func TestVerifyReusesWhatWasCarriedAndTheFixKeepsIt(t *testing.T) {
 	w.where = []string{"--out", "it's $rendered"}
 	w.promote("--image", "web=web:2", "--set", "greeting=hey", "--layout", "single")
 	w.run(0, "verify")
-	equal(t, "another image", blames(w.result(1, "verify", "--image", "web=web:3")), []string{"Deployment web changed: carried (--image web=web:3)"})
+	check.Equal(t, "another image", blames(w.result(1, "verify", "--image", "web=web:3")), []string{"Deployment web changed: carried (--image web=web:3)"})
 	w.refuses("promote").Says("--image web", "--set greeting", "--carried keep")
 	w.size(`replicas: "4"`)
 	w.fix(w.result(1, "verify"))
-	contains(t, w.Read("it's $rendered/manifests.yaml"), "image: web:2", "value: hey", "replicas: 4")
-	equal(t, "what dropping changes", changed(w.promote("--carried", "drop").Changes), []string{
+	check.Contains(t, w.Read("it's $rendered/manifests.yaml"), "image: web:2", "value: hey", "replicas: 4")
+	check.Equal(t, "what dropping changes", changed(w.promote("--carried", "drop").Changes), []string{
 		"Deployment web changed spec.template.spec.containers[name=web].env[name=GREETING].value spec.template.spec.containers[name=web].image",
 	})
 }
@@ -241,6 +249,9 @@ func TestAnotherClusterIsRefusedUntilItIsAccepted(t *testing.T) {
 		w.refuses("promote").Says("against a live cluster", "--new-cluster")
 	}
 	result := w.result(1, "verify")
-	contains(t, result.Differences[0].Causes[0].Message, "offline now, and was live")
-	w.fix(result)
+	check.Contains(t, result.Differences[0].Causes[0].Message, "offline now, and was live")
+	check.Equal(t, "the fix", result.Fix, "")
+	check.Contains(t, strings.Join(result.Warnings, "\n"), "verify against the cluster")
+	w.promote("--new-cluster")
+	w.run(0, "verify")
 }

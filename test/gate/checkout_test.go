@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -73,8 +74,8 @@ func TestEveryShapeOfCheckout(t *testing.T) {
 		w.run(0, "verify", "--recorded-source")
 		checkout.isSound()
 		checkout.Git("push", "origin", "HEAD:refs/heads/pushed")
-		equal(t, "what git pushed", remote.Tip(t, "pushed"), commit)
-		contains(t, gitserver.Git(t, remote.Dir, "show", "pushed:"+deployment), "replicas: 3\n")
+		check.Equal(t, "what git pushed", remote.Tip(t, "pushed"), commit)
+		check.Contains(t, gitserver.Git(t, remote.Dir, "show", "pushed:"+deployment), "replicas: 3\n")
 	})
 }
 
@@ -82,7 +83,7 @@ func TestAWorkTreeEmptiedByGitClear(t *testing.T) {
 	t.Parallel()
 	cases(t, files{"promote": "promote", "render": "render"}, func(t *testing.T, command string) {
 		w := newWorld(t, files{
-			values: "extra: true\n", templates + "id.yaml": configMap("", "id", "id: {{ randAlpha 12 }}"),
+			values: "extra: true\n", templates + "id.yaml": configMap("", "id", "id: x{{ randAlpha 7 }}"),
 		})
 		target := worldIn(t, harness.NewRepo(t, files{"earlier.yaml": configMap("shop", "earlier", "a: b"), "README.md": "1"}).Dir)
 		w.where = []string{"--out", target.Dir}
@@ -97,14 +98,14 @@ func TestAWorkTreeEmptiedByGitClear(t *testing.T) {
 			return result
 		}
 		cleared()
-		equal(t, "files", target.tree("HEAD", ""), []string{
+		check.Equal(t, "files", target.tree("HEAD", ""), []string{
 			".rendergate.lock", "shop-configmap-extra.yaml", "shop-configmap-id.yaml", "shop-configmap-web.yaml", "shop-deployment-web.yaml",
 		})
 		tree := target.Git("rev-parse", "HEAD^{tree}")
-		equal(t, "changed", cleared().Changed, false)
-		equal(t, "the tree", target.Git("rev-parse", "HEAD^{tree}"), tree)
+		check.Equal(t, "changed", cleared().Changed, false)
+		check.Equal(t, "the tree", target.Git("rev-parse", "HEAD^{tree}"), tree)
 		w.Commit("Less", files{values: "extra: false\n"})
-		equal(t, "changes", changed(cleared().Changes), []string{"ConfigMap extra removed"})
+		check.Equal(t, "changes", changed(cleared().Changes), []string{"ConfigMap extra removed"})
 	})
 }
 
@@ -129,10 +130,10 @@ func TestConvertedLineEndsAreNoDifference(t *testing.T) {
 		w.promote()
 		w.Commit("Attributes", files{".gitattributes": c.attributes})
 		windows := worldIn(t, gitserver.Clone(t, w.Dir, "--config", c.config))
-		equal(t, "the converted file", windows.Read(stage+"/app.conf"), "a\r\nb\r\n")
+		check.Equal(t, "the converted file", windows.Read(stage+"/app.conf"), "a\r\nb\r\n")
 		windows.run(0, "verify")
-		equal(t, "skipped", windows.result(0, "verify", "--if-changed").Skipped, true)
-		equal(t, "a promotion", windows.result(0, "promote").Verdict, step.Unchanged)
+		check.Equal(t, "skipped", windows.result(0, "verify", "--if-changed").Skipped, true)
+		check.Equal(t, "a promotion", windows.result(0, "promote").Verdict, step.Unchanged)
 
 		// Edits that are rendered first and committed afterwards.
 		windows.Write(files{stage + "/app.conf": "a\r\nc\r\n", harness.ChartDir + "script.sh": "three\r\n"})
@@ -148,7 +149,7 @@ func TestCommittedLineEndsAreSource(t *testing.T) {
 	w.promote()
 	w.Commit("CRLF", files{harness.ChartDir + "script.sh": "one\r\ntwo\r\n"})
 	result := w.result(1, "verify", "--if-changed")
-	equal(t, "the cause", blames(result), []string{"ConfigMap sum changed: source (" + strings.TrimSuffix(harness.ChartDir, "/") + ")"})
+	check.Equal(t, "the cause", blames(result), []string{"ConfigMap sum changed: source (" + strings.TrimSuffix(harness.ChartDir, "/") + ")"})
 	w.fix(result)
 	worldIn(t, gitserver.Clone(t, w.Dir, "--config", "core.autocrlf=true")).run(0, "verify")
 }

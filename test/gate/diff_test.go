@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestDiffShowsOnlyRealChanges(t *testing.T) {
@@ -22,9 +23,9 @@ func TestDiffShowsOnlyRealChanges(t *testing.T) {
 	got := map[string][]string{}
 	for _, result := range w.JSON(0, args...).Stages {
 		got[result.Stage] = append(changed(result.Changes), string(result.Verdict))
-		contains(t, result.Unanswered[0], "ConfigMap shop/sizing, read by web/templates/")
+		check.Contains(t, result.Unanswered[0], "ConfigMap shop/sizing, read by web/templates/")
 	}
-	equal(t, "changes", got, map[string][]string{
+	check.Equal(t, "changes", got, map[string][]string{
 		"web/stages/new": {"ConfigMap web added", "Deployment web added", "Secret web added", "changed"},
 		"web/stages/old": {"ConfigMap web removed", "Deployment web removed", "Secret web removed", "changed"},
 		"web/stages/qa":  {"unchanged"},
@@ -33,7 +34,7 @@ func TestDiffShowsOnlyRealChanges(t *testing.T) {
 		},
 	})
 	w.Run(0, append(args, "--output", "markdown")...).Says("GREETING").Lacks("in-secret")
-	equal(t, "the repository", w.state(), before)
+	check.Equal(t, "the repository", w.state(), before)
 
 	w.where = nil
 	w.refuses("diff", "--base", "nowhere").Says("nowhere")
@@ -46,11 +47,11 @@ func TestDiffWithOutUsesWhatTheLockCarried(t *testing.T) {
 	w := newWorld(t)
 	w.promote("--set", "extra=true", "--set", "greeting=carried")
 	w.Write(files{values: "greeting: overridden anyway\n"})
-	equal(t, "a change that a carried value hides", w.result(0, "diff", "--base", "HEAD").Verdict, step.Unchanged)
+	check.Equal(t, "a change that a carried value hides", w.result(0, "diff", "--base", "HEAD").Verdict, step.Unchanged)
 	w.replace(templates+"extra.yaml", "a: b", "a: c")
-	equal(t, "with --out", changed(w.result(0, "diff", "--base", "HEAD").Changes), []string{"ConfigMap extra changed data.a"})
+	check.Equal(t, "with --out", changed(w.result(0, "diff", "--base", "HEAD").Changes), []string{"ConfigMap extra changed data.a"})
 	w.where = nil
-	equal(t, "without", changed(w.result(0, "diff", "--base", "HEAD").Changes), []string{
+	check.Equal(t, "without", changed(w.result(0, "diff", "--base", "HEAD").Changes), []string{
 		"Deployment web changed spec.template.spec.containers[name=web].env[name=GREETING].value",
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/harness"
 )
 
@@ -26,7 +27,7 @@ func TestDriftIsFoundAndItsPatchClosesTheLoop(t *testing.T) {
 	w.Run(1, w.drift()...).Says("missing from the cluster")
 	w.apply("--server-side", "--field-manager=argocd-controller")
 	w.Run(0, w.drift()...).Says("has not drifted")
-	equal(t, "the patch for no drift", w.Run(0, w.drift("--patch")...).Stdout, "")
+	check.Equal(t, "the patch for no drift", w.Run(0, w.drift("--patch")...).Stdout, "")
 
 	w.kubectl("scale", "deployment/prod-web", "--replicas=5")
 	w.kubectl("set", "env", "deployment/prod-web", "DEBUG=1")
@@ -46,12 +47,12 @@ func TestDriftIsFoundAndItsPatchClosesTheLoop(t *testing.T) {
 	})
 	w.promote()
 	w.run(0, "verify", "--drift").Says("has not drifted")
-	equal(t, "the cluster", versions(), before)
+	check.Equal(t, "the cluster", versions(), before)
 
 	w.size(`{replicas: "2", extra: "yes"}`)
 	w.kubectl("delete", "configmap/prod-web")
 	result := w.result(1, "verify", "--drift")
-	equal(t, "both checks", [][]string{changed(result.Differences), changed(result.Drift.Objects)}, [][]string{{"ConfigMap prod-extra added"}, {"ConfigMap prod-web missing"}})
+	check.Equal(t, "both checks", [][]string{changed(result.Differences), changed(result.Drift.Objects)}, [][]string{{"ConfigMap prod-extra added"}, {"ConfigMap prod-web missing"}})
 }
 
 func TestDriftOnABranchUsesTheLocksRulesAndNamespace(t *testing.T) {
@@ -66,7 +67,7 @@ func TestDriftOnABranchUsesTheLocksRulesAndNamespace(t *testing.T) {
 	w.kubectl("scale", "deployment/web", "--replicas=5")
 	w.remove("web")
 	found := w.JSON(0, w.drift()...).Stages[0]
-	equal(t, "the result", []any{found.Stage, found.Drift.Checked, found.Drift.Ignored[0].Path}, []any{stage, 3, "spec.replicas"})
+	check.Equal(t, "the result", []any{found.Stage, found.Drift.Checked, found.Drift.Ignored[0].Path}, []any{stage, 3, "spec.replicas"})
 
 	elsewhere := harness.In(t, t.TempDir())
 	elsewhere.Run(0, append(w.drift(), "--repo", w.Dir)...)
@@ -108,19 +109,19 @@ spec:
 func TestDriftComparesEncryptedSecretsAndNeverShowsThem(t *testing.T) {
 	t.Parallel()
 	identity, err := age.GenerateX25519Identity()
-	must(t, err)
+	check.NoError(t, err)
 	w := liveWorld(t, files{templates + "secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: web}\nstringData:\n  password: {{ .Values.password }}\n"})
 	keyless := *w.Repo
 	w.Env = append(slices.Clone(w.Env), "SOPS_AGE_KEY="+identity.String())
 	w.promote("--set", "password=first-hunter2", "--secrets", "sops", "--age-recipient", identity.Recipient().String())
 	harness.Cluster(t).Apply(t, w.Run(0, append([]string{"render", stage, "--set", "password=first-hunter2"}, w.cluster...)...).Stdout)
-	equal(t, "not compared", len(w.JSON(0, w.drift()...).Stages[0].Drift.NotCompared), 0)
+	check.Equal(t, "not compared", len(w.JSON(0, w.drift()...).Stages[0].Drift.NotCompared), 0)
 
 	w.kubectl("patch", "secret/web", "-p", `{"stringData":{"password":"other-hunter2"}}`)
 	for _, flags := range [][]string{{"--verbose"}, {"--output", "json"}, {"--patch"}} {
 		w.Run(1, w.drift(flags...)...).Says("password").Lacks("hunter2", "aHVudGVyMg")
 	}
-	equal(t, "without the identity", keyless.JSON(0, w.drift()...).Stages[0].Drift.NotCompared[0].Object, "Secret "+w.namespace+"/web")
+	check.Equal(t, "without the identity", keyless.JSON(0, w.drift()...).Stages[0].Drift.NotCompared[0].Object, "Secret "+w.namespace+"/web")
 	keyless.Run(0, "diff", stage, "--out", out, "--base", "HEAD", "--offline").Says("stand-in")
 	keyless.Run(2, w.args("verify", "--if-changed")...).Says("SOPS_AGE_KEY")
 }
@@ -138,9 +139,9 @@ func TestDriftWithALesserAccount(t *testing.T) {
 	w.Run(1, w.drift()...).Says("read-only", "data.colour: blue -> red")
 	w.cluster = blind
 	for _, result := range []step.StageResult{w.JSON(2, w.drift()...).Stages[0], w.result(2, "verify", "--drift")} {
-		equal(t, "what was still checked", changed(result.Drift.Objects), []string{"ConfigMap web changed data.colour"})
-		equal(t, "what was not", result.Drift.Unchecked[0].Object, "Deployment "+w.namespace+"/web")
-		contains(t, strings.Join(result.Warnings, "\n"), "kube-system")
+		check.Equal(t, "what was still checked", changed(result.Drift.Objects), []string{"ConfigMap web changed data.colour"})
+		check.Equal(t, "what was not", result.Drift.Unchecked[0].Object, "Deployment "+w.namespace+"/web")
+		check.Contains(t, strings.Join(result.Warnings, "\n"), "kube-system")
 	}
 }
 
@@ -156,7 +157,7 @@ func TestDriftOfPlainFoldersAndBadInput(t *testing.T) {
 	for _, result := range w.JSON(2, w.drift()...).Stages {
 		got[result.Stage] = result.Verdict
 	}
-	equal(t, "results", got, map[string]step.Verdict{"same": step.Same, "other": step.Differs, "empty": step.Failed, "broken": step.Failed, "missing": step.Failed})
+	check.Equal(t, "results", got, map[string]step.Verdict{"same": step.Same, "other": step.Differs, "empty": step.Failed, "broken": step.Failed, "missing": step.Failed})
 
 	w.where = []string{"--out", out}
 	w.Write(files{stage + "/rendergate.yaml": "ignore:\n- paths: [spec/replicas]\n"})

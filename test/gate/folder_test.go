@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -22,12 +23,12 @@ func TestEachLayoutReplacesTheLast(t *testing.T) {
 		{"single", "manifests.yaml"},
 	} {
 		w.promote("--layout", layout[0])
-		equal(t, "files", w.tree("HEAD", out), append([]string{".rendergate.lock"}, layout[1:]...))
+		check.Equal(t, "files", w.tree("HEAD", out), append([]string{".rendergate.lock"}, layout[1:]...))
 		w.run(0, "verify")
 		w.isSound()
 	}
-	equal(t, "a promotion that names no layout", w.result(0, "promote").Verdict, step.Unchanged)
-	equal(t, "the one file", w.Read(out+"/manifests.yaml"), w.Run(0, "render", stage, "--snapshot", w.snapshot).Stdout)
+	check.Equal(t, "a promotion that names no layout", w.result(0, "promote").Verdict, step.Unchanged)
+	check.Equal(t, "the one file", w.Read(out+"/manifests.yaml"), w.Run(0, "render", stage, "--snapshot", w.snapshot).Stdout)
 }
 
 func TestOddNamesGetPortableFilesOfTheirOwn(t *testing.T) {
@@ -45,8 +46,8 @@ func TestOddNamesGetPortableFilesOfTheirOwn(t *testing.T) {
 		w := newWorld(t, files{templates + "odd.yaml": strings.Join(documents, "---\n")})
 		w.promote("--layout", layout)
 		names := w.tree("HEAD", out)
-		equal(t, "files", len(names), len(documents)+3)
-		equal(t, "names that are not portable", slices.DeleteFunc(names, portable.MatchString), []string{})
+		check.Equal(t, "files", len(names), len(documents)+3)
+		check.Equal(t, "names that are not portable", slices.DeleteFunc(names, portable.MatchString), []string{})
 		w.run(0, "verify")
 		w.isSound()
 	})
@@ -54,11 +55,11 @@ func TestOddNamesGetPortableFilesOfTheirOwn(t *testing.T) {
 
 func TestAnObjectThatLeavesTakesOnlyItsOwnFile(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, files{values: "extra: true\n", out + "/README.md": "Ours.\n", out + "/.sops.yaml": "creation_rules: []\n"})
+	w := newWorld(t, files{values: "extra: true\n", out + "/README.md": "Ours.\n", out + "/owners.yaml": "team: web\n"})
 	w.promote()
 	w.Commit("Less", files{values: "extra: false\n"})
-	equal(t, "changes", changed(w.promote().Changes), []string{"ConfigMap extra removed"})
-	equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", ".sops.yaml", "README.md", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
+	check.Equal(t, "changes", changed(w.promote().Changes), []string{"ConfigMap extra removed"})
+	check.Equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", "README.md", "owners.yaml", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
 	w.isSound()
 }
 
@@ -68,7 +69,7 @@ func TestAnOutThatHoldsSourcesIsRefused(t *testing.T) {
 		"api/base/kustomization.yaml": "resources: [a.yaml]\n", "api/base/a.yaml": configMap("", "a", "a: b"),
 		"charts/db/Chart.yaml": "apiVersion: v2\nname: db\nversion: 1.0.0\n", "charts/db/templates/a.yaml": configMap("", "a", "a: b"),
 	})
-	must(t, os.Symlink("web", filepath.Join(w.Dir, "link")))
+	check.NoError(t, os.Symlink("web", filepath.Join(w.Dir, "link")))
 	for _, dir := range []string{".", stage, "web/base", "link", templates + "out", "api", "charts", ".git/out", stage + "/kustomization.yaml"} {
 		w.where = []string{"--out", dir}
 		w.refuses("promote", "--adopt")
@@ -91,9 +92,9 @@ func TestAFolderOfOtherManifestsNeedsAdopt(t *testing.T) {
 			out + "/kustomization.yaml": "resources: [all.yaml]\n", out + "/README.md": "Ours.\n",
 		})
 		w.refuses(command).Says("all.yaml", "--adopt")
-		equal(t, "changes", changed(w.result(0, command, "--adopt").Changes), []string{"ConfigMap stale removed", "ConfigMap web changed data.colour"})
+		check.Equal(t, "changes", changed(w.result(0, command, "--adopt").Changes), []string{"ConfigMap stale removed", "ConfigMap web changed data.colour"})
 		w.Commit("Rest", nil)
-		equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", "README.md", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
+		check.Equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", "README.md", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
 		w.run(0, "verify")
 	})
 }
@@ -106,12 +107,12 @@ func TestAFolderBelongsToOneStage(t *testing.T) {
 	w.refuses("promote").Says("belongs to stage "+dev, "--adopt")
 	w.refuses("verify").Says("holds stage " + dev)
 	w.promote("--adopt")
-	equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
+	check.Equal(t, "files", w.tree("HEAD", out), []string{".rendergate.lock", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
 
 	// A folder inside it that has its own lock is left alone.
 	w.Run(0, "promote", dev, "--out", out+"/dev", "--snapshot", w.snapshot)
 	w.run(0, "verify")
-	equal(t, "the outer stage", w.result(0, "promote", "--adopt").Verdict, step.Unchanged)
+	check.Equal(t, "the outer stage", w.result(0, "promote", "--adopt").Verdict, step.Unchanged)
 
 	w.remove(lockFile)
 	w.Commit("Lose the lock", nil)
@@ -127,12 +128,12 @@ func TestNothingElseIsCommitted(t *testing.T) {
 	w.remove(out + "/README.md")
 	status := w.Git("status", "--porcelain")
 	w.run(0, "promote").Says("stray.yaml, which is not committed")
-	equal(t, "the commit", strings.Fields(w.Git("show", "--format=", "--name-only")), []string{lockFile, settings, deployment})
-	equal(t, "git status", w.Git("status", "--porcelain"), status)
+	check.Equal(t, "the commit", strings.Fields(w.Git("show", "--format=", "--name-only")), []string{lockFile, settings, deployment})
+	check.Equal(t, "git status", w.Git("status", "--porcelain"), status)
 
 	w.remove(settings)
 	w.run(0, "promote")
-	equal(t, "git status with a lost file written again", w.Git("status", "--porcelain"), status)
+	check.Equal(t, "git status with a lost file written again", w.Git("status", "--porcelain"), status)
 }
 
 func TestUncommittedWorkIsNeverOverwritten(t *testing.T) {
@@ -164,12 +165,12 @@ func TestWhatMakesACommit(t *testing.T) {
 	makesNone := func(why string, flags ...string) {
 		t.Helper()
 		head, result := w.Head(), w.result(0, "promote", flags...)
-		equal(t, why, []any{result.Verdict, result.Changed, result.Commit, w.Head()}, []any{step.Unchanged, false, head, head})
+		check.Equal(t, why, []any{result.Verdict, result.Changed, result.Commit, w.Head()}, []any{step.Unchanged, false, head, head})
 	}
 	makesOne := func(why string, flags ...string) {
 		t.Helper()
 		head, result := w.Head(), w.result(0, "promote", flags...)
-		equal(t, why, []any{result.Verdict, result.Changed, len(result.Changes), w.Git("rev-parse", "HEAD~")}, []any{step.Promoted, true, 0, head})
+		check.Equal(t, why, []any{result.Verdict, result.Changed, len(result.Changes), w.Git("rev-parse", "HEAD~")}, []any{step.Promoted, true, 0, head})
 		makesNone(why+", again", flags...)
 	}
 	makesNone("nothing")
@@ -180,7 +181,7 @@ func TestWhatMakesACommit(t *testing.T) {
 
 	w.Write(files{values: "# A comment.\n"})
 	makesOne("a source file")
-	contains(t, w.Git("log", "-1", "--format=%B"), "with uncommitted changes")
+	check.Contains(t, w.Git("log", "-1", "--format=%B"), "with uncommitted changes")
 	w.Commit("Comment", nil)
 	makesOne("a source file that is now committed")
 	makesOne("something carried", "--set", "unused=1")
@@ -199,28 +200,28 @@ func TestMessageAndAuthor(t *testing.T) {
 	last := func() string { return w.Git("log", "-1", "--format=%an <%ae>%n%B") }
 	source := w.Head()
 	w.promote()
-	equal(t, "the first commit", last(), "rendergate <rendergate@localhost>\nPromote "+stage+"\n\nSource: "+source+
+	check.Equal(t, "the first commit", last(), "rendergate <rendergate@localhost>\nPromote "+stage+"\n\nSource: "+source+
 		"\nChart: web 1.0.0 (release web)\nCluster: snapshot\n\n2 added, 0 changed, 0 removed:\n- added ConfigMap shop/web\n- added Deployment shop/web")
 
 	w.Git("config", "user.name", "Release Bot")
 	w.Git("config", "user.email", "bot@example.com")
 	w.size(`replicas: "3"`)
 	w.run(0, "promote").Says("Deployment shop/web spec.replicas: 2 -> 3")
-	contains(t, last(), "Release Bot <bot@example.com>\n", "- changed Deployment shop/web: spec.replicas")
+	check.Contains(t, last(), "Release Bot <bot@example.com>\n", "- changed Deployment shop/web: spec.replicas")
 
 	w.size(`replicas: "4"`)
 	w.refuses("promote", "--author", "nobody").Says("Name <email>")
 	w.promote("--author", "Pipeline <ci@example.com>", "--message", "Scale up\n\nFor the sale.")
-	equal(t, "the overridden commit", last(), "Pipeline <ci@example.com>\nScale up\n\nFor the sale.")
+	check.Equal(t, "the overridden commit", last(), "Pipeline <ci@example.com>\nScale up\n\nFor the sale.")
 }
 
 func TestRenderWritesWhatPromoteCommits(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	head := w.Head()
-	equal(t, "changed", w.result(0, "render").Changed, true)
-	equal(t, "changed again", w.result(0, "render").Changed, false)
-	equal(t, "the branch", w.Head(), head)
+	check.Equal(t, "changed", w.result(0, "render").Changed, true)
+	check.Equal(t, "changed again", w.result(0, "render").Changed, false)
+	check.Equal(t, "the branch", w.Head(), head)
 	w.run(1, "verify").Says("nothing is committed")
 
 	plain := gitserver.TempDir(t)
@@ -230,7 +231,7 @@ func TestRenderWritesWhatPromoteCommits(t *testing.T) {
 	w.promote()
 	w.isSound()
 	w.where = []string{"--out", plain}
-	equal(t, "a folder outside any checkout", harness.In(t, plain).Read(".rendergate.lock"), w.Read(lockFile))
+	check.Equal(t, "a folder outside any checkout", harness.In(t, plain).Read(".rendergate.lock"), w.Read(lockFile))
 	w.refuses("promote").Says("git init")
 }
 
@@ -249,7 +250,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		"broken YAML":      writing(values, "a: 1\nb: [\n", values+":"),
 		"a template error": writing(templates+"bad.yaml", "\n{{ fail \"no\" }}", "templates/bad.yaml:2"),
 		"a schema":         writing(harness.ChartDir+"values.schema.json", `{"properties":{"greeting":{"type":"integer"}}}`, "greeting", "schema"),
-		"a newer lock":     {func(w *world) { w.replace(lockFile, "format: 1", "format: 2\nnovelty: true") }, []string{lockFile + ":2", "upgrade"}},
+		"a newer lock":     {func(w *world) { w.replace(lockFile, "format: 2", "format: 3\nnovelty: true") }, []string{lockFile + ":2", "upgrade"}},
 		"a lock cut short": {func(w *world) { w.Write(files{lockFile: w.Read(lockFile)[:200]}) }, []string{lockFile, "restore"}},
 		"an unreachable cluster": {func(w *world) {
 			w.cluster = []string{"--kubeconfig", harness.Kubeconfig(w.T, files{"prod": closedAddress(w.T)})}
@@ -270,14 +271,14 @@ func TestBadInputChangesNothing(t *testing.T) {
 func TestTheSampleSettingsStillOpen(t *testing.T) {
 	t.Parallel()
 	sample, err := os.ReadFile("testdata/rendergate.yaml")
-	must(t, err)
+	check.NoError(t, err)
 	w := worldIn(t, harness.NewRepo(t, with(app("shop"), files{
 		"kustomization.yaml": "resources: [web/base]\n", "rendergate.yaml": string(sample), "more.yaml": "extra: true\n",
 	})).Dir)
 	gitserver.Write(t, w.snapshot, files{"tuning.yaml": configMap("platform", "tuning-2456789bcd", "text: a,b")})
 	result := w.JSON(0, "promote", ".", "--out", out, "--snapshot", w.snapshot).Stages[0]
-	equal(t, "objects", result.Objects, 3)
-	contains(t, w.Read(deployment), "value: a,b")
-	contains(t, w.Read(lockFile), "policy: sops", "annotationSelector: owner=web")
-	equal(t, "stages", w.Run(0, "stages").Stdout, ".\nweb/base\n")
+	check.Equal(t, "objects", result.Objects, 3)
+	check.Contains(t, w.Read(deployment), "value: a,b")
+	check.Contains(t, w.Read(lockFile), "policy: sops", "annotationSelector: owner=web")
+	check.Equal(t, "stages", w.Run(0, "stages").Stdout, ".\nweb/base\n")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/harness"
 )
 
@@ -23,7 +24,7 @@ func many() files {
 func (w *world) killWhen(moment func() bool, args []string) bool {
 	w.T.Helper()
 	command := w.Command(args...)
-	must(w.T, command.Start())
+	check.NoError(w.T, command.Start())
 	ended := make(chan struct{})
 	go func() {
 		_ = command.Wait()
@@ -73,10 +74,10 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 			killed++
 		}
 		if w.Head() != old {
-			contains(t, w.Git("show", "--format=", "--shortstat"), " 42 files changed")
+			check.Contains(t, w.Git("show", "--format=", "--shortstat"), " 42 files changed")
 		}
 		w.run(0, "promote", "--push")
-		equal(t, "commits, killed at "+path, []string{w.Git("rev-parse", "HEAD~"), remote.Tip(t, "main")}, []string{old, w.Head()})
+		check.Equal(t, "commits, killed at "+path, []string{w.Git("rev-parse", "HEAD~"), remote.Tip(t, "main")}, []string{old, w.Head()})
 		w.isSound()
 	}
 	w.run(0, "verify")
@@ -93,14 +94,14 @@ func TestAKilledRenderIsFinishedByTheNext(t *testing.T) {
 		w.killWhen(changes(filepath.Join(w.Dir, name)), w.args("render"))
 		w.run(0, "render")
 		w.Commit("Rendered", nil)
-		equal(t, "files", len(w.tree("HEAD", out)), 43)
+		check.Equal(t, "files", len(w.tree("HEAD", out)), 43)
 		w.run(0, "verify")
 	}
 }
 
 func TestProcessesShareOneCheckout(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, files{"web/stages/dev/kustomization.yaml": "resources: [../../base]\n", templates + "id.yaml": configMap("", "id", "id: {{ randAlpha 12 }}")})
+	w := newWorld(t, files{"web/stages/dev/kustomization.yaml": "resources: [../../base]\n", templates + "id.yaml": configMap("", "id", "id: x{{ randAlpha 7 }}")})
 	stages := []string{stage, stage, "web/stages/dev", "web/stages/dev"}
 	outcomes := make([]harness.Outcome, len(stages))
 	var group sync.WaitGroup
@@ -109,9 +110,9 @@ func TestProcessesShareOneCheckout(t *testing.T) {
 	}
 	group.Wait()
 	for _, outcome := range outcomes {
-		equal(t, outcome.String(), outcome.Status, 0)
+		check.Equal(t, outcome.String(), outcome.Status, 0)
 	}
-	equal(t, "commits", w.Git("rev-list", "--count", "HEAD"), "3")
+	check.Equal(t, "commits", w.Git("rev-list", "--count", "HEAD"), "3")
 	w.isSound()
 	w.Run(0, "verify", "web/stages/*", "--out", "rendered/{stage}", "--snapshot", w.snapshot)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -51,8 +52,8 @@ func TestPushOverHTTPAndSSH(t *testing.T) {
 		w := remote.clone(t, url(remote), "--depth", "1")
 		theirs := remote.Commit(t, "main", "Theirs", files{"README.md": "Theirs.\n"})
 		result := w.promote("--push")
-		equal(t, "tips", []any{result.Pushed, remote.Tip(t, "main"), w.Head(), w.Git("rev-parse", "HEAD~")}, []any{true, result.Commit, result.Commit, theirs})
-		equal(t, "their file", w.Read("README.md"), "Theirs.\n")
+		check.Equal(t, "tips", []any{result.Pushed, remote.Tip(t, "main"), w.Head(), w.Git("rev-parse", "HEAD~")}, []any{true, result.Commit, result.Commit, theirs})
+		check.Equal(t, "their file", w.Read("README.md"), "Theirs.\n")
 		w.isSound()
 		gitserver.Fsck(t, remote.Dir)
 
@@ -61,8 +62,8 @@ func TestPushOverHTTPAndSSH(t *testing.T) {
 		w.size(`replicas: "3"`)
 		w.refuses("promote", "--push").Says("main needs two approvals")
 		tries, err := os.ReadFile(calls)
-		must(t, err)
-		equal(t, "tries", string(tries), "x\n")
+		check.NoError(t, err)
+		check.Equal(t, "tries", string(tries), "x\n")
 	})
 }
 
@@ -82,7 +83,7 @@ func TestBadRemotesChangeNothingAndShowNoToken(t *testing.T) {
 	w.run(0, "promote", "--output", "json").Lacks(gitserver.Token)
 	w.size(`replicas: "3"`)
 	w.run(1, "verify").Says("Fix: ").Lacks(gitserver.Token)
-	equal(t, "a token in the branch", strings.Contains(gitserver.Git(t, remote.Dir, "log", "--patch", "prod"), gitserver.Token), false)
+	check.Equal(t, "a token in the branch", strings.Contains(gitserver.Git(t, remote.Dir, "log", "--patch", "prod"), gitserver.Token), false)
 }
 
 func TestAStageBranchIsJudgedByOrigin(t *testing.T) {
@@ -93,24 +94,24 @@ func TestAStageBranchIsJudgedByOrigin(t *testing.T) {
 	other.where = w.where
 	head := w.Head()
 	first := w.promote("--push")
-	equal(t, "the branch", []string{first.Branch, remote.Tip(t, "stage/prod"), w.Head()}, []string{"stage/prod", first.Commit, head})
-	equal(t, "files", w.tree("stage/prod", ""), []string{".rendergate.lock", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
+	check.Equal(t, "the branch", []string{first.Branch, remote.Tip(t, "stage/prod"), w.Head()}, []string{"stage/prod", first.Commit, head})
+	check.Equal(t, "files", w.tree("stage/prod", ""), []string{".rendergate.lock", "shop-configmap-web.yaml", "shop-deployment-web.yaml"})
 	w.isSound()
 
 	other.size(`replicas: "3"`)
 	second := other.promote("--push")
 	before := w.state()
 	result := w.result(1, "verify")
-	equal(t, "the commit that counts, not the stale local one", result.Commit, second.Commit)
-	equal(t, "the repository after verify", w.state(), before)
+	check.Equal(t, "the commit that counts, not the stale local one", result.Commit, second.Commit)
+	check.Equal(t, "the repository after verify", w.state(), before)
 	w.fix(result)
-	equal(t, "origin after the fix", remote.Tip(t, "stage/prod"), w.Git("rev-parse", "stage/prod"))
+	check.Equal(t, "origin after the fix", remote.Tip(t, "stage/prod"), w.Git("rev-parse", "stage/prod"))
 
 	w.size(`replicas: "4"`)
 	ahead := w.promote()
-	equal(t, "a local branch that is ahead", w.result(0, "verify").Commit, ahead.Commit)
-	equal(t, "pushing it later", w.result(0, "promote", "--push").Verdict, step.Unchanged)
-	equal(t, "origin", remote.Tip(t, "stage/prod"), ahead.Commit)
+	check.Equal(t, "a local branch that is ahead", w.result(0, "verify").Commit, ahead.Commit)
+	check.Equal(t, "pushing it later", w.result(0, "promote", "--push").Verdict, step.Unchanged)
+	check.Equal(t, "origin", remote.Tip(t, "stage/prod"), ahead.Commit)
 
 	w.where = []string{"--branch", "main", "--out", out}
 	w.refuses("promote").Says("checked out")
@@ -129,8 +130,8 @@ func TestAnotherRepositoryNeedsNoCheckout(t *testing.T) {
 	remote.admit(w)
 	w.where = []string{"--repo", remote.SSHURL, "--out", "{app}/{stage}"}
 	result := w.promote()
-	equal(t, "the result", []any{result.Branch, result.Pushed, result.Commit}, []any{"main", true, remote.Tip(t, "main")})
-	contains(t, gitserver.Git(t, remote.Dir, "ls-tree", "-r", "--name-only", "main"), "README.md", "web/prod/shop-deployment-web.yaml")
+	check.Equal(t, "the result", []any{result.Branch, result.Pushed, result.Commit}, []any{"main", true, remote.Tip(t, "main")})
+	check.Contains(t, gitserver.Git(t, remote.Dir, "ls-tree", "-r", "--name-only", "main"), "README.md", "web/prod/shop-deployment-web.yaml")
 	w.size(`replicas: "3"`)
 	w.fix(w.result(1, "verify"))
 	w.run(2, "verify", "--recorded-source").Says("commit the source")
@@ -159,10 +160,10 @@ func TestEightPromotionsToOneBranchAllLand(t *testing.T) {
 	}
 	group.Wait()
 	for i, outcome := range outcomes {
-		equal(t, outcome.String(), outcome.Status, 0)
+		check.Equal(t, outcome.String(), outcome.Status, 0)
 		worlds[i].isSound()
 	}
-	equal(t, "commits", gitserver.Git(t, remote.Dir, "rev-list", "--count", "main"), fmt.Sprint(count+1))
+	check.Equal(t, "commits", gitserver.Git(t, remote.Dir, "rev-list", "--count", "main"), fmt.Sprint(count+1))
 	w := remote.clone(t, remote.URL)
 	w.Run(0, "verify", "web/stages/s*", "--out", "rendered/{stage}", "--snapshot", w.snapshot).Says("8 same")
 }
@@ -170,7 +171,7 @@ func TestEightPromotionsToOneBranchAllLand(t *testing.T) {
 func TestATipThatChangedOurFolderIsRenderedAgainWithItsLock(t *testing.T) {
 	t.Parallel()
 	live := liveWorld(t)
-	remote := host(t, with(app(live.namespace), files{templates + "id.yaml": configMap("", "id", "id: {{ randAlpha 12 }}")}))
+	remote := host(t, with(app(live.namespace), files{templates + "id.yaml": configMap("", "id", "id: x{{ randAlpha 7 }}")}))
 	w, rival := remote.clone(t, remote.URL), remote.clone(t, remote.URL)
 	rival.cluster = live.cluster
 	var theirs harness.Outcome
@@ -178,9 +179,9 @@ func TestATipThatChangedOurFolderIsRenderedAgainWithItsLock(t *testing.T) {
 	w.cluster = []string{"--kubeconfig", harness.Kubeconfig(t, files{"prod": harness.Proxy(t, func(*http.Request) { overtake() })})}
 	result := w.promote("--push", "--set", "greeting=hey")
 	overtake()
-	equal(t, theirs.String(), theirs.Status, 0)
-	equal(t, "the parent", w.Git("rev-parse", "HEAD~"), rival.Head())
-	equal(t, "changes, among which their generated value is not", changed(result.Changes), []string{
+	check.Equal(t, theirs.String(), theirs.Status, 0)
+	check.Equal(t, "the parent", w.Git("rev-parse", "HEAD~"), rival.Head())
+	check.Equal(t, "changes, among which their generated value is not", changed(result.Changes), []string{
 		"Deployment web changed spec.template.spec.containers[name=web].env[name=GREETING].value",
 	})
 	w.run(0, "verify")
@@ -199,14 +200,14 @@ func TestRecordedSourceAsksOnlyAboutTheCluster(t *testing.T) {
 	w := remote.clone(t, remote.URL, "--depth", "1")
 	w.where = first.where
 	w.run(1, "verify")
-	equal(t, "the source", w.result(0, "verify", "--recorded-source").SourceCommit, promoted)
-	equal(t, "skipped", w.result(0, "verify", "--recorded-source", "--if-changed").Skipped, true)
+	check.Equal(t, "the source", w.result(0, "verify", "--recorded-source").SourceCommit, promoted)
+	check.Equal(t, "skipped", w.result(0, "verify", "--recorded-source", "--if-changed").Skipped, true)
 	w.size(`replicas: "6"`)
 	result := w.result(1, "verify", "--recorded-source")
-	equal(t, "the cause", blames(result), []string{"Deployment web changed: cluster (ConfigMap shop/sizing)"})
+	check.Equal(t, "the cause", blames(result), []string{"Deployment web changed: cluster (ConfigMap shop/sizing)"})
 	w.fix(result, "--recorded-source")
-	contains(t, gitserver.Git(t, remote.Dir, "show", "prod:shop-deployment-web.yaml"), "replicas: 6", "value: hello", "image: web:2")
-	contains(t, gitserver.Git(t, remote.Dir, "show", "prod:.rendergate.lock"), promoted)
+	check.Contains(t, gitserver.Git(t, remote.Dir, "show", "prod:shop-deployment-web.yaml"), "replicas: 6", "value: hello", "image: web:2")
+	check.Contains(t, gitserver.Git(t, remote.Dir, "show", "prod:.rendergate.lock"), promoted)
 
 	w.refuses("promote", "--recorded-source", "--set", "a=b").Says("--recorded-source")
 	w.Git("rm", "-r", "--quiet", "web")
@@ -232,7 +233,7 @@ func TestARootInsideTheRepository(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.where = append(w.where, "--root", "web")
-	equal(t, "the stage", w.promote().Stage, "stages/prod")
+	check.Equal(t, "the stage", w.promote().Stage, "stages/prod")
 	w.Commit("Later", files{values: "greeting: later\n"})
 	w.run(0, "verify", "--recorded-source")
 	w.run(0, "diff", "--base", "HEAD~").Says("hello -> later")

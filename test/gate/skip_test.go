@@ -11,13 +11,14 @@ import (
 
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
 
 func (w *world) skips(why string, want bool) {
 	w.T.Helper()
-	equal(w.T, "skipped "+why, w.result(0, "verify", "--if-changed").Skipped, want)
+	check.Equal(w.T, "skipped "+why, w.result(0, "verify", "--if-changed").Skipped, want)
 }
 
 const readBackSecret = `apiVersion: v1
@@ -103,7 +104,7 @@ func TestChangesThatHideFromADigestAreNotSkipped(t *testing.T) {
 		w.promote("--secrets", "plain")
 		gitserver.Write(t, w.snapshot, files{"object.yaml": c.after})
 		result := w.result(1, "verify", "--if-changed")
-		equal(t, "differences", changed(result.Differences), []string{"ConfigMap seen changed data.seen"})
+		check.Equal(t, "differences", changed(result.Differences), []string{"ConfigMap seen changed data.seen"})
 		if kind := result.Differences[0].Causes[0].Kind; kind != "cluster" && kind != "server assigned" {
 			t.Errorf("the cause is %s", kind)
 		}
@@ -126,7 +127,7 @@ func TestSkippingWithAChartFromARepository(t *testing.T) {
 	w.skips("with a newer version in the range", true)
 	publish("1.0.0", "red")
 	result := w.result(1, "verify", "--if-changed")
-	equal(t, "the cause", blames(result), []string{"ConfigMap web changed: chart republished (remote 1.0.0)"})
+	check.Equal(t, "the cause", blames(result), []string{"ConfigMap web changed: chart republished (remote 1.0.0)"})
 	w.fix(result)
 }
 
@@ -202,7 +203,7 @@ func TestSkippingNeverChangesTheVerdict(t *testing.T) {
   tested: "{{ .Capabilities.APIVersions.Has "tested.example/v1" }}"
   version: "{{ .Capabilities.KubeVersion.Minor }}"
   file: {{ .Files.Get "note.txt" | quote }}
-  id: {{ randAlpha 8 }}`)
+  id: x{{ randAlpha 7 }}`)
 	cases(t, map[string]uint64{"seed 1": 1, "seed 2": 2}, func(t *testing.T, seed uint64) {
 		w := walk{newWorld(t, files{templates + "seen.yaml": seen}), rand.New(rand.NewPCG(seed, 0))}
 		steps := w.steps()

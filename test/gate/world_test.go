@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -144,7 +144,7 @@ func (w *world) result(status int, command string, more ...string) step.StageRes
 func (w *world) promote(more ...string) step.StageResult {
 	w.T.Helper()
 	result := w.result(0, "promote", more...)
-	equal(w.T, "the promotion's result", result.Verdict, step.Promoted)
+	check.Equal(w.T, "the promotion's result", result.Verdict, step.Promoted)
 	return result
 }
 
@@ -153,7 +153,7 @@ func (w *world) refuses(command string, more ...string) harness.Outcome {
 	w.T.Helper()
 	before := w.state()
 	outcome := w.run(2, command, more...)
-	equal(w.T, "the repository after a refusal", w.state(), before)
+	check.Equal(w.T, "the repository after a refusal", w.state(), before)
 	return outcome
 }
 
@@ -167,7 +167,7 @@ func (w *world) fix(result step.StageResult, verifyFlags ...string) {
 	w.T.Helper()
 	script := `rendergate() { printf '%s\0' "$@"; }; ` + result.Fix
 	words, err := exec.Command("sh", "-c", script).Output()
-	must(w.T, err)
+	check.NoError(w.T, err)
 	w.Run(0, strings.Split(strings.TrimSuffix(string(words), "\x00"), "\x00")...)
 	w.run(0, "verify", verifyFlags...)
 }
@@ -206,13 +206,13 @@ func (w *world) replace(name, old, now string) {
 
 func (w *world) remove(name string) {
 	w.T.Helper()
-	must(w.T, os.RemoveAll(filepath.Join(w.Dir, name)))
+	check.NoError(w.T, os.RemoveAll(filepath.Join(w.Dir, name)))
 }
 
 func (w *world) isSound() {
 	w.T.Helper()
 	gitserver.Fsck(w.T, w.Dir)
-	equal(w.T, "git status", w.Git("status", "--porcelain"), "")
+	check.Equal(w.T, "git status", w.Git("status", "--porcelain"), "")
 }
 
 // blames sums up differences as "Kind name change: cause (subject), ...".
@@ -239,29 +239,6 @@ func changed(changes []step.ObjectChange) []string {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("wanted %q in:\n%s", part, text)
-		}
-	}
 }
 
 // cases runs subtests in parallel.

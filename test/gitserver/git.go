@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // Env is a whole environment for the real git, with a fixed identity.
@@ -46,22 +48,15 @@ func Try(dir string, args ...string) (string, error) {
 func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	output, err := Try(dir, args...)
-	must(t, err)
+	check.NoError(t, err)
 	return output
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // TempDir is t.TempDir with its links resolved, as git reports paths.
 func TempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	check.NoError(t, err)
 	return dir
 }
 
@@ -86,8 +81,8 @@ func Write(t testing.TB, dir string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {
 		path := filepath.Join(dir, filepath.FromSlash(name))
-		must(t, os.MkdirAll(filepath.Dir(path), 0o777))
-		must(t, os.WriteFile(path, []byte(content), 0o666))
+		check.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		check.NoError(t, os.WriteFile(path, []byte(content), 0o666))
 	}
 }
 

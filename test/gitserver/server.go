@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // The one account of every server.
@@ -57,14 +59,14 @@ type Server struct {
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	git, err := exec.LookPath("git")
-	must(t, err)
+	check.NoError(t, err)
 	s := &Server{options: options, dir: TempDir(t)}
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serveHTTP(git, w, r) }))
 	s.http.Config.ErrorLog = log.New(io.Discard, "", 0)
 	if options.TLS {
 		s.http.StartTLS()
 		s.CAFile = filepath.Join(s.dir, "ca.pem")
-		must(t, os.WriteFile(s.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.http.Certificate().Raw}), 0o666))
+		check.NoError(t, os.WriteFile(s.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.http.Certificate().Raw}), 0o666))
 	} else {
 		s.http.Start()
 	}
@@ -139,7 +141,7 @@ func (s *Server) Repo(t testing.TB, name string, files map[string]string) *Repo 
 	r.AuthURL = strings.Replace(r.URL, "://", "://"+User+":"+Token+"@", 1)
 	Git(t, s.dir, "init", "--quiet", "--bare", "--template=", r.Dir)
 	config, err := os.ReadFile(filepath.Join(r.Dir, "config"))
-	must(t, err)
+	check.NoError(t, err)
 	more := "[receive]\nfsckObjects = true\ndenyNonFastForwards = true\nautogc = false\n"
 	if !s.options.OldProtocol {
 		more += "[uploadpack]\nallowFilter = true\n"
@@ -175,5 +177,5 @@ func (r *Repo) Tip(t testing.TB, branch string) string {
 func (r *Repo) Hook(t testing.TB, name, script string) {
 	t.Helper()
 	Write(t, r.Dir, map[string]string{"hooks/" + name: "#!/bin/sh\n" + script + "\n"})
-	must(t, os.Chmod(filepath.Join(r.Dir, "hooks", name), 0o755))
+	check.NoError(t, os.Chmod(filepath.Join(r.Dir, "hooks", name), 0o755))
 }

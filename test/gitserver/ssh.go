@@ -16,24 +16,26 @@ import (
 	"github.com/gliderlabs/ssh"
 	gossh "golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // NewKey makes a key pair, and gives its private half also as OpenSSH writes it.
 func NewKey(t testing.TB) (gossh.Signer, string) {
 	t.Helper()
 	_, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	check.NoError(t, err)
 	signer, err := gossh.NewSignerFromKey(private)
-	must(t, err)
+	check.NoError(t, err)
 	block, err := gossh.MarshalPrivateKey(private, "")
-	must(t, err)
+	check.NoError(t, err)
 	return signer, string(pem.EncodeToMemory(block))
 }
 
 func (s *Server) startSSH(t testing.TB) {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	check.NoError(t, err)
 	host, _ := NewKey(t)
 	client, key := NewKey(t)
 	s.sshAddress, s.SSHKey = listener.Addr().String(), key

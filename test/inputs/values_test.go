@@ -177,7 +177,7 @@ func TestOneChartDeclaredAgainInComponents(t *testing.T) {
 	}
 	repo := harness.NewRepo(t, app("", files{
 		base:          "helmCharts: [{name: web, valuesInline: {name: main}}]",
-		template:      "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Values.name }}}, data: {id: x{{ randAlpha 12 }}, size: '{{ .Values.size }}'}}",
+		template:      "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Values.name }}}, data: {id: x{{ randAlpha 7 }}, size: '{{ .Values.size }}'}}",
 		kustomization: onBase + "components: [../../cache, ../../queue]",
 		settings:      "charts: [{path: web/queue, values: {size: 5}}]",
 

@@ -12,6 +12,7 @@ import (
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
@@ -42,23 +43,16 @@ func newCheckout(t *testing.T, policy string) *checkout {
 	}
 	if policy == encrypted {
 		identity, err := age.GenerateX25519Identity()
-		must(t, err)
+		check.NoError(t, err)
 		config.AgeRecipient = []string{identity.Recipient().String()}
 		config.Getenv = gitserver.Getenv(map[string]string{"SOPS_AGE_KEY": identity.String()})
 	}
 	return &checkout{t: t, dir: dir, config: config}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // write commits the chart, and fills the snapshot.
 func (c *checkout) write(w world) {
-	must(c.t, os.RemoveAll(filepath.Join(c.dir, harness.ChartDir, "templates")))
+	check.NoError(c.t, os.RemoveAll(filepath.Join(c.dir, harness.ChartDir, "templates")))
 	gitserver.Commit(c.t, c.dir, "Edit", w.files())
 
 	keys := map[string]string{}
@@ -82,18 +76,18 @@ func (c *checkout) state() string {
 // objects are the output folder's, decrypted.
 func (c *checkout) objects() []*object.Object {
 	names, err := filepath.Glob(filepath.Join(c.dir, out, "*.yaml"))
-	must(c.t, err)
+	check.NoError(c.t, err)
 	keyring := sops.NewKeyring(c.config.Getenv)
 	var all []*object.Object
 	for _, name := range names {
 		text, err := os.ReadFile(name)
-		must(c.t, err)
+		check.NoError(c.t, err)
 		objects, err := object.Parse(name, text)
-		must(c.t, err)
+		check.NoError(c.t, err)
 		for _, o := range objects {
 			if sops.IsEncrypted(o) {
 				o, err = keyring.Decrypt(o)
-				must(c.t, err)
+				check.NoError(c.t, err)
 			}
 			all = append(all, o)
 		}

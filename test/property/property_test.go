@@ -21,6 +21,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 const (
@@ -208,7 +209,7 @@ func (r *run) verify() error {
 // reportOf leaves out the test's own folder, whose random name could pass for a password.
 func (r *run) reportOf(result *step.Result) string {
 	text, err := json.MarshalIndent(result, "", "  ")
-	must(r.t, err)
+	check.NoError(r.t, err)
 	return strings.NewReplacer(r.dir, "CHECKOUT", r.config.Snapshot, "SNAPSHOT", `\n`, "\n").Replace(string(text))
 }
 

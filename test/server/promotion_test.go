@@ -147,7 +147,7 @@ func TestTwoReplicasMakeOneCommit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	// A generated value makes the two replicas' commits differ.
-	w.edit(map[string]string{extraFile: "{apiVersion: v1, kind: ConfigMap, metadata: {name: id}, data: {id: x{{ randAlpha 12 }} } }\n"})
+	w.edit(map[string]string{extraFile: "{apiVersion: v1, kind: ConfigMap, metadata: {name: id}, data: {id: x{{ randAlpha 7 }} } }\n"})
 	held, request := w.holdLookups(), w.request("p1", nil)
 	var answers []func() answer
 	for range 2 {
