@@ -93,7 +93,7 @@ func consent() []Option {
 	writing := []string{Render, Promote}
 	guarded := []string{Render, Promote, Verify}
 	return []Option{
-		{Key: "adopt", Help: "Take over a folder that holds other manifests or another stage's lock.",
+		{Key: "adopt", Help: "Take over a folder that holds other manifests or another stage's lock, and keep the cluster's live passwords.",
 			Commands: writing, HTTP: true, field: func(r *Run) any { return &r.Config.Adopt }},
 		{Key: "newCluster", Help: "Accept another cluster than the lock's.",
 			Commands: writing, HTTP: true, field: func(r *Run) any { return &r.Config.NewCluster }},
