@@ -146,6 +146,9 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 	for path, digest := range e.chart.Files {
 		if name, local := s.files.local(path); local {
 			s.files.digests[name] = digest
+			if data, isReplaced := s.request.Replaced[name]; isReplaced {
+				e.chart = e.chart.WithFile(path, data)
+			}
 		}
 	}
 	described.Version, described.Digest = e.chart.Version, e.chart.ExactDigest

@@ -29,17 +29,20 @@ type FolderOptions struct {
 	AnyCluster bool
 }
 
-// FolderResult is how a cluster differs from a committed folder. It shows nothing secret.
+// FolderResult is how a cluster differs from a committed folder.
 type FolderResult struct {
 	// Found is nil beside an error.
-	Found    *Result
+	Found *Result
+	// Secrets are the fields to hide. Found shows none of their values, but may have their names.
+	Secrets  secrets.Material
 	Mode     cluster.Mode
 	Objects  int
 	Warnings []string
 }
 
-// CheckFolder compares a target's cluster with its committed folder. It needs no source.
-func CheckFolder(ctx context.Context, w *workspace.Workspace, target fleet.Target, folder *output.Folder, options FolderOptions) (FolderResult, error) {
+// CheckFolder compares a target's cluster with its folder at a branch's tip. It needs no source.
+func CheckFolder(ctx context.Context, w *workspace.Workspace, target fleet.Target, tip workspace.Committed, options FolderOptions) (FolderResult, error) {
+	folder := tip.Folder
 	input, err := readFolder(folder, w.Keyring, options.Namespace)
 	if err != nil {
 		return FolderResult{}, err
@@ -59,8 +62,21 @@ func CheckFolder(ctx context.Context, w *workspace.Workspace, target fleet.Targe
 	if err != nil {
 		return FolderResult{}, err
 	}
-	found, err := waitForMatch(ctx, c, input, options.Wait)
-	return FolderResult{Found: found, Mode: c.Mode(), Objects: len(input.Objects), Warnings: identity.Warnings}, err
+	result := FolderResult{Secrets: secrets.NewMaterial(secretFields(folder.Lock)), Mode: c.Mode(), Objects: len(input.Objects), Warnings: identity.Warnings}
+	if result.Found, err = waitForMatch(ctx, c, input.hiding(result.Secrets), options.Wait); err != nil || len(result.Found.Objects) == 0 {
+		return result, err
+	}
+	// History is read only now that there is something to show.
+	if forgotten := forgottenFields(ctx, tip); len(forgotten) > 0 {
+		result.Secrets = secrets.NewMaterial(secretFields(folder.Lock), forgotten)
+		result.Found, err = Check(ctx, c, input.hiding(result.Secrets))
+	}
+	return result, err
+}
+
+func (in Input) hiding(material secrets.Material) Input {
+	in.Hidden = func(id object.ID, path string) bool { return material.Has(field.ID{Object: id, Path: path}) }
+	return in
 }
 
 func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) (Input, error) {
@@ -82,19 +98,35 @@ func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) 
 		}
 	}
 	if locked := folder.Lock; locked != nil {
-		material := materialOf(locked)
 		input.Namespace, input.Ignore = cmp.Or(namespace, locked.DefaultNamespace()), locked.Ignore
-		input.Hidden = func(id object.ID, path string) bool { return material.Has(field.ID{Object: id, Path: path}) }
 	}
 	return input, nil
 }
 
-// materialOf lists the fields that a drift report hides.
-func materialOf(locked *lock.Lock) secrets.Material {
+// secretFields lists the fields that a drift report hides. The lock may be nil.
+func secretFields(locked *lock.Lock) []string {
 	if locked == nil {
-		return secrets.Material{}
+		return nil
 	}
-	return secrets.NewMaterial(locked.Secrets.Fields, locked.Secrets.Former)
+	return slices.Concat(locked.Secrets.Fields, locked.Secrets.Former)
+}
+
+// forgottenFields are secret in an earlier lock and not in the tip's, as after a revert. The cluster may still have them.
+func forgottenFields(ctx context.Context, tip workspace.Committed) []string {
+	locked := tip.Folder.Lock
+	if locked == nil {
+		return nil
+	}
+	known := secrets.NewMaterial(secretFields(locked))
+	var forgotten []string
+	for _, earlier := range tip.Place.EarlierLocks(ctx, locked.Stage) {
+		for _, text := range earlier.Lock.Secrets.Fields {
+			if id := field.Parse(text); !id.InSecret() && !known.Has(id) {
+				forgotten = append(forgotten, text)
+			}
+		}
+	}
+	return forgotten
 }
 
 // openIfPossible leaves an object encrypted where there is no key. Its values are then listed as not compared.
@@ -142,10 +174,8 @@ func (r *Result) Incomplete() error {
 	return fault.Errorf(fault.Options, "%d of %d objects could not be checked, such as %s: %s", len(r.Unchecked), len(r.Unchecked)+r.Checked, first.Object, first.Reason)
 }
 
-// Shown gives the result without the names and keys that a lock, which may be
-// nil, lists as secret. Secret values are left out already.
-func (r *Result) Shown(locked *lock.Lock) *Result {
-	material := materialOf(locked)
+// Shown gives the result without the names and keys that are secret. Secret values are left out already.
+func (r *Result) Shown(material secrets.Material) *Result {
 	shown := &Result{
 		ReadOnly: r.ReadOnly, Checked: r.Checked,
 		Unchecked: shownOmissions(r.Unchecked, material), NotCompared: shownOmissions(r.NotCompared, material), Ignored: shownOmissions(r.Ignored, material),

@@ -31,12 +31,12 @@ func CheckTip(ctx context.Context, w *workspace.Workspace, target fleet.Target, 
 		// The lock says which stage this is, and so which cluster its placeholders mean.
 		result.Lock, target.Names, patchTarget = locked, fleet.NamesOf(locked.Stage), locked.PatchTargetOf
 	}
-	checked, err := CheckFolder(ctx, w, target, tip.Folder, options)
+	checked, err := CheckFolder(ctx, w, target, tip, options)
 	if err != nil {
 		return result, err
 	}
 	result.FolderResult = checked
-	result.Found = checked.Found.Shown(result.Lock)
+	result.Found = checked.Found.Shown(checked.Secrets)
 	if withPatch {
 		result.Patch, err = checked.Found.Patch(patchTarget)
 	}

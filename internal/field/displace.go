@@ -1,6 +1,9 @@
 package field
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Displaces reports whether a slot that has no match may still have taken the place of
 // something in the other version of its field: a value has gone, together with
@@ -22,21 +25,50 @@ const wholeSetting = "\x00"
 
 // lostSettings names the settings of there that have a value which here lacks.
 func lostSettings(here, there *Text) map[string]bool {
-	words, settings := map[string]bool{}, map[string]bool{}
-	for _, w := range here.words {
-		words[here.parts[w.part].text[w.start:w.end]] = true
-		settings[here.settingAt(w.part, w.start)] = true
-	}
+	now, was := here.census(), there.census()
 	lost := map[string]bool{}
 	for _, w := range there.words {
-		p := there.parts[w.part]
-		if words[p.text[w.start:w.end]] || !there.isValue(w) {
+		at := setting{key: there.settingAt(w.part, w.start), value: there.parts[w.part].text[w.start:w.end]}
+		hasGone := now.byValue[at.value] < was.byValue[at.value] && now.bySetting[at] < was.bySetting[at]
+		if !hasGone || !there.isValue(w) {
 			continue
 		}
-		name := there.settingAt(w.part, w.start)
-		lost[name], lost[wholeSetting] = true, lost[wholeSetting] || !settings[name]
+		lost[at.key] = true
+		if !now.names[at.key] && MayBePassword(at.key, at.value) {
+			lost[wholeSetting] = true
+		}
 	}
 	return lost
+}
+
+// census counts the words of a text, and names its settings.
+type census struct {
+	byValue   map[string]int
+	bySetting map[setting]int
+	names     map[string]bool
+}
+
+func (t *Text) census() census {
+	c := census{byValue: map[string]int{}, bySetting: map[setting]int{}, names: map[string]bool{}}
+	for _, w := range t.words {
+		at := setting{key: t.settingAt(w.part, w.start), value: t.parts[w.part].text[w.start:w.end]}
+		c.byValue[at.value]++
+		c.bySetting[at]++
+		c.names[at.key] = true
+	}
+	return c
+}
+
+var (
+	switchValue  = regexp.MustCompile(`(?i)^(?:true|false|yes|no|on|off|0|1)$`)
+	shortOrHost  = regexp.MustCompile(`^(?:.{0,7}|[a-z\d-]+(?:\.[a-z\d-]+)+(?::\d+)?)$`)
+	passwordName = regexp.MustCompile(`(?i)pass|pw|secret|token|key|auth|cred|ur[il]|dsn`)
+)
+
+// MayBePassword is for a value of unknown origin that goes with its setting. It is false for
+// a switch, and for a short value or a host under a name that does not suggest a password.
+func MayBePassword(name, value string) bool {
+	return !switchValue.MatchString(value) && (passwordName.MatchString(name) || !shortOrHost.MatchString(value))
 }
 
 // settingAt names the setting that an offset is in: a document's scalar, or a segment by its first word.

@@ -126,7 +126,11 @@ func (x *lineIndex) beside(start, end int) []setting {
 	}
 	own := x.lineAt(start)
 	if x.lines[own].section == "" {
-		return settings // The lines of a plain list are each other's rivals, not neighbours.
+		if len(namesIn(settings)) > 0 {
+			return settings
+		}
+		// The lines of a plain list are each other's rivals, so only a line with a name is a neighbour.
+		return append(settings, x.recordNames(own, start)...)
 	}
 	for _, direction := range []int{-1, 1} {
 		for i := own + direction; i >= 0 && i < len(x.lines) && (i-own)*direction <= mostBlockLines; i += direction {
@@ -138,6 +142,44 @@ func (x *lineIndex) beside(start, end int) []setting {
 		}
 	}
 	return settings
+}
+
+// recordNames gives the names on the other lines of a record, as in a netrc file. A record
+// ends at the next line like its own. The first one shows whether names come above or below.
+func (x *lineIndex) recordNames(own, offset int) []setting {
+	before := settingsIn(x.before(offset, separators))
+	if len(before) == 0 {
+		return nil
+	}
+	starts := x.starts[lead{word: before[len(before)-1].value}]
+	if len(starts) == 0 {
+		return nil
+	}
+	at := sort.SearchInts(starts, x.lines[own].start)
+	first := x.lineAt(starts[0])
+	if namesComeAbove := len(x.namesBetween(first-mostBlockLines, first)) > 0; namesComeAbove {
+		previous := -1
+		if at > 0 {
+			previous = x.lineAt(starts[at-1])
+		}
+		return x.namesBetween(max(previous+1, own-mostBlockLines), own)
+	}
+	next := len(x.lines)
+	if at+1 < len(starts) {
+		next = x.lineAt(starts[at+1])
+	}
+	return x.namesBetween(own+1, min(next, own+mostBlockLines))
+}
+
+// namesBetween gives the names on the lines from one index up to another.
+func (x *lineIndex) namesBetween(from, to int) []setting {
+	var names []setting
+	for i := max(0, from); i < to; i++ {
+		if current := x.lines[i]; current.section == "" && current.end-current.start <= longestNeighbour {
+			names = append(names, namesIn(settingsIn(x.text[current.start:current.end]))...)
+		}
+	}
+	return names
 }
 
 // settingsIn calls each word by the one before it.

@@ -2,6 +2,7 @@ package field
 
 import (
 	"slices"
+	"strings"
 )
 
 // Matcher finds, for a slot of one render, the slot of the same owner in another
@@ -17,6 +18,8 @@ type Match struct {
 	Slot
 	// Certain is false where only its position suggests that the owner is the same.
 	Certain bool
+	// Disputed is true if that position seems to be another item's: it has another name, or other items have kept theirs.
+	Disputed bool
 }
 
 // NewMatcher matches slots of from with those of to.
@@ -38,6 +41,34 @@ func (m *Matcher) Match(slot Slot) (Match, bool) {
 	return match, present && matched && match.Text != ""
 }
 
+// Keeps reports whether the word of a slot stands unchanged in its match. Whoever reads a
+// value that is only a password reads all of it, so nothing may be added but more passwords.
+func (m *Matcher) Keeps(slot Slot, match Match) bool {
+	if !match.Holds(slot.Text) {
+		return false
+	}
+	here, there := m.from.textAround(slot), m.to.textAround(match.Slot)
+	aloneHere, aloneThere := Normal(here) == slot.Text, Normal(there) == slot.Text
+	switch {
+	case aloneHere && aloneThere:
+		return here == there || isPEM(slot.Text)
+	case aloneHere:
+		return m.to.listsPasswords(there)
+	case aloneThere:
+		return m.from.listsPasswords(here)
+	}
+	return true
+}
+
+// textAround gives the value that a slot is in, which may be one of a document's.
+func (o *Owners) textAround(slot Slot) string { return o.index.Words(slot.Field).parts[slot.part].text }
+
+// listsPasswords reports whether text is a bare list of generated words.
+func (o *Owners) listsPasswords(text string) bool {
+	items := strings.FieldsFunc(text, func(character rune) bool { return strings.ContainsRune(" \t\r\n,;", character) })
+	return len(items) > 1 && !slices.ContainsFunc(items, func(item string) bool { return !o.generated[item] })
+}
+
 // matchLoneWord takes a field that held one word to have held a password, whatever it has become.
 func (m *Matcher) matchLoneWord(slot Slot) (Match, bool) {
 	text := m.to.index.Words(slot.Field)
@@ -54,6 +85,8 @@ type pairing struct {
 	here, there *group
 	matches     map[int]Match
 	taken       map[int]bool
+	// someAreKnown is true once some slots have been paired by their neighbours.
+	someAreKnown bool
 }
 
 // pair goes from the best evidence to the worst: names, other neighbours, equal text, position.
@@ -67,13 +100,15 @@ func pair(here, there *group) map[int]Match {
 	}
 	p.byNeighbours(func(neighbour setting, _, _ int) bool { return isName(neighbour) })
 	p.byNeighbours(func(_ setting, here, there int) bool { return !p.namesDiffer(here, there) })
+	p.someAreKnown = len(p.matches) > 0
 	p.byText()
 	p.byPosition()
 	return p.matches
 }
 
 func (p *pairing) join(here, there int, certain bool) {
-	p.matches[here], p.taken[there] = Match{Slot: p.there.slots[there], Certain: certain}, true
+	disputed := !certain && (p.someAreKnown || p.namesDiffer(here, there))
+	p.matches[here], p.taken[there] = Match{Slot: p.there.slots[there], Certain: certain, Disputed: disputed}, true
 }
 
 func (p *pairing) isFree(here, there int) bool {

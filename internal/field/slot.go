@@ -54,7 +54,7 @@ func newSlot(p *part, index, start, end int) Slot {
 // Normal gives text as Slot.Text has it.
 func Normal(text string) string {
 	text = strings.TrimSpace(text)
-	if !strings.HasPrefix(text, "-----BEGIN ") {
+	if !isPEM(text) {
 		return text
 	}
 	lines := strings.Split(text, "\n")
@@ -63,6 +63,8 @@ func Normal(text string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+func isPEM(text string) bool { return strings.HasPrefix(text, "-----BEGIN ") }
 
 // Slots joins the words that one value fills, given by their sorted indexes, into
 // its slots. value is that value's own text, whose ends may be delimiters.
@@ -146,7 +148,7 @@ func (t *Text) find(text string) (Slot, bool) {
 			return newSlot(p, index, start, start+len(text)), true
 		}
 	}
-	if strings.HasPrefix(text, "-----BEGIN ") {
+	if isPEM(text) {
 		for _, w := range t.words {
 			if p := t.parts[w.part]; Normal(p.text[w.start:w.end]) == text {
 				return newSlot(p, w.part, w.start, w.end), true

@@ -114,7 +114,7 @@ func wordSpans(text string) [][2]int {
 }
 
 func wordEnd(text string, start int) int {
-	if strings.HasPrefix(text[start:], "-----BEGIN ") {
+	if isPEM(text[start:]) {
 		if block := pemBlock.FindString(text[start:]); block != "" {
 			return start + len(block)
 		}
@@ -148,7 +148,9 @@ func (t *Text) openDocument(index, depth int) bool {
 	p := t.parts[index]
 	documents := parseDocuments(p.text)
 	for _, document := range documents {
-		t.addNode(document, part{label: p.label, beside: p.beside, parent: index}, depth+1)
+		// A stream of documents is a list, whose items may have names.
+		beside := slices.Concat(namesIn(settingsOf(document.Content[0])), p.beside)
+		t.addNode(document, part{label: p.label, beside: beside, parent: index}, depth+1)
 	}
 	return len(documents) > 0
 }

@@ -137,6 +137,9 @@ func (x *explainer) of(change diff.Change) []Cause {
 		causes = append(causes, Cause{Kind: causeGenerated, Message: "it needs a generated value that the lock does not have"})
 	}
 	if len(causes) == 0 {
+		causes = x.secretFileCauses()
+	}
+	if len(causes) == 0 {
 		if x.lock.Edited {
 			return []Cause{x.blameEdit(lock.FileName, "edited")}
 		}

@@ -12,7 +12,8 @@ import (
 )
 
 func (x *explainer) compareSource() {
-	for name, digest := range x.loaded.Source.Files {
+	read := x.loaded.Source.Withholding(x.lock.SecretFiles())
+	for name, digest := range read.Files {
 		if x.lock.Source.Files[name] != digest {
 			x.sources = append(x.sources, name)
 		}
@@ -38,7 +39,7 @@ func (x *explainer) compareSource() {
 			}
 		}
 	}
-	for _, chart := range x.loaded.Source.Charts {
+	for _, chart := range read.Charts {
 		// A file's digest leaves out its line ends, and the chart's does not.
 		if slices.Contains(x.loaded.Source.ChartFolders, chart.Dir) && len(x.sources) == 0 && slices.ContainsFunc(x.lock.Charts, func(was inputs.Chart) bool {
 			return was.Release == chart.Release && was.Digest != chart.Digest && slices.Equal(was.Pulled, chart.Pulled)
@@ -53,6 +54,15 @@ func (x *explainer) compareSource() {
 }
 
 const mostSources = 5
+
+// secretFileCauses are for a difference that nothing else explains, since the lock has no digest to tell by.
+func (x *explainer) secretFileCauses() []Cause {
+	var causes []Cause
+	for _, name := range x.lock.SecretFiles() {
+		causes = append(causes, Cause{Kind: causeSource, Subject: name, Message: name + ", which git ignores, may have changed"})
+	}
+	return causes
+}
 
 // sourceCauses leaves out other templates when the object's own has changed.
 func (x *explainer) sourceCauses(origin rendering.Origin) []Cause {

@@ -25,8 +25,15 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 		return "", []string{warning}
 	}
 	policyFlags := repeatedPolicy(loaded, options)
-	if err := wouldStop(ctx, loaded, committed, traced, policyFlags); err != nil {
+	policy, err := secrets.Decide(loaded.Source, policyFlags, secrets.Choice{}, "")
+	if err == nil {
+		err = wouldStop(ctx, loaded, policy, committed, traced)
+	}
+	if err != nil {
 		return "", []string{"promote will stop, because " + err.Error()}
+	}
+	if !policy.WritesLike(loaded.Policy) {
+		return "", []string{otherPolicy(loaded)}
 	}
 	if given := options.Stage; given.Adopt || given.NewCluster || len(given.Regenerate) > 0 {
 		return "", nil // It would need that consent again, which only the user may give.
@@ -63,6 +70,12 @@ func otherMode(loaded *stage.Stage, fresh *pipeline.Render) string {
 		loaded.Request.Target.Destination(), stage.ModeInWords(locked.Cluster.Mode), stage.ModeInWords(now), way)
 }
 
+// otherPolicy tells of a check that would still fail after a promotion under the lock's policy.
+func otherPolicy(loaded *stage.Stage) string {
+	return fmt.Sprintf("this run's secrets policy (%s) or its recipients are not those that %s was promoted with; "+
+		"verify it as it was promoted, or promote with this run's to change that", loaded.Policy.Name, loaded.Request.Target.Destination())
+}
+
 // repeatedPolicy gives the flags that keep the lock's policy and recipients, as far as the source lets a flag do that.
 func repeatedPolicy(loaded *stage.Stage, options Options) secrets.Choice {
 	if loaded.Request.Lock == nil {
@@ -79,17 +92,13 @@ func repeatedPolicy(loaded *stage.Stage, options Options) secrets.Choice {
 	return flags
 }
 
-// wouldStop runs the guards as a promotion with these flags, and no consent, would.
-func wouldStop(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, policyFlags secrets.Choice) error {
+// wouldStop runs the guards as a promotion with this policy, and no consent, would.
+func wouldStop(ctx context.Context, loaded *stage.Stage, policy secrets.Policy, committed *output.Reader, traced *pipeline.Traced) error {
 	target := loaded.Request.Target
 	claimant := output.Claimant{Stage: target.Names.Path, Destination: target.Destination()}
 	if _, err := loaded.Request.Place.Claim(ctx, committed.Folder, claimant); err != nil {
 		return err
 	}
-	policy, err := secrets.Decide(loaded.Source, policyFlags, secrets.Choice{}, "")
-	if err != nil {
-		return err
-	}
-	_, err = Guard(loaded, policy, committed, traced)
+	_, err := Guard(loaded, policy, committed, traced)
 	return err
 }

@@ -128,11 +128,11 @@ func Verify(ctx context.Context, pass *workspace.Pass, target fleet.Target, opti
 	}
 	if driftOptions != nil {
 		// First, so that with --wait the render sees the cluster after its sync.
-		checked, err := drift.CheckFolder(ctx, pass.Workspace, target, tip.Folder, *driftOptions)
+		checked, err := drift.CheckFolder(ctx, pass.Workspace, target, tip, *driftOptions)
 		if err != nil {
 			return verified, err
 		}
-		verified.Drift = checked.Found.Shown(locked)
+		verified.Drift = checked.Found.Shown(checked.Secrets)
 	}
 	verified.Result, err = Check(ctx, pass, target, tip.Place, tip.Folder, options)
 	return verified, err

@@ -111,6 +111,9 @@ func waysToKeep(loaded *stage.Stage, refusal *generated.Refusal) []string {
 	default:
 		ways = append(ways, "  - If the manifest, the lock or the chart was changed by mistake, revert that.")
 	}
+	if refusal.Entangled {
+		ways = append(ways, "  - If these are unrelated changes, such as a removal, a rename and an addition, promote them one at a time.")
+	}
 	if !refusal.Adoptable && refusal.Drawn {
 		ways = append(ways, "  - Apply the committed Secret to the cluster first. The chart may read it back, and --adopt can take it.")
 	}

@@ -24,7 +24,7 @@ func proveSame(ctx context.Context, request stage.Request, folder *output.Folder
 	if locked == nil || locked.Format != lock.Format || locked.Edited || locked.Renderer != request.Options.Renderer {
 		return stage.Summary{}, false
 	}
-	if !filesAreAsLocked(folder) || !identityOpensFiles(locked, request.Pass.Workspace.Keyring) {
+	if len(locked.SecretFiles()) > 0 || !filesAreAsLocked(folder) || !identityOpensFiles(locked, request.Pass.Workspace.Keyring) {
 		return stage.Summary{}, false
 	}
 	request.Depth = inputs.Digests

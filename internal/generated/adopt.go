@@ -23,13 +23,18 @@ type Adoption struct {
 	unchecked bool
 }
 
-// AtRisk lists the Secrets that a new draw would go into, whose live versions Judge
+// AtRisk lists the Secrets that a password would be new to, whose live versions Judge
 // needs. With anyKind it lists the other objects too, which Adopt can use.
 func AtRisk(e Evidence, anyKind bool) []object.ID {
 	c := compare(e)
 	ids := map[object.ID]bool{}
 	for _, l := range c.unaskedDraws() {
 		if anyKind || (l.Field.InSecret() && c.isGuarded(l)) {
+			ids[l.Field.Object] = true
+		}
+	}
+	for i := range c.Landings {
+		if l := &c.Landings[i]; l.Field.InSecret() && !c.hasNewValue(l) && c.meetsCluster(l) {
 			ids[l.Field.Object] = true
 		}
 	}
@@ -79,7 +84,7 @@ func (c *comparison) liveText(part Part, drawn string) (text string, lands bool)
 		}
 		lands = true
 		match, found := c.inLive.Match(l.Slot)
-		if !found {
+		if !found || match.Disputed {
 			continue
 		}
 		if exact, undone := undo(drawn, l.Slot, match.Slot); undone {

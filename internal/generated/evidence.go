@@ -2,6 +2,7 @@ package generated
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/object"
@@ -15,6 +16,11 @@ type Evidence struct {
 	Live *field.Index
 	// ReadsBack holds the fresh objects that a chart has found in the cluster.
 	ReadsBack map[object.ID]bool
+
+	// NewCluster is true if the commit was not made for this cluster.
+	NewCluster bool
+	// SecretFields are the committed fields that the lock has as secret.
+	SecretFields []string
 
 	// Locked are the lock's values, idle ones too.
 	Locked []Value
@@ -37,6 +43,8 @@ type Use struct {
 	Matters bool
 	// Secret and SecretKey are as in Value.
 	Secret, SecretKey bool
+	// Hashed is true if a field shows a hash of the value, and not as a checksum.
+	Hashed bool
 	// Feeds are the certificates and hashes that have it among their arguments.
 	Feeds []ID
 }
@@ -62,8 +70,10 @@ type comparison struct {
 	landed map[string]bool
 	// landedIn holds the same by field, and anyWord for each field that has one.
 	landedIn map[[2]string]bool
-	// secretValues is made on first need.
-	secretValues map[string]bool
+	// These are filled on first need. spelt has an object's values as keys would spell them.
+	moved    map[string]bool
+	arrivals map[ID]arrival
+	spelt    map[*object.Object]string
 
 	owners                    *field.Owners
 	inCommit, inLive, inFresh *field.Matcher
@@ -74,8 +84,8 @@ type comparison struct {
 	byOwner map[[2]string][]claim
 	// unlocated has, by field, the recorded values whose word there is not known.
 	unlocated map[string][]ID
-	// idleAt has the idle passwords by the site of their call.
-	idleAt map[ID][]Value
+	// idleAt has the idle passwords by the site of their call, and idleLike by its kind.
+	idleAt, idleLike map[ID][]Value
 }
 
 const anyWord = "\x00"
@@ -90,7 +100,7 @@ func compare(e Evidence) *comparison {
 	c := &comparison{
 		Evidence: e, values: map[ID]Value{}, landingsOf: map[ID][]*Landing{}, landed: map[string]bool{}, befores: map[*Landing]before{},
 		byWord: map[string][]ID{}, byOwner: map[[2]string][]claim{}, unlocated: map[string][]ID{},
-		landedIn: map[[2]string]bool{}, idleAt: map[ID][]Value{},
+		landedIn: map[[2]string]bool{}, idleAt: map[ID][]Value{}, idleLike: map[ID][]Value{}, spelt: map[*object.Object]string{},
 	}
 	for i := range e.Landings {
 		landing := &e.Landings[i]
@@ -122,6 +132,7 @@ func (c *comparison) indexPlaces(value Value) {
 	isKnownPassword := func(place Place) bool { return place.Password && place.Text != "" }
 	if value.Idle && value.Class() == Password && slices.ContainsFunc(value.Places, isKnownPassword) {
 		c.idleAt[value.site()] = append(c.idleAt[value.site()], value)
+		c.idleLike[value.kind()] = append(c.idleLike[value.kind()], value)
 	}
 	for _, place := range value.Places {
 		lasting := field.Parse(place.Field).Lasting()
@@ -146,10 +157,12 @@ func (l *Landing) ids() []ID {
 	return ids
 }
 
-// isPassword reports whether a word depends on a secret generated value.
+// isPassword reports whether a word depends on a secret generated value. A time is none, unless it is hashed into one.
 func (c *comparison) isPassword(l *Landing) bool {
 	return slices.ContainsFunc(l.From, func(part Part) bool {
-		return part.PrivateKey || (part.Class() == Password && c.Uses[part.ID].Secret)
+		use := c.Uses[part.ID]
+		isRandom := part.Class() == Password || (part.Class() == Time && use.Hashed)
+		return part.PrivateKey || (isRandom && use.Secret)
 	})
 }
 
@@ -167,8 +180,12 @@ type before struct {
 	same bool
 	// certain is false where only a position suggests that the place is the same.
 	certain bool
+	// disputed is as in field.Match.
+	disputed bool
 	// text is empty if the lock does not show it.
 	text string
+	// renumbered is true if the place was another item's, so that nothing stood there for this one.
+	renumbered bool
 }
 
 func (b before) differs() bool { return b.found && !b.same }
@@ -179,7 +196,7 @@ func (c *comparison) before(l *Landing) before {
 	if done {
 		return known
 	}
-	if known = c.beforeInCommit(l); !known.found {
+	if known = c.beforeInCommit(l); !known.found && !known.renumbered {
 		known = c.beforeInLock(l)
 	}
 	c.befores[l] = known
@@ -191,11 +208,23 @@ func (c *comparison) beforeInCommit(l *Landing) before {
 	if !found {
 		return before{}
 	}
-	same := match.Holds(l.Text)
-	if !same && !match.Certain && c.Fresh.Holds(l.Field, match.Text) {
+	switch {
+	case c.inCommit.Keeps(l.Slot, match) && !c.wasLonger(l):
+		return before{found: true, same: true, certain: match.Certain, disputed: match.Disputed, text: match.Text}
+	case c.wasAnotherItems(l, match.Text):
+		return before{renumbered: true}
+	case !match.Certain && !match.Holds(l.Text) && c.Fresh.Holds(l.Field, match.Text):
 		return before{} // That word has only moved.
 	}
-	return before{found: true, same: same, certain: match.Certain, text: match.Text}
+	return before{found: true, certain: match.Certain, text: match.Text}
+}
+
+// wasLonger reports whether a word is what is left of its value's earlier one, which had a delimiter in it.
+func (c *comparison) wasLonger(l *Landing) bool {
+	isCutFrom := func(place Place) bool { return place.Field == l.Field.String() && strings.Contains(place.Text, l.Text) }
+	return len(c.byWord[l.Text]) == 0 && slices.ContainsFunc(l.ids(), func(id ID) bool {
+		return slices.ContainsFunc(c.values[id].Places, isCutFrom)
+	})
 }
 
 func (c *comparison) beforeInLock(l *Landing) before {

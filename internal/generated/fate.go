@@ -1,11 +1,11 @@
 package generated
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/field"
-	"github.com/rendergate/rendergate/internal/object"
 )
 
 // fate is what has become of one place of a recorded value.
@@ -18,7 +18,7 @@ const (
 	stayed
 	// gaveWay: the source or the cluster supplies another word.
 	gaveWay
-	// left: the place is gone, and so is the word.
+	// left: the place is gone, and the word is not known to have moved.
 	left
 )
 
@@ -38,24 +38,24 @@ func (c *comparison) fates() map[ID][]fate {
 			if taken[[2]string{id.Lasting(), place.Text}] {
 				fates[value.ID] = append(fates[value.ID], filled)
 			} else {
-				fates[value.ID] = append(fates[value.ID], c.fateOf(value.ID, id, place))
+				fates[value.ID] = append(fates[value.ID], c.fateOf(value, id, place))
 			}
 		}
 	}
 	return fates
 }
 
-func (c *comparison) fateOf(value ID, id field.ID, place Place) fate {
+func (c *comparison) fateOf(value Value, id field.ID, place Place) fate {
 	now, present := c.Fresh.Text(id)
 	was, committed := c.Committed.Text(id)
 	switch {
-	case place.Text == "" && c.landsIn(value, id), c.landedIn[[2]string{id.Lasting(), place.Text}]:
+	case place.Text == "" && c.landsIn(value.ID, id), c.landedIn[[2]string{id.Lasting(), place.Text}]:
 		return filled
 	case c.Fresh.Holds(id, place.Text), place.Text == "" && present && committed && now == was:
 		return stayed
 	case present && !place.Idle && c.isSupplied(id, place):
 		return gaveWay
-	case c.landed[place.Text]:
+	case c.landed[place.Text] && c.hasMoved(place.Text) && place.Idle == value.Idle && c.arrivalOf(value.ID) != unsureOwner:
 		return filled
 	}
 	return left
@@ -74,16 +74,35 @@ func (c *comparison) isSupplied(id field.ID, place Place) bool {
 // departure is a password that the render no longer has.
 type departure struct {
 	field field.ID
+	// words are those in the field's name.
+	words []string
 	// release is empty for a Secret value of which no lock knows.
 	release string
+	// wasSecret is true if such a value was no part of the source, as when a chart read it back.
+	wasSecret bool
+	// mayBePassword is false if it is plainly some other setting.
+	mayBePassword bool
 }
 
 // mayGiveWayTo reports whether a new password could be meant to take this one's place.
 func (d departure) mayGiveWayTo(l *Landing) bool {
-	if d.release != "" {
-		return slices.ContainsFunc(l.From, func(part Part) bool { return part.Release == d.release })
+	if d.release == "" {
+		inItsSecret := d.mayBePassword && l.Field.Object == d.field.Object
+		return l.Field.InSecret() && (d.wasSecret || inItsSecret || l.Field.Path == d.field.Path)
 	}
-	return l.Field.InSecret() && (l.Field.Object == d.field.Object || l.Field.Path == d.field.Path)
+	inRelease := slices.ContainsFunc(l.From, func(part Part) bool { return part.Release == d.release })
+	return inRelease || l.Field.Object.String() == d.field.Object.String() // The release may have been renamed.
+}
+
+// likeliestFor gives the departure that a new password could take the place of, and is most like.
+func likeliestFor(l *Landing, left []departure) (likeliest departure, found bool) {
+	mostAlike, words := -1, nameWords([]string{l.Field.String()})
+	for _, gone := range left {
+		if alike := wordsInCommon(gone.words, words); alike > mostAlike && gone.mayGiveWayTo(l) {
+			likeliest, mostAlike = gone, alike
+		}
+	}
+	return likeliest, mostAlike >= 0
 }
 
 // left lists the recorded passwords that leave in this render, and the other Secret values that do.
@@ -91,12 +110,16 @@ func (c *comparison) left(fates map[ID][]fate) []departure {
 	var all []departure
 	for _, value := range c.Values {
 		for i, place := range value.Places {
-			if fates[value.ID][i] == left && place.Password && !place.Idle && !c.freshSecretValues()[place.Text] {
+			if fates[value.ID][i] == left && place.Password && !place.Idle && !c.hasMoved(place.Text) {
 				all = append(all, departure{field: field.Parse(place.Field), release: value.Release})
 			}
 		}
 	}
-	return append(all, c.unrecordedDepartures()...)
+	all = append(all, c.unrecordedDepartures()...)
+	for i := range all {
+		all[i].words = nameWords([]string{all[i].field.String()})
+	}
+	return all
 }
 
 func (c *comparison) unrecordedDepartures() []departure {
@@ -106,37 +129,34 @@ func (c *comparison) unrecordedDepartures() []departure {
 			recorded[field.Parse(place.Field).Lasting()] = true
 		}
 	}
+	wasSecret := map[string]bool{}
+	for _, text := range c.SecretFields {
+		wasSecret[text] = true
+	}
 	var all []departure
-	for _, o := range c.Committed.Objects() {
-		if !o.IsSecret() {
+	for id, text := range secretValues(c.Committed) {
+		if _, kept := c.Fresh.Text(id); kept || recorded[id.Lasting()] || c.hasMoved(text) {
 			continue
 		}
-		texts := c.Committed.Texts(o.ID)
-		for _, path := range slices.Sorted(maps.Keys(texts)) {
-			id, text := field.ID{Object: o.ID, Path: path}, field.Normal(texts[path])
-			if _, kept := c.Fresh.Text(id); kept || !id.InSecret() || recorded[id.Lasting()] {
-				continue
-			}
-			if text != "" && !c.freshSecretValues()[text] {
-				all = append(all, departure{field: id})
-			}
-		}
+		all = append(all, departure{field: id, wasSecret: wasSecret[id.String()], mayBePassword: field.MayBePassword(id.Path, text)})
 	}
 	return all
 }
 
-// freshSecretValues holds what the render's Secrets hold, wherever it is from.
-func (c *comparison) freshSecretValues() map[string]bool {
-	if c.secretValues != nil {
-		return c.secretValues
-	}
-	c.secretValues = map[string]bool{}
-	for _, o := range c.Fresh.Objects() {
-		if o.IsSecret() {
-			for _, text := range object.SecretData(o.Fields()) {
-				c.secretValues[field.Normal(text)] = text != ""
+// secretValues gives the values of the Secrets that are not blank, in order.
+func secretValues(index *field.Index) iter.Seq2[field.ID, string] {
+	return func(yield func(field.ID, string) bool) {
+		for _, o := range index.Objects() {
+			if !o.IsSecret() {
+				continue
+			}
+			texts := index.Texts(o.ID)
+			for _, path := range slices.Sorted(maps.Keys(texts)) {
+				id, text := field.ID{Object: o.ID, Path: path}, field.Normal(texts[path])
+				if id.InSecret() && text != "" && !yield(id, text) {
+					return
+				}
 			}
 		}
 	}
-	return c.secretValues
 }

@@ -79,7 +79,7 @@ func (c *comparison) followUnseen(call ID, moves map[ID]ID) {
 	if use := c.Uses[call]; use.State != New || !use.Matters || len(c.landingsOf[call]) > 0 {
 		return
 	}
-	if slices.ContainsFunc(c.Regenerated, func(old Value) bool { return old.call() == call.call() }) {
+	if c.wasRegenerated(call) {
 		return
 	}
 	taken := slices.Collect(maps.Values(moves))
@@ -101,13 +101,8 @@ func (c *comparison) followUnseen(call ID, moves map[ID]ID) {
 func (c *comparison) idleForOthers() map[ID]bool {
 	vacated := map[ID]bool{}
 	for _, value := range c.Values {
-		landings := c.landingsOf[value.ID]
 		isLocated := slices.ContainsFunc(value.Places, func(place Place) bool { return place.Password && place.Text != "" })
-		if !value.Idle || !value.isPositional() || !isLocated || len(landings) == 0 {
-			continue
-		}
-		mayBeItsOwn := func(l *Landing) bool { return c.before(l).found || c.owners.IsBare(l.Slot) }
-		if !slices.ContainsFunc(landings, mayBeItsOwn) {
+		if value.Idle && isLocated && c.arrivalOf(value.ID) == otherItem {
 			vacated[value.ID] = true
 		}
 	}

@@ -142,18 +142,20 @@ func list(values []Value, show ShowField) string {
 
 // consent holds the new values that --regenerate allows to replace something.
 type consent struct {
-	values   map[ID]bool
+	values map[ID]bool
+	// words are those of the regenerated values, whose places any other may take.
+	words    map[string]bool
 	warnings []string
 }
 
 // findConsent goes by what a new value takes the place of, and by what it is called itself.
 func (c *comparison) findConsent() (consent, error) {
-	given := consent{values: map[ID]bool{}}
-	regeneratedCalls, regeneratedWords := map[ID]bool{}, map[string]bool{}
+	given := consent{values: map[ID]bool{}, words: map[string]bool{}}
+	regeneratedCalls := map[ID]bool{}
 	for _, old := range c.Regenerated {
 		regeneratedCalls[old.call()] = true
 		for _, place := range old.Places {
-			regeneratedWords[place.Text] = place.Text != ""
+			given.words[place.Text] = place.Text != ""
 		}
 	}
 	var drawn []Value
@@ -162,7 +164,7 @@ func (c *comparison) findConsent() (consent, error) {
 			continue
 		}
 		drawn = append(drawn, c.asTraced(value))
-		takesPlace := slices.ContainsFunc(c.landingsOf[value.ID], func(l *Landing) bool { return regeneratedWords[c.before(l).text] })
+		takesPlace := slices.ContainsFunc(c.landingsOf[value.ID], func(l *Landing) bool { return given.words[c.before(l).text] })
 		given.values[value.ID] = takesPlace || regeneratedCalls[value.call()]
 	}
 	for _, name := range c.Regenerate {

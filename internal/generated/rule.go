@@ -35,6 +35,8 @@ type Refusal struct {
 	Regenerate []string
 	// Drawn is true if a new draw is to blame, and Adoptable if the cluster holds the field that it would go into.
 	Drawn, Adoptable bool
+	// Entangled is true if two changes look like a replacement only because they come together.
+	Entangled bool
 }
 
 type judge struct {
@@ -82,12 +84,14 @@ func (j *judge) checkCommitted(l *Landing) (entered bool) {
 	was := j.before(l)
 	if j.isInherited(l) {
 		j.refuse(&j.refusal.Committed, j.Show(l.Field)+": one item's password would pass to another", l, j.causes(l))
+		j.refusal.Entangled = true
 		return false
 	}
+	j.warnIfUnsure(l)
 	isKnown := was.same || len(j.byWord[l.Text]) > 0 || j.Committed.Holds(l.Field, l.Text)
 	mayReplace := !isKnown && j.isGuarded(l) && (j.displacesCommitted(l) || j.changesIdlePassword(l))
 	if !was.differs() && !mayReplace {
-		j.warnIfBare(l, isKnown)
+		j.warnIfBare(l)
 		return !isKnown && j.isPassword(l)
 	}
 	reason, unexcused := j.reasonToReplace(l)
@@ -104,73 +108,62 @@ func (j *judge) checkCommitted(l *Landing) (entered bool) {
 
 // displacesCommitted is the cautious answer for a new draw in a field whose form has changed.
 func (j *judge) displacesCommitted(l *Landing) bool {
-	return j.hasNewValue(l) && j.inCommit.Displaces(l.Slot)
+	return j.hasNewValue(l) && !j.before(l).renumbered && j.inCommit.Displaces(l.Slot)
 }
 
 // changesIdlePassword reports whether an idle password comes back, somewhere else, as another word.
 func (j *judge) changesIdlePassword(l *Landing) bool {
 	return j.isPassword(l) && slices.ContainsFunc(l.ids(), func(id ID) bool {
-		return slices.ContainsFunc(j.idleAt[id.site()], func(idle Value) bool {
+		// A position in a list is any item's.
+		return !id.isPositional() && slices.ContainsFunc(j.idleAt[id.site()], func(idle Value) bool {
 			isBack := slices.ContainsFunc(idle.Places, func(place Place) bool { return j.landed[place.Text] })
-			isItsCall := idle.ID == id || (j.Uses[id].State != Recorded && !j.Uses[idle.ID].Matters)
-			return isItsCall && !isBack
+			isRedrawn := j.Uses[id].State != Recorded && !j.Uses[idle.ID].Matters && idle.Signature() != id.Signature()
+			return (idle.ID == id || isRedrawn) && !isBack
 		})
 	})
 }
 
-// isInherited reports whether a password that is kept by its position in a list has
-// come to another owner. For a whole Secret that looks like a rename, unless other items stayed.
+// isInherited reports whether a recorded password has come to another owner, in its field or in another.
 func (j *judge) isInherited(l *Landing) bool {
 	if was := j.before(l); (was.found && was.certain) || !j.isPassword(l) || j.owners.IsBare(l.Slot) {
 		return false
 	}
-	for _, id := range l.ids() {
-		if !id.isPositional() || j.Uses[id].State != Recorded || j.isInPlace(id) {
-			continue
+	return slices.ContainsFunc(l.ids(), func(id ID) bool {
+		if arrival := j.arrivalOf(id); arrival == otherItem || arrival == otherOwner {
+			return true
 		}
-		for _, place := range j.values[id].Places {
-			inSameField := field.Parse(place.Field).Lasting() == l.Field.Lasting()
-			otherOwner := inSameField && place.Owner != j.owners.Owner(l.Slot) && j.othersKeepTheirOwners(id, l)
-			if place.Text == l.Text && !place.Idle && (otherOwner || (!inSameField && j.siblingIsInPlace(id))) {
-				return true
-			}
-		}
-	}
-	return false
+		// Where every item has changed, as when a host is renamed in all, nothing says that this one is another.
+		return j.hasOtherNeighbours(id, l) && (j.siblingIsInPlace(id) || j.before(l).disputed)
+	})
 }
 
-// othersKeepTheirOwners is false where every item of a list has changed, as when a key is renamed in all.
-func (j *judge) othersKeepTheirOwners(id ID, l *Landing) bool {
-	return j.siblingIsInPlace(id) || j.before(l).found
+// hasOtherNeighbours reports whether a password that is kept by its position in a list is in its field, among other settings.
+func (j *judge) hasOtherNeighbours(id ID, l *Landing) bool {
+	if !id.isPositional() || j.Uses[id].State != Recorded || j.isInPlace(id) {
+		return false
+	}
+	wasAnothers := func(place Place) bool {
+		inSameField := field.Parse(place.Field).Lasting() == l.Field.Lasting()
+		return inSameField && !place.Idle && place.Text == l.Text && place.Owner != j.owners.Owner(l.Slot)
+	}
+	return slices.ContainsFunc(j.values[id].Places, wasAnothers)
 }
 
 func (j *judge) siblingIsInPlace(id ID) bool {
 	return slices.ContainsFunc(j.Values, func(other Value) bool {
-		return other.ID != id && other.WithoutItems() == id.WithoutItems() && j.isInPlace(other.ID)
+		return other.ID != id && other.family() == id.family() && j.isInPlace(other.ID)
 	})
 }
 
-func (j *judge) warnIfBare(l *Landing, isKnown bool) {
-	_, committed := j.Committed.Text(l.Field)
-	inList := committed || len(j.Committed.Similar(l.Field)) > 0
-	if !isKnown && inList && j.isPassword(l) && j.owners.IsBare(l.Slot) {
-		j.warnings = append(j.warnings, j.Show(l.Field)+" has a new item, and the owners of its passwords cannot be told apart; "+
-			"check that each still has its own, or give the items names")
-	}
-}
-
 // checkLive stops a new draw from replacing what the cluster holds, unless that is the committed value.
+// A recorded password that does so gets a warning, since it is in use too.
 func (j *judge) checkLive(l *Landing) {
-	live, present := j.Live.Text(l.Field)
-	if !present || !l.Field.InSecret() || !j.hasNewValue(l) || !j.isGuarded(l) {
+	if !j.replacesLive(l) {
 		return
 	}
-	if committed, present := j.Committed.Text(l.Field); present && committed == live {
-		return
-	}
-	match, found := j.inLive.Match(l.Slot)
-	isReplaced := found && !match.Holds(l.Text) && match.Text != j.before(l).text
-	if !isReplaced && (found || !j.inLive.Displaces(l.Slot)) {
+	if !j.hasNewValue(l) {
+		j.warnings = append(j.warnings, "the cluster has another password in "+j.Show(l.Field)+", which the sync will replace with the lock's; "+
+			"to keep the live one, give it to the chart through its values or its existing-secret setting")
 		return
 	}
 	unexcused := slices.DeleteFunc(j.causes(l), func(id ID) bool {
@@ -182,16 +175,38 @@ func (j *judge) checkLive(l *Landing) {
 	}
 }
 
+func (j *judge) replacesLive(l *Landing) bool {
+	live, present := j.Live.Text(l.Field)
+	if !present || !l.Field.InSecret() || !j.isGuarded(l) {
+		return false
+	}
+	if !j.hasNewValue(l) && !j.meetsCluster(l) {
+		return false
+	}
+	if committed, present := j.Committed.Text(l.Field); present && committed == live {
+		return false
+	}
+	match, found := j.inLive.Match(l.Slot)
+	if !found {
+		return j.inLive.Displaces(l.Slot)
+	}
+	isCommitted := match.Text == j.before(l).text && !j.before(l).same
+	return !j.inLive.Keeps(l.Slot, match) && !isCommitted
+}
+
 // checkLeft stops a password from leaving just as a new one enters. Whatever was
 // set up with the old one would be locked out.
 func (j *judge) checkLeft(left []departure, entered []*Landing) {
 	for _, l := range entered {
-		at := slices.IndexFunc(left, func(gone departure) bool { return gone.mayGiveWayTo(l) })
-		if at < 0 {
+		gone, found := likeliestFor(l, left)
+		if !found {
+			j.warnIfIdleIsAlike(l)
 			continue
 		}
-		old, now := j.Show(left[at].field), j.Show(l.Field)
-		switch reason, unexcused := j.reasonToReplace(l); {
+		old, now := j.Show(gone.field), j.Show(l.Field)
+		reason, unexcused := j.reasonToReplace(l)
+		j.refusal.Entangled = j.refusal.Entangled || len(unexcused) > 0
+		switch {
 		case len(unexcused) == 0:
 			j.replaced = append(j.replaced, old+" gave way to "+now+", with a new value: "+reason)
 		case old == now:
@@ -217,6 +232,12 @@ func (c *comparison) hasNewValue(l *Landing) bool {
 	return slices.ContainsFunc(l.From, func(part Part) bool { return c.Uses[part.ID].State != Recorded })
 }
 
+// meetsCluster reports whether a password is in a field, or goes to a cluster, that no commit has given it to.
+func (c *comparison) meetsCluster(l *Landing) bool {
+	_, committed := c.Committed.Text(l.Field)
+	return c.isPassword(l) && (c.NewCluster || !committed)
+}
+
 // causes are the values that account for a changed word: its new ones, else all.
 func (c *comparison) causes(l *Landing) []ID {
 	if !c.hasNewValue(l) {
@@ -225,8 +246,23 @@ func (c *comparison) causes(l *Landing) []ID {
 	return slices.DeleteFunc(l.ids(), func(id ID) bool { return c.Uses[id].State == Recorded })
 }
 
+// displacedBy gives the values whose word another recorded one would take the place of.
+func (c *comparison) displacedBy(l *Landing) []ID {
+	was := c.before(l)
+	if !was.differs() || c.hasNewValue(l) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.byWord[was.text]), func(id ID) bool { return slices.Contains(l.ids(), id) })
+}
+
 // reasonToReplace says why a word may replace a password, and lists the causes that may not.
 func (j *judge) reasonToReplace(l *Landing) (reason string, unexcused []ID) {
+	if displaced := j.displacedBy(l); len(displaced) > 0 {
+		return "", displaced
+	}
+	if was := j.before(l); !j.hasNewValue(l) && was.differs() && j.consent.words[was.text] {
+		return askedFor, nil
+	}
 	for _, id := range j.causes(l) {
 		if excuse := j.excuse(id, l); excuse == "" {
 			unexcused = append(unexcused, id)
@@ -285,6 +321,6 @@ func (j *judge) reportTheRest(fates map[ID][]fate) {
 	}
 }
 
-func (j *judge) wasRegenerated(id ID) bool {
-	return slices.ContainsFunc(j.Regenerated, func(old Value) bool { return old.call() == id.call() })
+func (c *comparison) wasRegenerated(id ID) bool {
+	return slices.ContainsFunc(c.Regenerated, func(old Value) bool { return old.call() == id.call() })
 }

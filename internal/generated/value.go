@@ -82,6 +82,9 @@ func (id ID) site() ID {
 	return ID{Release: id.Release, Key: id.Key[:strings.LastIndexByte(id.Key, '/')+1]}
 }
 
+// kind is the ID without its site, which stays when a call is moved or renamed.
+func (id ID) kind() ID { return ID{Release: id.Release, Key: id.Signature()} }
+
 var templateName = regexp.MustCompile(`^.*?\.(?:yaml|yml|tpl|json)/`)
 
 // labels is the key without its template, which stays when a file is moved.

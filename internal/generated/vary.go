@@ -49,18 +49,24 @@ func (r *Replay) inputLength(id ID) int {
 	return len(input)
 }
 
-var pemBlock = regexp.MustCompile(`(?s)(-----BEGIN [^-]*-----\r?\n).*?-----END [^-]*-----`)
+var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([^-]*)-----\r?\n(.*?)-----END [^-]*-----`)
 
 // Scramble changes text while keeping what a chart is likely to check: its
-// length, and which characters are digits, hex, letters or punctuation. PEM
-// stays valid, by gaining a header that parsers skip.
+// length, and which characters are digits, hex, letters or punctuation. A PEM block
+// keeps its first and last lines. One that a chart could parse stays valid, by
+// gaining a header that parsers skip.
 func Scramble(text string) string {
 	var scrambled strings.Builder
 	done := 0
 	for _, block := range pemBlock.FindAllStringSubmatchIndex(text, -1) {
-		start, body, end := block[0], block[3], block[1]
-		scrambled.WriteString(shift(text[done:start]) + text[start:body] + "Probe:1\n" + text[body:end])
-		done = end
+		kind, body := text[block[2]:block[3]], text[block[4]:block[5]]
+		if kind == "CERTIFICATE" || strings.HasSuffix(kind, "PRIVATE KEY") {
+			body = "Probe:1\n" + body
+		} else {
+			body = shift(body)
+		}
+		scrambled.WriteString(shift(text[done:block[0]]) + text[block[0]:block[4]] + body + text[block[5]:block[1]])
+		done = block[1]
 	}
 	scrambled.WriteString(shift(text[done:]))
 	if scrambled.String() == text && text != "" {

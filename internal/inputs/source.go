@@ -24,7 +24,7 @@ type Request struct {
 	Depth Depth
 	// Preview lets an offline render go without a valuesFrom that it would need.
 	Preview bool
-	// Replaced holds other contents for some files, by path from the root. A chart's files are not affected.
+	// Replaced holds other contents for some files, by path from the root. In a chart, only .Files is affected.
 	Replaced map[string][]byte
 }
 

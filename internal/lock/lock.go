@@ -123,8 +123,22 @@ func (l *Lock) Pins() []inputs.Pulled {
 	return pins
 }
 
-// HasSource reports whether the lock was made from exactly these files, remote bases and charts.
+// SecretFiles lists the source files of which the lock has no digest.
+func (l *Lock) SecretFiles() []string {
+	var names []string
+	for name, digest := range l.Source.Files {
+		if digest == inputs.Withheld {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// HasSource reports whether the lock was made from exactly these files, remote bases and
+// charts. It cannot tell whether the content of its SecretFiles is the same.
 func (l *Lock) HasSource(source inputs.Source) bool {
+	source = source.Withholding(l.SecretFiles())
 	return maps.Equal(l.Source.Files, source.Files) && maps.Equal(l.Source.Links, source.Links) && slices.Equal(l.Source.Remotes, source.Remotes) &&
 		slices.EqualFunc(l.Charts, source.Charts, func(a, b inputs.Chart) bool { return reflect.DeepEqual(a, b) })
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/generated"
@@ -20,7 +21,10 @@ func usesOf(replay *generated.Replay, traces secrets.Traces, findings secrets.Fi
 	for _, traced := range traces.Generated {
 		id, both := traced.Value.ID, traced.Text.With(traced.Key)
 		finding := findings.Values[id]
-		uses[id] = generated.Use{State: replay.State(id), Matters: both.Matters, Secret: finding.Secret, SecretKey: finding.SecretKey, Feeds: both.Feeds}
+		uses[id] = generated.Use{
+			State: replay.State(id), Matters: both.Matters, Feeds: both.Feeds,
+			Secret: finding.Secret, SecretKey: finding.SecretKey, Hashed: showsHash(finding.Words, traces.Checksums),
+		}
 	}
 	// A CA that is in no manifest still matters if it signs a certificate that is.
 	for spreading := true; spreading; {
@@ -33,6 +37,14 @@ func usesOf(replay *generated.Replay, traces secrets.Traces, findings secrets.Fi
 		}
 	}
 	return uses
+}
+
+// showsHash reports whether some word is a telling part of a hash, or varies in one.
+func showsHash(words []secrets.Word, hashes []string) bool {
+	isOfHash := func(text string) bool {
+		return len(text) >= telling && slices.ContainsFunc(hashes, func(hash string) bool { return strings.Contains(hash, text) })
+	}
+	return slices.ContainsFunc(words, func(word secrets.Word) bool { return isOfHash(word.Text) || isOfHash(word.Varying) })
 }
 
 // landingsOf joins each value's words into slots, and the values that share a slot into one landing.

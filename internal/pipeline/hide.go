@@ -70,7 +70,7 @@ func possibleSecrets(failed *Render, scramble func(string) string) []variation {
 	}
 	for i, set := range failed.in.Sets {
 		if len(set.Value) > len("false") {
-			variations = append(variations, varySet(i, set))
+			variations = append(variations, varySet(i, set, scramble))
 		}
 	}
 	for _, value := range failed.in.Replay.Drawn() {

@@ -21,7 +21,8 @@ type History struct {
 	// Regenerate is --regenerate, and Regenerated are the locked values that the render was made without.
 	Regenerate  []string
 	Regenerated []generated.Value
-	Adopt       bool
+	// Adopt and NewCluster are the flags.
+	Adopt, NewCluster bool
 	// OnlyShownKeys is true if the lock may hold only those private keys that a manifest shows.
 	OnlyShownKeys bool
 	// SecretFields are the committed fields that are known to be secret.
@@ -95,6 +96,7 @@ func (k *keeper) examine(ctx context.Context, render *Render) (traced *Traced, k
 	findings := secrets.Classify(traces)
 	evidence := generated.Evidence{
 		Committed: field.NewIndex(committed), Fresh: traces.Fresh, Live: field.NewIndex(nil), ReadsBack: readsBack(render),
+		NewCluster: k.history.NewCluster, SecretFields: k.history.SecretFields,
 		Locked: k.history.Locked, Regenerate: k.history.Regenerate, Regenerated: k.history.Regenerated,
 		Values: render.Replay().All(), Uses: usesOf(render.Replay(), traces, findings), Landings: landingsOf(traces, findings),
 		Show: secrets.NewMaterial(k.history.SecretFields, findings.List()).Show,

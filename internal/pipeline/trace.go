@@ -197,6 +197,10 @@ func (t *tracer) search(text string) secrets.Trace {
 	return trace
 }
 
+func (t *tracer) warnOfSearch(what string) {
+	t.warnings = append(t.warnings, "a chart fails on any other value for "+what+", so that value was only searched for, and a transformed copy would be missed")
+}
+
 // wordsShowing gives the words of a field that are part of text, else the whole field.
 func (t *tracer) wordsShowing(id field.ID, text string) []secrets.Word {
 	var words []secrets.Word

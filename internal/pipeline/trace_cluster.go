@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -132,7 +131,7 @@ func (s secretTracer) traceChecked(ctx context.Context, value liveValue) []secre
 		gentle := s.follow(ctx, []variation{data.part(i, parts[i], scrambleEnd)}, allEffects)[0]
 		if gentle.failed {
 			gentle.Trace = gentle.With(s.tracer.search(parts[i]))
-			s.tracer.warnOfSearch(value, len(parts) > 1)
+			s.tracer.warnOfSearch(value.name(len(parts) > 1))
 		}
 		if len(parts[i]) >= secrets.ShortestSought { // Else it is a switch, which decides whether the objects are there.
 			gentle.Words = append(gentle.Words, s.tracer.contentsOf(gentle.vanished)...)
@@ -142,13 +141,12 @@ func (s secretTracer) traceChecked(ctx context.Context, value liveValue) []secre
 	return traces
 }
 
-func (t *tracer) warnOfSearch(value liveValue, isPart bool) {
-	what := "key " + value.key
+func (v liveValue) name(isPart bool) string {
+	name := "key " + v.key + " of " + v.secret.String()
 	if isPart {
-		what = "a part of " + what
+		return "a part of " + name
 	}
-	t.warnings = append(t.warnings, fmt.Sprintf("a chart fails on any other value for %s of %s, "+
-		"so that value was only searched for, and a transformed copy would be missed", what, value.secret))
+	return name
 }
 
 // traceKeys finds copies of the keys of documents. It goes one level at a time,

@@ -12,8 +12,10 @@ import (
 
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/kustomization"
+	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -49,22 +51,40 @@ func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secret
 	for _, file := range files {
 		data := file.datum()
 		if file.Use == inputs.InChart {
-			// A chart's files are not ours to vary.
+			// A probe changes what .Files gives, but no template and no default values.
 			for _, text := range append(data.parts(), file.Text) {
 				traces = append(traces, t.searchIgnored(file, text))
 			}
-			continue
+			traces = append(traces, t.secretsMadeBy(file))
 		}
 		whole := t.follow(ctx, []variation{data.whole()})[0]
 		// All of a Secret's input is secret. Of another file, only the values that reach a Secret are.
 		onlyInSecrets := !slices.ContainsFunc(whole.Shown(), func(word secrets.Word) bool { return !word.Field.InSecret() })
 		if !whole.isDisrupted() && (file.Use == inputs.ForSecret || onlyInSecrets || !whole.InSecret) {
-			traces = append(traces, secrets.DataTrace{What: file.what(), OfSecret: file.Use == inputs.ForSecret, Trace: whole.Trace})
+			traces = append(traces, secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: whole.Trace})
 			continue
 		}
 		traces = append(traces, t.traceIgnoredParts(ctx, file)...)
 	}
 	return traces
+}
+
+// secretsMadeBy gives the data of the Secrets whose template is the file.
+func (t *tracer) secretsMadeBy(file IgnoredFile) secrets.DataTrace {
+	trace := secrets.DataTrace{What: file.what(), File: file.Name}
+	for _, o := range t.real.render.Objects {
+		template := t.real.render.Origins[o.ID].Template
+		inChart := template[max(0, strings.LastIndex(template, "/templates/")):]
+		if !o.IsSecret() || sops.IsEncrypted(o) || inChart == "" || !strings.HasSuffix(file.Name, inChart) {
+			continue
+		}
+		for _, word := range t.contentsOf([]*object.Object{o}) {
+			if word.Field.InSecret() {
+				trace.Trace.Words, trace.Trace.InSecret = append(trace.Trace.Words, word), true
+			}
+		}
+	}
+	return trace
 }
 
 func (t *tracer) traceIgnoredParts(ctx context.Context, file IgnoredFile) []secrets.DataTrace {
@@ -76,7 +96,7 @@ func (t *tracer) traceIgnoredParts(ctx context.Context, file IgnoredFile) []secr
 	}
 	var traces []secrets.DataTrace
 	for i, found := range t.follow(ctx, variations) {
-		traces = append(traces, secrets.DataTrace{What: file.what(), OfSecret: file.Use == inputs.ForSecret, Trace: found.Trace})
+		traces = append(traces, secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: found.Trace})
 		if found.isDisrupted() {
 			traces = append(traces, t.searchIgnored(file, parts[i]))
 		}
@@ -89,7 +109,7 @@ func (t *tracer) searchIgnored(file IgnoredFile, text string) secrets.DataTrace 
 	if len(text) < secrets.ShortestSought {
 		return secrets.DataTrace{}
 	}
-	return secrets.DataTrace{What: file.what(), OfSecret: file.Use == inputs.ForSecret, Trace: t.search(text)}
+	return secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: t.search(text)}
 }
 
 var settingLine = regexp.MustCompile(`^\s*[\w.-]+=`)

@@ -16,8 +16,11 @@ func (t *tracer) traceSets(ctx context.Context, secretSets []inputs.Set) []secre
 	for i, set := range t.real.render.in.Sets {
 		traced := secrets.SetTrace{Set: set, WasSecret: slices.ContainsFunc(secretSets, set.Same)}
 		isSwitch := set.Value == "" || (!set.AsString && slices.Contains([]string{"true", "false", "null"}, strings.ToLower(set.Value)))
-		if traced.WasSecret || (hasSecret && !isSwitch) {
+		replacesSecret := slices.ContainsFunc(secretSets, func(other inputs.Set) bool { return other.Target() == set.Target() })
+		if traced.WasSecret || ((hasSecret || replacesSecret) && !isSwitch) {
 			traced.Trace = t.traceSet(ctx, i, set)
+			// A password may be rotated while the feature that uses it is off.
+			traced.WasSecret = traced.WasSecret || (replacesSecret && !traced.Trace.Matters)
 		}
 		if set.After != "" && !traced.Trace.Matters {
 			// Whether it sets anything tells a second key from the tail of a password.
@@ -29,10 +32,11 @@ func (t *tracer) traceSets(ctx context.Context, secretSets []inputs.Set) []secre
 }
 
 func (t *tracer) traceSet(ctx context.Context, index int, set inputs.Set) secrets.Trace {
-	// A schema may refuse another value, and then leaving it out shows the same.
-	for _, v := range []variation{varySet(index, set), leaveOutSet(index)} {
+	// A chart may refuse another value. Leaving it out, or changing only its end, shows the same.
+	failed := false
+	for _, v := range []variation{varySet(index, set, scramble), leaveOutSet(index), varySet(index, set, scrambleEnd)} {
 		found := t.follow(ctx, []variation{v})[0]
-		if found.failed || slices.ContainsFunc(found.vanished, (*object.Object).IsSecret) {
+		if failed = found.failed; failed || slices.ContainsFunc(found.vanished, (*object.Object).IsSecret) {
 			continue
 		}
 		if len(found.Questions) > 0 {
@@ -43,5 +47,8 @@ func (t *tracer) traceSet(ctx context.Context, index int, set inputs.Set) secret
 	}
 	seen := t.search(set.Value)
 	seen.Matters = true
+	if failed && !seen.InSecret && len(set.Value) >= secrets.ShortestSought {
+		t.warnOfSearch(set.String())
+	}
 	return seen
 }

@@ -82,8 +82,9 @@ func (c *changes) valueOr(value generated.Value) generated.Value {
 	return value
 }
 
-func varySet(index int, set inputs.Set) variation {
-	return variation{text: set.Value, varied: scramble(set.Value), apply: func(c *changes) { c.sets[index].Value = scramble(set.Value) }}
+func varySet(index int, set inputs.Set, change edit) variation {
+	varied := change(set.Value)
+	return variation{text: set.Value, varied: varied, apply: func(c *changes) { c.sets[index].Value = varied }}
 }
 
 // leaveOutSet must be the only variation of its probe.

@@ -9,6 +9,7 @@ import (
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/stage"
 )
 
@@ -28,6 +29,9 @@ func lockIsCurrent(ctx context.Context, loaded *stage.Stage, fresh *pipeline.Ren
 // writeLock gives the text of the lock for a planned folder.
 func writeLock(ctx context.Context, loaded *stage.Stage, previous *output.Folder, traced *pipeline.Traced, guarded gate.Guarded, folder output.Plan) ([]byte, error) {
 	read, policy := loaded.Source, loaded.Policy
+	if policy.Name != settings.Plain {
+		read = read.Withholding(traced.Secrets.Files)
+	}
 	l := &lock.Lock{
 		Format: lock.Format, Stage: loaded.Request.Target.Names.Path, Layout: loaded.Layout, Namespace: loaded.Namespace,
 		Source: loaded.Origin, Charts: read.Charts, Renderer: loaded.Request.Options.Renderer, Ignore: read.Ignore,

@@ -30,6 +30,8 @@ type Findings struct {
 	Values map[generated.ID]ValueFinding
 	// Sets holds the secret set values.
 	Sets []SetFinding
+	// Files are the source files that hold a secret.
+	Files []string
 	// Questions are the lookups that ask for a name made from a secret.
 	Questions map[cluster.Query]bool
 	Warnings  []string
@@ -82,6 +84,9 @@ func Classify(traces Traces) Findings {
 	for _, traced := range traces.Data {
 		if traced.OfSecret || traced.Trace.InSecret {
 			c.mark(traced.Trace, traced.What)
+			if traced.File != "" && !slices.Contains(c.findings.Files, traced.File) {
+				c.findings.Files = append(c.findings.Files, traced.File)
+			}
 			for _, text := range traced.Sought {
 				c.finder.Add(text, traced.What)
 			}
@@ -155,22 +160,26 @@ func (c *classifier) isExposedRandom(value generated.Value, words []Word) bool {
 			names = append(names, strings.ToLower(word.Text))
 		}
 	}
-	exposed := map[field.ID]map[string]bool{}
+	// A word may have been seen to vary several times.
+	exposed := map[field.ID]map[int]string{}
 	for _, word := range words {
 		isReference := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, strings.ToLower(word.Varying)) })
 		if namesSomething(word.Field) || isReference {
 			continue
 		}
 		if exposed[word.Field] == nil {
-			exposed[word.Field] = map[string]bool{}
+			exposed[word.Field] = map[int]string{}
 		}
-		exposed[word.Field][word.Varying] = true
+		if len(word.Varying) > len(exposed[word.Field][word.Index]) {
+			exposed[word.Field][word.Index] = word.Varying
+		}
 	}
 	for id, parts := range exposed {
 		// A probe leaves punctuation as it is, so a value that stands there whole counts by its own length.
 		text, _ := c.traces.Fresh.Text(id)
 		standsWhole := len(value.Text) >= shortestRandomSecret && strings.Contains(text, value.Text)
-		if standsWhole || len(strings.Join(slices.Collect(maps.Keys(parts)), "")) >= shortestRandomSecret {
+		distinct := slices.Compact(slices.Sorted(maps.Values(parts)))
+		if standsWhole || len(strings.Join(distinct, "")) >= shortestRandomSecret {
 			return true
 		}
 	}

@@ -78,6 +78,11 @@ func Decide(source inputs.Source, flags, fallback Choice, weakest string) (Polic
 	return policy, nil
 }
 
+// WritesLike reports whether two policies encrypt the same objects for the same readers.
+func (p Policy) WritesLike(other Policy) bool {
+	return slices.Equal(slices.Sorted(slices.Values(p.Recipients.Strings())), slices.Sorted(slices.Values(other.Recipients.Strings())))
+}
+
 // Allows reports whether the object is exempt.
 func (p Policy) Allows(id object.ID) bool {
 	return slices.ContainsFunc(p.allow, func(allowed settings.Allowed) bool {

@@ -11,7 +11,7 @@ import (
 
 // Storable gives the values of a render that has passed Check as the lock may hold
 // them. Under refuse, it holds only what the manifests show or the lock had in clear.
-// So a private key that is in no manifest is dropped: a certificate can be replayed without it.
+// So a private key that has been in no manifest is dropped: a certificate can be replayed without it.
 func (p Policy) Storable(values []generated.Value, findings Findings, commit Commit) ([]generated.Value, error) {
 	if p.Name != settings.Refuse {
 		return values, nil
@@ -23,18 +23,17 @@ func (p Policy) Storable(values []generated.Value, findings Findings, commit Com
 	values = slices.Clone(values)
 	for i := range values {
 		value, finding := &values[i], findings.Values[values[i].ID]
-		wasInClear := inClear[value.Text]
+		wasInClear, wasInUse := inClear[value.Text], slices.ContainsFunc(value.Places, isPassword)
 		if !wasInClear {
 			value.Places = slices.DeleteFunc(slices.Clone(value.Places), func(place generated.Place) bool { return place.Idle })
 		}
+		isShown := len(finding.Words) > 0
 		if value.Class() == generated.Certificate && !value.SecretKey {
-			keyWasShown := wasInClear && slices.ContainsFunc(value.Places, isPassword)
-			if len(finding.KeyWords) == 0 && !keyWasShown {
+			if isShown = len(finding.KeyWords) > 0; !isShown && !wasInUse {
 				value.PrivateKey, value.Secret = "", false
 			}
-			continue
 		}
-		if value.SecretKey || (value.Secret && len(finding.Words) == 0 && !wasInClear) {
+		if value.SecretKey || (value.Secret && !isShown && !wasInClear) {
 			return nil, fault.Errorf(fault.Refused, "the lock would hold the generated secret %s in clear, and the secrets policy is refuse; "+
 				"use the sops policy, or if the value is no longer used, forget it with --regenerate %s", value, phrase.ShellWord(value.String()))
 		}

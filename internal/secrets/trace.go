@@ -59,7 +59,7 @@ type ValueTrace struct {
 // SetTrace is the trace of a --set or --set-string.
 type SetTrace struct {
 	Set inputs.Set
-	// WasSecret is true if the lock has this very value as secret.
+	// WasSecret is true if the lock has this very value as secret, or has its key as secret while it sets nothing.
 	WasSecret bool
 	Trace     Trace
 }
@@ -68,6 +68,8 @@ type SetTrace struct {
 type DataTrace struct {
 	// What names it for a message.
 	What string
+	// File is the git-ignored file, if it is from one.
+	File string
 	// OfSecret is true if it is a Secret's data before the render, whatever becomes of it.
 	OfSecret bool
 	// Sought are texts of it that a probe could not vary, and that must be searched for.

@@ -9,6 +9,7 @@ import (
 	"hash/adler32"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -216,11 +217,14 @@ func (s callSite) Values(dict map[string]any) []any {
 	return values
 }
 
+// startsWithKey finds a YAML document of one line.
+var startsWithKey = regexp.MustCompile(`^\s*[\w.-]+: `)
+
 // Hashes are noted so that a checksum of a secret is not taken for the secret.
 func (s callSite) checksum(input, format string, sum any) string {
 	text := fmt.Sprintf(format, sum)
 	s.run.Checksums = append(s.run.Checksums, text)
-	if !strings.ContainsAny(input, "\n\"") {
+	if !strings.ContainsAny(input, "\n\"") && !startsWithKey.MatchString(input) {
 		s.run.WordHashes = append(s.run.WordHashes, text)
 	}
 	return text

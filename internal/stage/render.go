@@ -63,7 +63,7 @@ func (s *Stage) Trace(ctx context.Context, fresh *pipeline.Render, committed *ou
 	options, locked := s.Request.Options, s.Request.Lock
 	return pipeline.Keep(ctx, fresh, pipeline.History{
 		Known: known, Locked: s.Locked.Generated, HasLock: locked != nil, Unlocated: locked != nil && !locked.HasPlaces(),
-		Regenerate: options.Regenerate, Regenerated: regenerated, Adopt: options.Adopt,
+		Regenerate: options.Regenerate, Regenerated: regenerated, Adopt: options.Adopt, NewCluster: options.NewCluster,
 		OnlyShownKeys: s.Policy.Name == settings.Refuse, SecretFields: committed.Folder.SecretFields(),
 		Committed: committed.AllInClear, Earlier: s.earlierLocks, LockPath: s.Request.Place.LockPath(),
 	})
