@@ -116,22 +116,25 @@ const (
 	mostBlockLines   = 16
 )
 
-// beside gives the settings around a span, nearest first: in its segment, its record, its line and its block.
-func (x *lineIndex) beside(start, end int) []setting {
+// inLine gives the settings around a span, nearest first: in its segment, its record and its line.
+func (x *lineIndex) inLine(start, end int) []setting {
 	var settings []setting
 	for _, marks := range []string{separators, ";", ""} {
 		if before, after := x.before(start, marks), x.after(end, marks); len(before)+len(after) <= longestNeighbour {
 			settings = slices.Concat(settings, settingsIn(before), settingsIn(after))
 		}
 	}
-	own := x.lineAt(start)
+	return settings
+}
+
+// inBlock gives the settings of the lines around an offset's own.
+func (x *lineIndex) inBlock(offset int) []setting {
+	own := x.lineAt(offset)
 	if x.lines[own].section == "" {
-		if len(namesIn(settings)) > 0 {
-			return settings
-		}
 		// The lines of a plain list are each other's rivals, so only a line with a name is a neighbour.
-		return append(settings, x.recordNames(own, start)...)
+		return x.recordNames(own, offset)
 	}
+	var settings []setting
 	for _, direction := range []int{-1, 1} {
 		for i := own + direction; i >= 0 && i < len(x.lines) && (i-own)*direction <= mostBlockLines; i += direction {
 			text := x.text[x.lines[i].start:x.lines[i].end]
@@ -148,7 +151,7 @@ func (x *lineIndex) beside(start, end int) []setting {
 // ends at the next line like its own. The first one shows whether names come above or below.
 func (x *lineIndex) recordNames(own, offset int) []setting {
 	before := settingsIn(x.before(offset, separators))
-	if len(before) == 0 {
+	if len(before) == 0 || len(x.namesBetween(own, own+1)) > 0 {
 		return nil
 	}
 	starts := x.starts[lead{word: before[len(before)-1].value}]

@@ -89,7 +89,7 @@ type pairing struct {
 	someAreKnown bool
 }
 
-// pair goes from the best evidence to the worst: names, other neighbours, equal text, position.
+// pair goes from the best evidence to the worst: names, other neighbours, several of those together, equal text, position.
 func pair(here, there *group) map[int]Match {
 	p := &pairing{here: here, there: there, matches: map[int]Match{}, taken: map[int]bool{}}
 	if slices.EqualFunc(here.beside, there.beside, slices.Equal) && !p.reordered() {
@@ -100,6 +100,7 @@ func pair(here, there *group) map[int]Match {
 	}
 	p.byNeighbours(func(neighbour setting, _, _ int) bool { return isName(neighbour) })
 	p.byNeighbours(func(_ setting, here, there int) bool { return !p.namesDiffer(here, there) })
+	p.byNearest(0, here.indexes(), there.indexes())
 	p.someAreKnown = len(p.matches) > 0
 	p.byText()
 	p.byPosition()
@@ -161,6 +162,28 @@ func (p *pairing) byNeighbours(counts func(neighbour setting, here, there int) b
 			p.join(here, best, true)
 		}
 	}
+}
+
+// byNearest joins slots that no one neighbour tells apart, but their nearest ones together
+// do: a user and a database, or records that share a line. The given slots are alike up to depth.
+func (p *pairing) byNearest(depth int, here, there []int) {
+	others := p.there.byNeighbourAt(depth, there)
+	for neighbour, alike := range p.here.byNeighbourAt(depth, here) {
+		switch matching := others[neighbour]; {
+		case len(matching) == 0:
+		case len(alike) > 1 || len(matching) > 1:
+			p.byNearest(depth+1, alike, matching)
+		case p.isFree(alike[0], matching[0]) && nearestName(p.here.nearest[alike[0]]) == nearestName(p.there.nearest[matching[0]]):
+			p.join(alike[0], matching[0], true)
+		}
+	}
+}
+
+func nearestName(neighbours []setting) setting {
+	if at := slices.IndexFunc(neighbours, isName); at >= 0 {
+		return neighbours[at]
+	}
+	return setting{}
 }
 
 func (p *pairing) namesDiffer(here, there int) bool {

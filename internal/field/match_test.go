@@ -33,7 +33,14 @@ func TestAPlaceIsMatchedByItsOwner(t *testing.T) {
 		{"a named item that moved", "[{name: a, pw: $A}, {name: b, pw: $B}]", "[{name: z, pw: $A}, {name: a, pw: $Z}, {name: b, pw: $C}]", "$A", true},
 		{"a name counts for more than the rest", "[{user: a, x: 1, y: 1, pw: $A}, {user: b, x: 2, y: 2, pw: $B}]", "[{user: b, x: 1, y: 1, pw: $Z}, {user: a, x: 2, y: 2, pw: $C}]", "$B", true},
 		{"an item with no name", "[{db: a, pw: $A}, {db: b, pw: $B}]", "[{db: b, pw: $Z}, {db: a, pw: $C}]", "$B", true},
+		{"a record in a line", "user=a,pw=$A;user=b,pw=$B", "user=b,pw=$Z;user=a,pw=$C", "$B", true},
+		{"a statement in a line", "role a with pw $A; role b with pw $B", "role z with pw $A; role a with pw $Z; role b with pw $C", "$A", true},
+		{"an item that two fields name together", "[{user: a, db: x, pw: $C}, {user: b, db: x, pw: $A}, {user: b, db: y, pw: $B}, {user: a, db: y, pw: 1}]",
+			"[{user: a, db: x, pw: $C}, {user: b, db: y, pw: $Z}, {user: b, db: x, pw: $B}, {user: a, db: y, pw: 1}]", "$B", true},
+		{"a line of a block, which may belong to the name above or below", "[s]\npw=1\nuser=a\npw=$B\nuser=b\npw=$C\nuser=c\npw=$Z\nuser=d",
+			"[s]\npw=1\nuser=a\npw=$C\nuser=c\npw=$B\nuser=b\npw=$Z\nuser=d", "$Z", false},
 		{"a bare list that is as long", "[$A, $B]", "[$A, $Z]", "$B", true},
+		{"an item that keeps all but its name", "[{db: x, name: a, pw: $A}]", "[{db: x, name: b, pw: $Z}]", "$A", false},
 		{"a bare list that has grown", "[$A, $B]", "[$A, $Z, $C]", "$B", false},
 		{"an item whose only name changed", "[{name: a, pw: $A}]", "[{name: b, pw: $Z}]", "$A", false},
 
@@ -93,6 +100,7 @@ func TestAnOwnerIsTheSameInALaterRender(t *testing.T) {
 		{"keys", `{"a":"$A","b":"$B"}`, "b: $B\na: $A\nc: 1\n"},
 		{"named items", "[{name: a, port: 1, pw: $A}, {name: b, port: 2, pw: $B}]", "[{name: z, pw: $Z}, {name: b, port: 2, pw: $B}, {name: a, port: 3, pw: $A}]"},
 		{"items with no name", "[{db: a, pw: $A}, {db: b, pw: $B}]", "[{db: b, pw: $B}, {db: a, pw: $A}]"},
+		{"statements in a line", "role a with pw $A; role b with pw $B", "role z with pw $Z; role b with pw $B; role a with pw $A"},
 		{"items with two passwords", "[{db: a, pw: $A, key: $C}, {db: b, pw: $B}]", "[{db: a, pw: $A, key: $Z}, {db: b, pw: $B}]"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

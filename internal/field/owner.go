@@ -25,8 +25,10 @@ func NewOwners(index *Index, generated map[string]bool) *Owners {
 type group struct {
 	slots []Slot
 	// beside has each slot's neighbours, and uses counts the slots that have each.
-	beside  [][]setting
-	uses    map[setting]int
+	beside [][]setting
+	uses   map[setting]int
+	// nearest is beside without the lines around a slot, whose order says nothing of whose they are.
+	nearest [][]setting
 	byPlace map[place]int
 }
 
@@ -54,28 +56,33 @@ func (o *Owners) groupLike(like Slot) *group {
 	g := &group{uses: map[setting]int{}, byPlace: map[place]int{}}
 	for _, id := range o.index.Similar(like.Field) {
 		for _, slot := range o.index.Words(id).slotsLike(id, like.shape) {
-			beside := o.beside(slot)
+			beside, nearest := o.beside(slot)
 			for _, neighbour := range beside {
 				g.uses[neighbour]++
 			}
 			g.byPlace[slot.place()] = len(g.slots)
-			g.slots, g.beside = append(g.slots, slot), append(g.beside, beside)
+			g.slots, g.beside, g.nearest = append(g.slots, slot), append(g.beside, beside), append(g.nearest, nearest)
 		}
 	}
 	o.groups[like.groupID()] = g
 	return g
 }
 
-// beside gives a slot's neighbours, nearest first and each once.
-func (o *Owners) beside(slot Slot) []setting {
+// beside gives a slot's neighbours, nearest first and each once, with and without those on other lines.
+func (o *Owners) beside(slot Slot) (all, nearest []setting) {
 	p := o.index.Words(slot.Field).parts[slot.part]
-	var all []setting
+	var inLine, inBlock []setting
 	if !slot.shape.whole {
-		all = p.lineIndex().beside(slot.start, slot.end)
+		inLine, inBlock = p.lineIndex().inLine(slot.start, slot.end), p.lineIndex().inBlock(slot.start)
 	}
-	all = slices.Concat(all, p.beside, o.besideInManifest(slot.Field))
+	inItem := slices.Concat(p.beside, o.besideInManifest(slot.Field))
+	return o.useful(slices.Concat(inLine, inBlock, inItem), p), o.useful(slices.Concat(inLine, inItem), p)
+}
+
+// useful drops repeats, what was drawn, and the part's own text.
+func (o *Owners) useful(neighbours []setting, p *part) []setting {
 	seen := map[setting]bool{}
-	return slices.DeleteFunc(all, func(neighbour setting) bool {
+	return slices.DeleteFunc(neighbours, func(neighbour setting) bool {
 		drawn := o.generated[neighbour.key] || o.generated[neighbour.value]
 		useless := drawn || seen[neighbour] || neighbour.value == p.text
 		seen[neighbour] = true
@@ -111,7 +118,8 @@ func namesIn(beside []setting) []setting {
 // Owner gives text that is equal for a slot and its like in a later render of the
 // same field, and that differs between the slots of one field where anything does.
 func (o *Owners) Owner(slot Slot) string {
-	beside, distinctive := o.beside(slot), o.groupLike(slot).distinctive(slot)
+	beside, _ := o.beside(slot)
+	distinctive := o.groupLike(slot).distinctive(slot)
 	telling := namesIn(beside)
 	isInItem := strings.Contains(withoutIndexes(slot.Field.Path)+slot.shape.label, "[]")
 	switch {
@@ -134,7 +142,45 @@ func (g *group) distinctive(slot Slot) []setting {
 	if !present || len(g.slots) == 1 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(g.beside[at]), func(neighbour setting) bool { return g.uses[neighbour] > 1 })
+	if unique := slices.DeleteFunc(slices.Clone(g.beside[at]), func(neighbour setting) bool { return g.uses[neighbour] > 1 }); len(unique) > 0 {
+		return unique
+	}
+	return g.distinctiveTogether(at)
+}
+
+// distinctiveTogether gives the nearest neighbours that each rule out some rivals, if they rule out all.
+func (g *group) distinctiveTogether(at int) []setting {
+	var telling []setting
+	alike := g.indexes()
+	for depth, neighbour := range g.nearest[at] {
+		still := g.byNeighbourAt(depth, alike)[neighbour]
+		if len(still) < len(alike) {
+			telling = append(telling, neighbour)
+		}
+		if alike = still; len(alike) == 1 {
+			return telling
+		}
+	}
+	return nil
+}
+
+func (g *group) indexes() []int {
+	indexes := make([]int, len(g.slots))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}
+
+// byNeighbourAt sorts some slots by one of their nearest neighbours. It leaves out those with too few.
+func (g *group) byNeighbourAt(depth int, slots []int) map[setting][]int {
+	sorted := map[setting][]int{}
+	for _, i := range slots {
+		if depth < len(g.nearest[i]) {
+			sorted[g.nearest[i][depth]] = append(sorted[g.nearest[i][depth]], i)
+		}
+	}
+	return sorted
 }
 
 // IsBare reports whether only its position tells a slot from another, as in a bare list.
