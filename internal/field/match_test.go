@@ -1,6 +1,7 @@
 package field
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -60,6 +61,16 @@ func TestAPlaceIsMatchedByItsOwner(t *testing.T) {
 				check.Equal(t, "certain", match.Certain, test.certain)
 			}
 		})
+	}
+}
+
+func TestAPasswordThatHoldsItsSeparatorIsMatchedWhole(t *testing.T) {
+	const password = `a;b c@d"e`
+	for _, format := range []string{"host=%s;password=%s", "host=%s password=%s ssl=on", "db://%s:pw:%s@host", "host=%s\npassword=\"%s\"\n"} {
+		generated := map[string]bool{password: true}
+		before, now := holding(t, fmt.Sprintf(format, "old", password)), holding(t, fmt.Sprintf(format, "new", password))
+		match, _ := NewMatcher(NewOwners(now, generated), NewOwners(before, generated)).Match(slotOf(t, now, config, password))
+		check.Equal(t, format, match.Text, password)
 	}
 }
 

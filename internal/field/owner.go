@@ -56,6 +56,7 @@ func (o *Owners) groupLike(like Slot) *group {
 	g := &group{uses: map[setting]int{}, byPlace: map[place]int{}}
 	for _, id := range o.index.Similar(like.Field) {
 		for _, slot := range o.index.Words(id).slotsLike(id, like.shape) {
+			slot = o.fitted(slot)
 			beside, nearest := o.beside(slot)
 			for _, neighbour := range beside {
 				g.uses[neighbour]++
@@ -66,6 +67,27 @@ func (o *Owners) groupLike(like Slot) *group {
 	}
 	o.groups[like.groupID()] = g
 	return g
+}
+
+// longestFitted bounds the search for a generated word's end in a long line.
+const longestFitted = 512
+
+// fitted ends a slot where the generated word in it ends. Its shape alone would cut a
+// password that holds a separator, or run on into the next record.
+func (o *Owners) fitted(slot Slot) Slot {
+	if slot.shape.whole {
+		return slot
+	}
+	p := o.index.Words(slot.Field).parts[slot.part]
+	rest := p.lineIndex().after(slot.start, "")
+	for length := min(len(rest), longestFitted); length > 0; length-- {
+		endsWord := length == len(rest) || isDelimiter(rest[length])
+		if endsWord && o.generated[Normal(rest[:length])] {
+			slot.Raw, slot.Text, slot.end = rest[:length], Normal(rest[:length]), slot.start+length
+			break
+		}
+	}
+	return slot
 }
 
 // beside gives a slot's neighbours, nearest first and each once, with and without those on other lines.

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/field"
@@ -86,6 +87,8 @@ func TestEachUserKeepsTheirPassword(t *testing.T) {
 		"INI sections": {"[%s]\npassword=%s", "", "\n", ""},
 		"lines":        {"%s:%s", "", "\n", ""},
 		"XML":          {`<user name="%s" password="%s"/>`, "<users>\n", "\n", "\n</users>"},
+		"records":      {"user=%s,password=%s", "", ";", ""},
+		"statements":   {"CREATE ROLE %s WITH PASSWORD '%s'", "", "; ", ""},
 		"URLs":         {"db://%s:%s@host", "", ",", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -95,11 +98,14 @@ func TestEachUserKeepsTheirPassword(t *testing.T) {
 					{{ emit "Secret" "app" "v" (print %q (join %q $all) %q) }}`, users, layout[0], layout[1], layout[2], layout[3])
 			}
 			first := promote(t, chart(`"ann" "bob"`))
-			for _, users := range []string{`"zed" "ann" "bob"`, `"bob" "ann"`} {
+			for _, users := range []string{`"zed" "ann" "bob"`, `"bob" "ann"`, `"ann" "bob" "zed"`} {
 				next := first.then(t, chart(users), clusterWith(), History{})
 				check.Equal(t, "the refusal for "+users, next.Refusal, nil)
 				check.Contains(t, dataOf(next.objects)["app.v"], fmt.Sprintf(layout[0], "ann", first.Values[0].Text), fmt.Sprintf(layout[0], "bob", first.Values[1].Text))
 			}
+			replaced := first.then(t, chart(`"ann" "zed"`), clusterWith(), History{})
+			isInherited := strings.Contains(dataOf(replaced.objects)["app.v"], first.Values[1].Text)
+			check.Equal(t, "zed gets bob's password", isInherited && replaced.Refusal == nil, false)
 		})
 	}
 }
