@@ -204,12 +204,15 @@ func (c *comparison) before(l *Landing) before {
 }
 
 func (c *comparison) beforeInCommit(l *Landing) before {
+	if longer, isCut := c.cutFrom(l); isCut {
+		return before{found: true, certain: true, text: longer}
+	}
 	match, found := c.inCommit.Match(l.Slot)
 	if !found {
 		return before{}
 	}
 	switch {
-	case c.inCommit.Keeps(l.Slot, match) && !c.wasLonger(l):
+	case c.inCommit.Keeps(l.Slot, match):
 		return before{found: true, same: true, certain: match.Certain, disputed: match.Disputed, text: match.Text}
 	case c.wasAnotherItems(l, match.Text):
 		return before{renumbered: true}
@@ -219,12 +222,20 @@ func (c *comparison) beforeInCommit(l *Landing) before {
 	return before{found: true, certain: match.Certain, text: match.Text}
 }
 
-// wasLonger reports whether a word is what is left of its value's earlier one, which had a delimiter in it.
-func (c *comparison) wasLonger(l *Landing) bool {
-	isCutFrom := func(place Place) bool { return place.Field == l.Field.String() && strings.Contains(place.Text, l.Text) }
-	return len(c.byWord[l.Text]) == 0 && slices.ContainsFunc(l.ids(), func(id ID) bool {
-		return slices.ContainsFunc(c.values[id].Places, isCutFrom)
-	})
+// cutFrom gives the committed word of which a landing is only a piece. Where the cut is at a
+// delimiter, as when base64 loses its padding, the commit seems to hold that piece as a word.
+func (c *comparison) cutFrom(l *Landing) (longer string, isCut bool) {
+	if len(c.byWord[l.Text]) > 0 {
+		return "", false
+	}
+	for _, id := range l.ids() {
+		for _, place := range c.values[id].Places {
+			if strings.Contains(place.Text, l.Text) && c.Committed.Holds(l.Field, place.Text) && !c.Fresh.Holds(l.Field, place.Text) {
+				return place.Text, true
+			}
+		}
+	}
+	return "", false
 }
 
 func (c *comparison) beforeInLock(l *Landing) before {

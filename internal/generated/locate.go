@@ -43,7 +43,10 @@ func Locate(values []Value, committed *field.Index, landings []Landing) []Value 
 
 // locateIn gives a slot with no text if the word is not known, and false if the field is no place of the value.
 func locateIn(committed *field.Index, id field.ID, value Value, words []string) (field.Slot, bool) {
-	for _, text := range slices.Concat(words, []string{value.PrivateKey, value.Text, encode64(value.Text)}) {
+	// The longest comes first, since a word that is now cut at a delimiter would be found too.
+	texts := slices.Concat(words, []string{value.PrivateKey, value.Text, encode64(value.Text)})
+	slices.SortStableFunc(texts, func(a, b string) int { return len(b) - len(a) })
+	for _, text := range texts {
 		if slot, found := committed.Find(id, field.Normal(text)); found {
 			return slot, true
 		}

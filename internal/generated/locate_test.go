@@ -63,6 +63,7 @@ func TestAFormat1LockGuardsAsALaterOneDoes(t *testing.T) {
 		{"a certificate is remade", []render{certificate("one", "old", "oldKey")}, certificate("other", "made", "madeKey"), false},
 		{"another length", []render{dbWithA}, dbLonger, true},
 		{"another cut", []render{cut}, renders(secret("db", "ini", "a=1\npw="+pwA[:8]), random("a", pwA).shownAs(pwA[:8])), true},
+		{"a cut at a delimiter", []render{padded(pwA + "==")}, padded(pwA), true},
 		{"an idle one comes back changed", []render{dbWithA, nothing}, dbLonger, true},
 		{"one leaves as another enters", []render{dbWithA}, renders(secret("auth", "admin", pwZ), random("z", pwZ)), true},
 		{"a user is put first", []render{users("a", pwA, "b", pwB)}, users("z", pwA, "a", pwB, "b", pwZ), true},

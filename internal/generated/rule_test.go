@@ -30,6 +30,11 @@ func users(namesAndPasswords ...string) render {
 	return renders(secret("db", "users", "["+strings.Join(items, ",")+"]"), draws...)
 }
 
+// padded shows a value that ends in base64's padding as a word.
+func padded(word string) render {
+	return renders(secret("db", "password", word), random("password", pwA+"==").shownAs(word))
+}
+
 func certificate(args, text, key string) render {
 	return renders(secret("tls", "crt", text, "key", key), draw{key: "s.yaml/cert/genSelfSignedCert", args: args, text: text, privateKey: key})
 }
@@ -46,22 +51,24 @@ func TestHarmlessChangesPassInSilence(t *testing.T) {
 	ini := func(text string, draws ...draw) render { return renders(secret("db", "ini", text), draws...) }
 	a, b, z := random("a", pwA), random("b", pwB), random("z", pwZ)
 	for name, history := range map[string][]render{
-		"a first promotion":          {dbWithA},
-		"nothing changes":            {dbWithA, dbWithA},
-		"its Secret is renamed":      {dbWithA, renders(secret("auth", "password", pwA), random("password", pwA))},
-		"its key is renamed":         {dbWithA, renders(secret("db", "admin", pwA), random("password", pwA))},
-		"its Secret's hash changes":  {renders(secret("db-2456789bcd", "pw", pwA), a), renders(secret("db-fghkmt2456", "pw", pwA), a)},
-		"it is copied elsewhere":     {dbWithA, dbWithA.and(secret("url", "url", "db://app:"+pwA+"@db"))},
-		"another one is added":       {dbWithA, dbWithA.and(secret("cache", "password", pwZ), z)},
-		"a line beside it changes":   {ini("port=1\npw="+pwA, a), ini("port=2\nnew=3\npw="+pwA, a)},
-		"a line with one is added":   {ini("a="+pwA, a), ini("z="+pwZ+"\na="+pwA, a, z)},
-		"lines are reordered":        {ini("a="+pwA+"\nb="+pwB, a, b), ini("b="+pwB+"\na="+pwA, a, b)},
-		"a user is added at the end": {users("a", pwA), users("a", pwA, "z", pwZ)},
-		"the last user is removed":   {users("a", pwA, "b", pwB), users("a", pwA)},
-		"it leaves":                  {dbWithA, nothing},
-		"it leaves and comes back":   {dbWithA, nothing, dbWithA},
-		"another enters later":       {dbWithA, nothing, renders(secret("cache", "token", pwZ), z)},
-		"the chart reads it back":    {dbWithA, renders(secret("db", "password", pwA))},
+		"a first promotion":           {dbWithA},
+		"nothing changes":             {dbWithA, dbWithA},
+		"its Secret is renamed":       {dbWithA, renders(secret("auth", "password", pwA), random("password", pwA))},
+		"its key is renamed":          {dbWithA, renders(secret("db", "admin", pwA), random("password", pwA))},
+		"its Secret's hash changes":   {renders(secret("db-2456789bcd", "pw", pwA), a), renders(secret("db-fghkmt2456", "pw", pwA), a)},
+		"it is copied elsewhere":      {dbWithA, dbWithA.and(secret("url", "url", "db://app:"+pwA+"@db"))},
+		"its URL gives way to itself": {renders(secret("db", "pw", "db://app:"+pwA+"@db"), a), renders(secret("db", "pw", pwA), a)},
+		"a piece of it is added":      {dbWithA, dbWithA.and(secret("hint", "start", pwA[:4]), random("password", pwA).shownAs(pwA[:4]))},
+		"another one is added":        {dbWithA, dbWithA.and(secret("cache", "password", pwZ), z)},
+		"a line beside it changes":    {ini("port=1\npw="+pwA, a), ini("port=2\nnew=3\npw="+pwA, a)},
+		"a line with one is added":    {ini("a="+pwA, a), ini("z="+pwZ+"\na="+pwA, a, z)},
+		"lines are reordered":         {ini("a="+pwA+"\nb="+pwB, a, b), ini("b="+pwB+"\na="+pwA, a, b)},
+		"a user is added at the end":  {users("a", pwA), users("a", pwA, "z", pwZ)},
+		"the last user is removed":    {users("a", pwA, "b", pwB), users("a", pwA)},
+		"it leaves":                   {dbWithA, nothing},
+		"it leaves and comes back":    {dbWithA, nothing, dbWithA},
+		"another enters later":        {dbWithA, nothing, renders(secret("cache", "token", pwZ), z)},
+		"the chart reads it back":     {dbWithA, renders(secret("db", "password", pwA))},
 		"it leaves as one enters another release": {dbWithA,
 			renders(secret("cache", "token", pwZ), draw{release: "cache", key: z.key, text: pwZ})},
 		"a public value leaves as a password enters": {renders(configMap("job", "id", "abcde"), suffix("randAlpha(5)", "abcde")), dbWithA},
@@ -96,6 +103,9 @@ func TestACommittedPasswordIsNotReplacedUnasked(t *testing.T) {
 		{"another length", []render{dbWithA}, dbLonger, []string{dbPassword}},
 		{"another cut of the same value", []render{renders(secret("db", "password", pwA), long.shownAs(pwA))},
 			renders(secret("db", "password", pwA+"Bbbb"), long.shownAs(pwA+"Bbbb")), []string{dbPassword}},
+		{"a cut at a delimiter", []render{padded(pwA + "==")}, padded(pwA), []string{dbPassword}},
+		{"a cut at a delimiter, in a line", []render{renders(secret("db", "ini", "a=1\npw="+pwA+"/x"), random("a", pwA+"/x"))},
+			renders(secret("db", "ini", "a=1\npw="+pwA), random("a", pwA+"/x").shownAs(pwA)), []string{"data.ini"}},
 		{"a suffix", []render{dbWithA},
 			renders(secret("db", "password", pwA+"-x"), random("password", pwA).shownAs(pwA+"-x")), []string{dbPassword}},
 		{"inside a URL", []render{renders(secret("db", "url", "db://app:"+pwA+"@old"), a)},

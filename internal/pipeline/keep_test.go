@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -125,6 +126,26 @@ func TestAPasswordThatCannotBeKeptStopsThePromotion(t *testing.T) {
 			check.Equal(t, "refused", refusal != nil, true)
 			check.Equal(t, "the refusal after its own way out", before.then(t, last, clusterWith(), History{Regenerate: refusal.Regenerate}).Refusal, nil)
 		})
+	}
+}
+
+func TestAPasswordWithPunctuationStaysWholeInAnyForm(t *testing.T) {
+	for _, format := range []string{"%s", "port=PORT\npassword=%s\n", "Server=PORT;Password=%s", "port=PORT password=%s ssl=on", "db://app:%s@db:PORT", "port: PORT\npassword: %q\n"} {
+		chart := func(port string, length int) string {
+			return fmt.Sprintf(`{{ emit "Secret" "app" "v" (draw "pw" "randAscii" 16 | trunc %d | printf %q) }}`, length, strings.ReplaceAll(format, "PORT", port))
+		}
+		for seed := range uint64(15) {
+			random, text := rand.New(rand.NewPCG(seed, 1)), make([]byte, 16)
+			for i := range text {
+				text[i] = byte(' ' + random.IntN('~'-' '+1))
+			}
+			var p promotion
+			p.Values = []generated.Value{{ID: generated.ID{Release: "web", Key: "web.yaml/pw/randAscii(16)"}, Text: string(text), Secret: true}}
+			p = p.then(t, chart("1", 16), clusterWith(), History{})
+			what := fmt.Sprintf(format, text)
+			check.Equal(t, what+" with another port is refused", p.then(t, chart("2", 16), clusterWith(), History{}).Refusal != nil, false)
+			check.Equal(t, what+" cut short is refused", p.then(t, chart("1", 12), clusterWith(), History{}).Refusal != nil, true)
+		}
 	}
 }
 
