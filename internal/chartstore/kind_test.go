@@ -7,6 +7,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/test/chartserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestEachFailureHasItsKind(t *testing.T) {
@@ -15,9 +16,7 @@ func TestEachFailureHasItsKind(t *testing.T) {
 		wantKind := func(want fault.Kind, env files, request Request) {
 			t.Helper()
 			err := loadError(t, Options{CacheDir: t.TempDir(), Getenv: environment(server.Env(), env)}, request)
-			if got := fault.KindOf(err); got != want {
-				t.Errorf("got the kind %q, want %q: %v", got, want, err)
-			}
+			check.Kind(t, err, want)
 		}
 		published := Request{Repo: server.URL, Name: "web", Version: "1.0.0"}
 		wantKind(fault.Source, nil, Request{Repo: server.URL, Name: "gone", Version: "1.0.0"})

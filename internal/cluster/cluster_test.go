@@ -40,9 +40,7 @@ func liveWorld(t *testing.T) {
 func open(t *testing.T, options Options) Cluster {
 	t.Helper()
 	c, err := Open(options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return c
 }
 
@@ -51,12 +49,8 @@ func folderWith(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		check.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	}
 	return dir
 }
@@ -64,9 +58,7 @@ func folderWith(t *testing.T, files map[string]string) string {
 func lookup(t *testing.T, c Cluster, query Query) map[string]any {
 	t.Helper()
 	found, err := c.Lookup(t.Context(), query)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return found
 }
 
@@ -154,9 +146,7 @@ func checkKinds(t *testing.T, c Cluster) {
 		}
 	}
 	capabilities, err := c.Capabilities(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	has := func(name string) bool { return slices.Contains(capabilities.APIVersions, name) }
 	if !has("example.com/v1") || !has("example.com/v2/Widget") || has("example.com/v3") || !slices.IsSorted(capabilities.APIVersions) {
 		t.Errorf("API versions are %v", capabilities.APIVersions)
@@ -166,9 +156,7 @@ func checkKinds(t *testing.T, c Cluster) {
 
 func TestOfflineFindsNothingButKnowsEveryBuiltinKind(t *testing.T) {
 	found, err := AsLive(open(t, Options{Kubeconfig: server.Kubeconfig})).discovered(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	for kind, resource := range found.resources {
 		got, _ := Offline().Scope(t.Context(), kind.apiVersion, kind.kind)
 		if !strings.Contains(kind.apiVersion, "example") && got != resource.Scope {

@@ -39,13 +39,6 @@ func TestOnlyARefusedReadIsForbidden(t *testing.T) {
 	}
 }
 
-func wantKind(t *testing.T, err error, want fault.Kind) {
-	t.Helper()
-	if got := fault.KindOf(err); got != want {
-		t.Errorf("got the kind %q, want %q: %v", got, want, err)
-	}
-}
-
 func TestEachAnswerHasItsKind(t *testing.T) {
 	for code, want := range map[int]fault.Kind{
 		http.StatusUnauthorized: fault.Options, http.StatusForbidden: fault.Options,
@@ -55,7 +48,7 @@ func TestEachAnswerHasItsKind(t *testing.T) {
 	} {
 		for _, suffix := range []string{"/version", "/sizing"} {
 			_, err := NewPass(answering(t, suffix, code)).Lookup(t.Context(), sizing)
-			wantKind(t, err, want)
+			check.Kind(t, err, want)
 		}
 	}
 }
@@ -63,5 +56,5 @@ func TestEachAnswerHasItsKind(t *testing.T) {
 func TestAnUntrustedServerIsAMatterOfOptions(t *testing.T) {
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", server.Config.Host))}).Lookup(t.Context(), sizing)
 	check.Error(t, err, "certificate-authority")
-	wantKind(t, err, fault.Options)
+	check.Kind(t, err, fault.Options)
 }

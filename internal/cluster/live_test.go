@@ -42,9 +42,7 @@ func through(t *testing.T, intercept func(http.ResponseWriter, *http.Request) bo
 	liveWorld(t)
 	target, _ := url.Parse(server.Config.Host)
 	transport, err := rest.TransportFor(server.Config)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	proxy := &httputil.ReverseProxy{
 		Transport:    transport,
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(target) },
@@ -69,9 +67,7 @@ func TestCapabilitiesAreThoseOfClientGoDiscovery(t *testing.T) {
 	client := discovery.NewDiscoveryClientForConfigOrDie(server.Config)
 	version, versionErr := client.ServerVersion()
 	_, lists, err := client.ServerGroupsAndResources()
-	if err := errors.Join(versionErr, err); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, errors.Join(versionErr, err))
 	want := Capabilities{KubeVersion: version.GitVersion, KubeMajor: version.Major, KubeMinor: version.Minor}
 	for _, list := range lists {
 		want.APIVersions = append(want.APIVersions, list.GroupVersion)
@@ -104,9 +100,7 @@ func TestPagedListsHaveTheShapeOfOneRequest(t *testing.T) {
 			"Widget":    {Group: "example.com", Version: "v1", Resource: "widgets"},
 		} {
 			list, err := dynamic.NewForConfigOrDie(server.Config).Resource(resource).Namespace("shop").List(t.Context(), meta.ListOptions{})
-			if err != nil {
-				t.Fatal(err)
-			}
+			check.NoError(t, err)
 			got, want := lookup(t, c, Query{resource.GroupVersion().String(), kind, "shop", ""}), list.UnstructuredContent()
 			object.Map(got, "metadata")["resourceVersion"] = list.GetResourceVersion()
 			check.Equal[any](t, "the answer", got, want)
@@ -134,9 +128,7 @@ func TestRefusalNamesARuleThatWorks(t *testing.T) {
 		_, err := nobody.Lookup(t.Context(), query)
 		check.Error(t, err, parts...)
 		var rule apiserver.Rule
-		if err := yaml.UnmarshalStrict([]byte(err.Error()[strings.LastIndex(err.Error(), "{"):]), &rule); err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, yaml.UnmarshalStrict([]byte(err.Error()[strings.LastIndex(err.Error(), "{"):]), &rule))
 		if lookup(t, open(t, Options{Kubeconfig: server.User(t, rule)}), query) == nil {
 			t.Errorf("%v found nothing with %v", query, rule)
 		}
@@ -179,7 +171,7 @@ func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
 		}
 		_, err := c.Lookup(t.Context(), Query{metrics, "Reading", "shop", "a"})
 		check.Error(t, err, "Reading shop/a", metrics, "unhealthy")
-		wantKind(t, err, fault.Temporary)
+		check.Kind(t, err, fault.Temporary)
 		_, err = c.Scope(t.Context(), metrics, "Reading")
 		check.Error(t, err, "unhealthy")
 	}
@@ -259,7 +251,7 @@ func TestSilentServerIsNamedWithTheWayOut(t *testing.T) {
 	c.client.discoveryTimeout = 50 * time.Millisecond
 	_, err := c.Capabilities(t.Context())
 	check.Error(t, err, c.client.server(), "no answer in time", "--offline")
-	wantKind(t, err, fault.Temporary)
+	check.Kind(t, err, fault.Temporary)
 	if !errors.Is(err, ErrUnreachable) {
 		t.Error("it is not ErrUnreachable")
 	}
@@ -277,7 +269,7 @@ func TestStoppedServerIsNamedWithoutItsPassword(t *testing.T) {
 	address := strings.Replace(stopped.URL, "//", "//me:hunter2@", 1)
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", address))}).Lookup(t.Context(), sizing)
 	check.Error(t, err, "cannot reach the cluster at "+stopped.URL, "--snapshot")
-	wantKind(t, err, fault.Temporary)
+	check.Kind(t, err, fault.Temporary)
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the password is shown: %v", err)
 	}

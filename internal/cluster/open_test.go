@@ -81,7 +81,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	} {
 		_, err := Open(options)
 		check.Error(t, err, want)
-		wantKind(t, err, fault.Options)
+		check.Kind(t, err, fault.Options)
 		if strings.Contains(err.Error(), "hunter2") || errors.Is(err, ErrNoCluster) {
 			t.Errorf("wrong error: %v", err)
 		}
@@ -95,13 +95,9 @@ func TestPodAccount(t *testing.T) {
 	address, _ := url.Parse(server.Config.Host)
 	config, err := podConfig(environment("KUBERNETES_SERVICE_HOST", address.Hostname(), "KUBERNETES_SERVICE_PORT", address.Port()),
 		folderWith(t, map[string]string{"token": server.Kubectl(t, "create", "token", "pod"), "ca.crt": string(server.Config.CAData)}))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	client, err := newClient(config, Options{Getenv: environment()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	apiserver.Eventually(t, func() error { _, err := newLive(client).Lookup(t.Context(), sizing); return err })
 	_, err = newLive(client).Lookup(t.Context(), Query{"v1", "Secret", "shop", "db"})
 	check.Error(t, err, "system:serviceaccount:default:pod")
@@ -113,5 +109,5 @@ func TestMissingExecPluginIsExplained(t *testing.T) {
   users: [{name: a, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: no-such-login}}}]}`
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfig)}).Capabilities(t.Context())
 	check.Error(t, err, "no-such-login", "exec plugin")
-	wantKind(t, err, fault.Options)
+	check.Kind(t, err, fault.Options)
 }

@@ -46,9 +46,7 @@ func TestNewPassSeesAChangedSnapshot(t *testing.T) {
 	first := NewPass(open(t, Options{Snapshot: dir}))
 	replicas := func(c Cluster) string { return object.Text(lookup(t, c, sizing), "data", "replicas") }
 	check.Equal[any](t, "the answer", replicas(first), "5")
-	if err := os.WriteFile(filepath.Join(dir, "all.yaml"), []byte(strings.Replace(world, `"5"`, `"6"`, 1)), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, os.WriteFile(filepath.Join(dir, "all.yaml"), []byte(strings.Replace(world, `"5"`, `"6"`, 1)), 0o600))
 	check.Equal[any](t, "the answer", []string{replicas(first), replicas(NewPass(first))}, []string{"5", "6"})
 }
 

@@ -38,7 +38,7 @@ func TestBadSnapshotsNameTheFile(t *testing.T) {
 	} {
 		_, err := open(t, Options{Snapshot: folderWith(t, files)}).Lookup(t.Context(), sizing)
 		check.Error(t, err, want)
-		wantKind(t, err, fault.Source)
+		check.Kind(t, err, fault.Source)
 	}
 }
 
@@ -57,15 +57,11 @@ func TestSnapshotFollowsLinksAndLearnsScopeFromObjects(t *testing.T) {
 		"..data/issuers/a.yaml": "{apiVersion: a.example/v1, kind: Issuer, metadata: {name: a}}",
 		"README.md":             "not: [yaml",
 	})
-	if err := os.Symlink("..data/issuers", filepath.Join(dir, "issuers")); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, os.Symlink("..data/issuers", filepath.Join(dir, "issuers")))
 	if lookup(t, open(t, Options{Snapshot: dir}), Query{"a.example/v1", "Issuer", "any", "a"}) == nil {
 		t.Error("the cluster-wide object was not found")
 	}
-	if err := os.Symlink(".", filepath.Join(dir, "loop")); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, os.Symlink(".", filepath.Join(dir, "loop")))
 	_, err := open(t, Options{Snapshot: dir}).Capabilities(t.Context())
 	check.Error(t, err, "links to a folder above itself")
 }

@@ -65,9 +65,7 @@ func TestHandEditsAreFoundHoweverTheObjectsWereApplied(t *testing.T) {
 func (s *scene) edit(target, script string) {
 	s.Helper()
 	editor := filepath.Join(s.TempDir(), "editor")
-	if err := os.WriteFile(editor, []byte(`sed '`+script+`' "$1" > "$1.new" && mv "$1.new" "$1"`), 0o600); err != nil {
-		s.Fatal(err)
-	}
+	check.NoError(s, os.WriteFile(editor, []byte(`sed '`+script+`' "$1" > "$1.new" && mv "$1.new" "$1"`), 0o600))
 	command := s.server.Command(s, "edit", "--validate=false", "--namespace="+s.namespace, target)
 	command.Env = append(command.Env, "KUBE_EDITOR=sh "+editor)
 	if output, err := command.CombinedOutput(); err != nil {
@@ -219,9 +217,7 @@ func TestCheckOnlyReadsAndAsksTwiceAnObject(t *testing.T) {
 	before := s.kubectl("get deployments,services,configmaps -o yaml --show-managed-fields")
 	var requests atomic.Int32
 	c, err := cluster.Open(cluster.Options{Kubeconfig: server.Kubeconfig, OnRequest: func() { requests.Add(1) }})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	const forDiscovery = 3
 	pass := cluster.NewPass(c)
 	for round := range int32(2) {

@@ -47,9 +47,7 @@ const manyKinds = `
 func TestControllersRaiseNoAlarm(t *testing.T) {
 	t.Parallel()
 	own := apiserver.New(t)
-	if err := own.StartControllers(); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, own.StartControllers())
 	// Both are applied first, since an autoscaler waits 15 seconds before it acts.
 	var scenes []*scene
 	for _, side := range []string{"false", "true"} {

@@ -16,6 +16,7 @@ import (
 	"github.com/rendergate/rendergate/internal/drift"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 var (
@@ -76,13 +77,9 @@ func (s *scene) kubectl(command string, rest ...string) string {
 func (s *scene) checkAs(kubeconfig string) *drift.Result {
 	s.Helper()
 	c, err := cluster.Open(cluster.Options{Kubeconfig: kubeconfig})
-	if err != nil {
-		s.Fatal(err)
-	}
+	check.NoError(s, err)
 	result, err := drift.Check(s.Context(), c, s.input)
-	if err != nil {
-		s.Fatal(err)
-	}
+	check.NoError(s, err)
 	return result
 }
 
@@ -160,13 +157,9 @@ func paths(omissions []drift.Omission) []string {
 func wantNoTrace(t *testing.T, result *drift.Result, secrets ...string) {
 	t.Helper()
 	report, err := json.Marshal(result)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	patch, err := result.Patch(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	for _, secret := range secrets {
 		if shown := string(report) + string(patch); strings.Contains(shown, secret) {
 			t.Errorf("%q is shown:\n%s", secret, shown)

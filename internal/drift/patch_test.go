@@ -31,12 +31,8 @@ func appliedStage(t *testing.T, base, generators string) stage {
 
 func (s stage) write(name, content string) {
 	path := filepath.Join(s.dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		s.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		s.Fatal(err)
-	}
+	check.NoError(s, os.MkdirAll(filepath.Dir(path), 0o755))
+	check.NoError(s, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // build commits what the real kustomize renders.
@@ -62,9 +58,7 @@ func (s stage) closeLoop() (patch string) {
 		id.Namespace = ""
 		return id
 	})
-	if err != nil {
-		s.Fatal(err)
-	}
+	check.NoError(s, err)
 	s.Logf("patch:\n%s", text)
 	s.write("drift.yaml", string(text))
 	if rendered := s.build(); strings.Contains(rendered, "$patch") {
@@ -156,9 +150,7 @@ func TestPatchKeepsClusterTextInComments(t *testing.T) {
 	s := newScene(t)
 	s.commit(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: "a\nkind: Pod"}}`)
 	patch, err := s.check().Patch(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	if objects, err := object.Parse("patch", patch); err != nil || len(objects) != 1 || strings.Contains(string(patch), "\nkind: Pod") {
 		t.Errorf("%v in:\n%s", err, patch)
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestBranchFromEveryKindOfClone(t *testing.T) {
@@ -21,27 +21,27 @@ func TestBranchFromEveryKindOfClone(t *testing.T) {
 			repo.Commit(t, "stage/prod", "One", files{"a.yaml": "1", "kept.yaml": "kept"})
 			theirs := repo.Commit(t, "stage/prod", "Two", files{"a.yaml": "2"})
 			before := snapshot(t, dir)
-			expect.Equal(t, "the file", read(t, branch(t, dir, "stage/prod", ReadOnly).Tip(), "a.yaml"), "2")
-			expect.Equal(t, "the checkout after reading", snapshot(t, dir), before)
+			check.Equal(t, "the file", read(t, branch(t, dir, "stage/prod", ReadOnly).Tip(), "a.yaml"), "2")
+			check.Equal(t, "the checkout after reading", snapshot(t, dir), before)
 
 			id := promote(t, branch(t, dir, "stage/prod", Commit), writes(files{"a.yaml": "3"}))
-			expect.Equal(t, "the local history", git(t, dir, "rev-parse", "stage/prod", "stage/prod^"), id+"\n"+theirs)
-			expect.Equal(t, "the remote", repo.Tip(t, "stage/prod"), theirs)
-			expect.Equal(t, "the tip of a branch that is ahead", branch(t, dir, "stage/prod", ReadOnly).Tip().ID(), id)
-			expect.Equal(t, "shallowness", git(t, dir, "rev-parse", "--is-shallow-repository"), fmt.Sprint(flag == "--depth=1"))
+			check.Equal(t, "the local history", git(t, dir, "rev-parse", "stage/prod", "stage/prod^"), id+"\n"+theirs)
+			check.Equal(t, "the remote", repo.Tip(t, "stage/prod"), theirs)
+			check.Equal(t, "the tip of a branch that is ahead", branch(t, dir, "stage/prod", ReadOnly).Tip().ID(), id)
+			check.Equal(t, "shallowness", git(t, dir, "rev-parse", "--is-shallow-repository"), fmt.Sprint(flag == "--depth=1"))
 			sound(t, dir)
 			git(t, dir, "push", "origin", "stage/prod")
 
 			repo.Commit(t, "stage/prod", "Four", files{"a.yaml": "4"})
-			expect.Equal(t, "the file, with a stale local copy", read(t, branch(t, dir, "stage/prod", ReadOnly).Tip(), "a.yaml"), "4")
+			check.Equal(t, "the file, with a stale local copy", read(t, branch(t, dir, "stage/prod", ReadOnly).Tip(), "a.yaml"), "4")
 			d := branch(t, dir, "stage/prod", Push)
 			repo.Commit(t, "stage/prod", "Five", files{"b.yaml": "5"})
 			id = promote(t, d, writes(files{"a.yaml": "6"}))
-			expect.Equal(t, "both tips", []string{repo.Tip(t, "stage/prod"), git(t, dir, "rev-parse", "stage/prod")}, []string{id, id})
-			expect.Equal(t, "their file", git(t, dir, "show", "stage/prod:b.yaml"), "5")
+			check.Equal(t, "both tips", []string{repo.Tip(t, "stage/prod"), git(t, dir, "rev-parse", "stage/prod")}, []string{id, id})
+			check.Equal(t, "their file", git(t, dir, "show", "stage/prod:b.yaml"), "5")
 
 			promote(t, branch(t, dir, "stage/dev", Push), writes(files{"a.yaml": "dev"}))
-			expect.Equal(t, "an orphan", git(t, repo.Dir, "log", "--format=%s", "--name-only", "stage/dev"), "Promote\n\na.yaml")
+			check.Equal(t, "an orphan", git(t, repo.Dir, "log", "--format=%s", "--name-only", "stage/dev"), "Promote\n\na.yaml")
 			sound(t, dir)
 		})
 	}
@@ -55,16 +55,16 @@ func TestALocalCopyThatCannotCount(t *testing.T) {
 	promote(t, branch(t, dir, "prod", Push), writes(files{"a": "2"}))
 
 	git(t, repo.Dir, "update-ref", "refs/heads/prod", first)
-	expect.Equal(t, "the tip after a rollback", branch(t, dir, "prod", ReadOnly).Tip().ID(), first)
+	check.Equal(t, "the tip after a rollback", branch(t, dir, "prod", ReadOnly).Tip().ID(), first)
 	_, err := find(t, dir, Options{}).OpenBranch(t.Context(), "prod", Push)
-	expect.Error(t, err, "rewound", "git branch -D prod")
+	check.Error(t, err, "rewound", "git branch -D prod")
 	git(t, dir, "branch", "-D", "prod")
 
 	promote(t, branch(t, dir, "prod", Commit), writes(files{"a": "3"}))
 	repo.Commit(t, "prod", "Theirs", files{"a": "4"})
 	for _, access := range []Access{ReadOnly, Commit, Push} {
 		_, err := find(t, dir, Options{}).OpenBranch(t.Context(), "prod", access)
-		expect.Error(t, err, "diverged", "git branch -D prod")
+		check.Error(t, err, "diverged", "git branch -D prod")
 	}
 }
 
@@ -78,15 +78,15 @@ func TestBranchesThatCannotBeMoved(t *testing.T) {
 		"a..b": "not a valid", "../../config": "not a valid", "": "not a valid", "HEAD": "not a valid", "a\nb": "not a valid",
 	} {
 		_, err := find(t, dir, Options{}).OpenBranch(t.Context(), name, Commit)
-		expect.Error(t, err, words)
+		check.Error(t, err, words)
 	}
-	expect.Equal(t, "a checked-out branch's file", read(t, branch(t, dir, "main", ReadOnly).Tip(), "README"), "hello\n")
+	check.Equal(t, "a checked-out branch's file", read(t, branch(t, dir, "main", ReadOnly).Tip(), "README"), "hello\n")
 
 	// The bare clone's HEAD names main, but no work tree has it.
 	kargo := kargoCheckout(t, dir)
 	git(t, kargo, "sparse-checkout", "set", "src")
 	git(t, kargo, "checkout", "--detach")
-	expect.Equal(t, "main", promote(t, branch(t, kargo, "main", Commit), promotion()), git(t, kargo, "rev-parse", "main"))
+	check.Equal(t, "main", promote(t, branch(t, kargo, "main", Commit), promotion()), git(t, kargo, "rev-parse", "main"))
 }
 
 func TestMissingBlobsAreFetchedInBatches(t *testing.T) {
@@ -101,8 +101,8 @@ func TestMissingBlobsAreFetchedInBatches(t *testing.T) {
 	before, start := snapshot(t, dir), len(server.Requests())
 	tip := current(t, dir, ReadOnly).Tip()
 	listed, err := tip.List(t.Context(), ".")
-	expect.NoError(t, err)
-	expect.Equal(t, "files and requests after listing", []int{len(listed), len(server.Requests()) - start}, []int{300, 0})
+	check.NoError(t, err)
+	check.Equal(t, "files and requests after listing", []int{len(listed), len(server.Requests()) - start}, []int{300, 0})
 	var readers sync.WaitGroup
 	for _, file := range listed {
 		readers.Go(func() {
@@ -115,11 +115,11 @@ func TestMissingBlobsAreFetchedInBatches(t *testing.T) {
 	if requests := len(server.Requests()) - start; requests == 0 || requests > 20 {
 		t.Errorf("60 folders took %d requests", requests)
 	}
-	expect.Equal(t, "the checkout", snapshot(t, dir), before)
+	check.Equal(t, "the checkout", snapshot(t, dir), before)
 
 	git(t, dir, "remote", "remove", "origin")
 	_, err = current(t, dir, ReadOnly).Tip().Read(t.Context(), listed[0].Path)
-	expect.Error(t, err, "no origin to fetch it from")
+	check.Error(t, err, "no origin to fetch it from")
 }
 
 func TestSearchingHistoryDeepensTheFetch(t *testing.T) {
@@ -131,8 +131,8 @@ func TestSearchingHistoryDeepensTheFetch(t *testing.T) {
 		d := branch(t, dir, "prod", Commit)
 		publish := func(message string, changes ...Change) string {
 			commit, err := d.Prepare(t.Context(), changes, message, "")
-			expect.NoError(t, err)
-			expect.NoError(t, d.Publish(t.Context(), commit))
+			check.NoError(t, err)
+			check.NoError(t, d.Publish(t.Context(), commit))
 			return commit.ID()
 		}
 		publish("First", Change{Path: "out/lock", Data: []byte("one")})
@@ -144,22 +144,22 @@ func TestSearchingHistoryDeepensTheFetch(t *testing.T) {
 		git(t, dir, "push", repo.Dir, "prod")
 
 		remote, err := OpenRemote(t.Context(), withEnv(server.Env()), repo.URL, "prod", ReadOnly)
-		expect.NoError(t, err)
+		check.NoError(t, err)
 		shallow := gitserver.Clone(t, repo.AuthURL, "--depth=1", "--branch=prod")
 		gitserver.Commit(t, shallow, "Unpushed", nil)
 		for _, d := range []*Destination{remote, current(t, shallow, ReadOnly), d} {
 			found, err := d.FindTrailer(t.Context(), "Request", "abc")
-			expect.NoError(t, err)
-			expect.Equal(t, "the commit and its file", []string{found.ID(), read(t, found, "out/lock")}, []string{wanted, "two"})
+			check.NoError(t, err)
+			check.Equal(t, "the commit and its file", []string{found.ID(), read(t, found, "out/lock")}, []string{wanted, "two"})
 			found, err = d.FindTrailer(t.Context(), "Request", "quoted")
-			expect.NoError(t, err)
-			expect.Equal(t, "a line that is no trailer", found, nil)
+			check.NoError(t, err)
+			check.Equal(t, "a line that is no trailer", found, nil)
 			found, err = d.LastVersion(t.Context(), "out/lock")
-			expect.NoError(t, err)
-			expect.Equal(t, "the last version", found.ID(), wanted)
+			check.NoError(t, err)
+			check.Equal(t, "the last version", found.ID(), wanted)
 			found, err = d.LastVersion(t.Context(), "never")
-			expect.NoError(t, err)
-			expect.Equal(t, "a file that never was", found, nil)
+			check.NoError(t, err)
+			check.Equal(t, "a file that never was", found, nil)
 		}
 	}
 }
@@ -169,15 +169,15 @@ func TestALocalPathAsRemote(t *testing.T) {
 	_, repo := served(t, gitserver.Options{})
 	dir := gitserver.Clone(t, repo.Dir)
 	theirs := repo.Commit(t, "main", "Theirs", files{"README": "theirs\n"})
-	expect.Equal(t, "the history", promote(t, current(t, dir, Push), promotion())+"\n"+theirs, git(t, repo.Dir, "rev-parse", "main", "main^"))
+	check.Equal(t, "the history", promote(t, current(t, dir, Push), promotion())+"\n"+theirs, git(t, repo.Dir, "rev-parse", "main", "main^"))
 	sound(t, dir)
 	gitserver.Fsck(t, repo.Dir)
 
 	d, err := OpenRemote(t.Context(), Options{}, dir, "", Push)
-	expect.NoError(t, err)
-	expect.Error(t, tryPromote(t.Context(), d, writes(files{"x": "x"})), "checked out in "+dir)
+	check.NoError(t, err)
+	check.Error(t, tryPromote(t.Context(), d, writes(files{"x": "x"})), "checked out in "+dir)
 	repo.Hook(t, "pre-receive", "exit 1")
-	expect.Error(t, tryPromote(t.Context(), current(t, dir, Push), writes(files{"x": "x"})), "pre-receive hook")
+	check.Error(t, tryPromote(t.Context(), current(t, dir, Push), writes(files{"x": "x"})), "pre-receive hook")
 	_, err = OpenRemote(t.Context(), Options{}, strings.TrimSuffix(repo.Dir, ".git")+"-typo", "main", Push)
-	expect.Error(t, err, "not found")
+	check.Error(t, err, "not found")
 }

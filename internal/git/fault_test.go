@@ -12,15 +12,9 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
-
-func hasKind(t *testing.T, want fault.Kind, err error, words string) {
-	t.Helper()
-	expect.Error(t, err, words)
-	expect.Equal(t, "the kind of "+err.Error(), fault.KindOf(err), want)
-}
 
 func openError(t *testing.T, opts Options, url string) error {
 	_, err := OpenRemote(t.Context(), opts, url, "main", Push)
@@ -52,18 +46,18 @@ func TestKindsOfHTTPErrors(t *testing.T) {
 		"401": fault.Options, "403": fault.Options, "404": fault.Options, "418": "",
 		"408": fault.Temporary, "429": fault.Temporary, "500": fault.Temporary, "503": fault.Temporary,
 	} {
-		hasKind(t, want, openError(t, Options{}, server.URL+"/"+code), "HTTP "+code)
+		check.Kind(t, openError(t, Options{}, server.URL+"/"+code), want, "HTTP "+code)
 	}
-	hasKind(t, fault.Options, openError(t, Options{}, server.URL+"/200"), "not from a git server")
-	hasKind(t, fault.Options, openError(t, Options{}, server.URL+"/denied"), "the server said: denied")
-	hasKind(t, fault.Temporary, openError(t, Options{}, server.URL+"/cut"), "hung up")
-	hasKind(t, fault.Temporary, openError(t, Options{}, server.URL+"/dropped"), "the network")
-	hasKind(t, fault.Options, openError(t, Options{}, strings.Replace(server.URL, "http", "https", 1)), "TLS")
+	check.Kind(t, openError(t, Options{}, server.URL+"/200"), fault.Options, "not from a git server")
+	check.Kind(t, openError(t, Options{}, server.URL+"/denied"), fault.Options, "the server said: denied")
+	check.Kind(t, openError(t, Options{}, server.URL+"/cut"), fault.Temporary, "hung up")
+	check.Kind(t, openError(t, Options{}, server.URL+"/dropped"), fault.Temporary, "the network")
+	check.Kind(t, openError(t, Options{}, strings.Replace(server.URL, "http", "https", 1)), fault.Options, "TLS")
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
 	_, err := OpenRemote(ctx, Options{}, server.URL+"/silent", "main", Push)
-	hasKind(t, fault.Temporary, err, "cannot read")
+	check.Kind(t, err, fault.Temporary, "cannot read")
 }
 
 func TestKindsOfCredentialAndSSHErrors(t *testing.T) {
@@ -71,22 +65,22 @@ func TestKindsOfCredentialAndSSHErrors(t *testing.T) {
 	server, repo := served(t, gitserver.Options{TLS: true})
 	_, strangersKey := gitserver.NewKey(t)
 	with := func(name, value string) Options { return withEnv(server.Env(), files{name: value}) }
-	hasKind(t, fault.Options, openError(t, with("RENDERGATE_GIT_TOKEN", ""), repo.URL), "no credentials")
-	hasKind(t, fault.Options, openError(t, with("GIT_SSL_CAINFO", ""), repo.URL), "certificate")
-	hasKind(t, fault.Options, openError(t, with("RENDERGATE_SSH_KEY", ""), repo.SSHURL), "no SSH key")
-	hasKind(t, fault.Options, openError(t, with("RENDERGATE_SSH_KEY", strangersKey), repo.SSHURL), "accepted no key")
+	check.Kind(t, openError(t, with("RENDERGATE_GIT_TOKEN", ""), repo.URL), fault.Options, "no credentials")
+	check.Kind(t, openError(t, with("GIT_SSL_CAINFO", ""), repo.URL), fault.Options, "certificate")
+	check.Kind(t, openError(t, with("RENDERGATE_SSH_KEY", ""), repo.SSHURL), fault.Options, "no SSH key")
+	check.Kind(t, openError(t, with("RENDERGATE_SSH_KEY", strangersKey), repo.SSHURL), fault.Options, "accepted no key")
 	other := gitserver.Start(t, gitserver.Options{})
-	hasKind(t, fault.Options, openError(t, with("RENDERGATE_SSH_KNOWN_HOSTS", other.KnownHosts), repo.SSHURL), "is unknown")
+	check.Kind(t, openError(t, with("RENDERGATE_SSH_KNOWN_HOSTS", other.KnownHosts), repo.SSHURL), fault.Options, "is unknown")
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	defer func() { _ = listener.Close() }()
 	go func() {
 		if client, err := listener.Accept(); err == nil {
 			_ = client.Close()
 		}
 	}()
-	hasKind(t, fault.Temporary, openError(t, withEnv(server.Env()), "ssh://"+listener.Addr().String()+"/repo.git"), "handshake failed")
+	check.Kind(t, openError(t, withEnv(server.Env()), "ssh://"+listener.Addr().String()+"/repo.git"), fault.Temporary, "handshake failed")
 }
 
 func TestAWrongNameIsTheFaultOfWhoeverGaveIt(t *testing.T) {
@@ -96,7 +90,7 @@ func TestAWrongNameIsTheFaultOfWhoeverGaveIt(t *testing.T) {
 			for want, named := range map[fault.Kind]string{fault.Options: wrong[0], fault.Source: url + "-other"} {
 				opts.Trusted = []string{named}
 				_, err := Fetch(t.Context(), opts, wrong[0], wrong[1], t.TempDir())
-				hasKind(t, want, err, "")
+				check.Kind(t, err, want)
 			}
 		}
 	})
@@ -108,24 +102,24 @@ func TestKindsOfCheckoutErrors(t *testing.T) {
 	dir := gitserver.Clone(t, repo.AuthURL)
 	c := find(t, dir, Options{})
 	_, err := Find(t.TempDir(), Options{})
-	hasKind(t, fault.Options, err, "not inside a git checkout")
-	hasKind(t, fault.Options, CheckAuthor("Bot"), "Name <email>")
+	check.Kind(t, err, fault.Options, "not inside a git checkout")
+	check.Kind(t, CheckAuthor("Bot"), fault.Options, "Name <email>")
 	_, err = c.OpenBranch(t.Context(), "a..b", Commit)
-	hasKind(t, fault.Options, err, "not a valid branch")
+	check.Kind(t, err, fault.Options, "not a valid branch")
 	for _, revision := range []string{"nope", "HEAD~9", "HEAD^{tree}"} {
 		_, err = c.Export(t.Context(), revision, t.TempDir())
-		hasKind(t, fault.Options, err, revision)
+		check.Kind(t, err, fault.Options, revision)
 	}
 
 	d := current(t, dir, Push)
 	commit := prepare(t, d, promotion())
 	gitserver.Write(t, dir, files{"out/a.yaml": "mine\n"})
-	hasKind(t, fault.Refused, d.Publish(t.Context(), commit), "uncommitted changes would be overwritten")
+	check.Kind(t, d.Publish(t.Context(), commit), fault.Refused, "uncommitted changes would be overwritten")
 	git(t, dir, "restore", "out")
 	repo.Commit(t, "main", "Theirs", nil)
-	hasKind(t, fault.Temporary, d.Publish(t.Context(), commit), "the branch has moved")
+	check.Kind(t, d.Publish(t.Context(), commit), fault.Temporary, "the branch has moved")
 	repo.Hook(t, "pre-receive", "exit 1")
-	hasKind(t, fault.Refused, tryPromote(t.Context(), d, promotion()), "refused the push")
+	check.Kind(t, tryPromote(t.Context(), d, promotion()), fault.Refused, "refused the push")
 	gitserver.Write(t, dir, files{".git/index.lock": ""})
-	hasKind(t, fault.Temporary, tryPromote(t.Context(), d, promotion()), "git has locked")
+	check.Kind(t, tryPromote(t.Context(), d, promotion()), fault.Temporary, "git has locked")
 }

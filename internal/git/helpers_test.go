@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 type files = map[string]string
@@ -65,28 +65,28 @@ func seeded(t testing.TB) string {
 func find(t testing.TB, dir string, opts Options) *Checkout {
 	t.Helper()
 	c, err := Find(dir, opts)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return c
 }
 
 func current(t testing.TB, dir string, access Access) *Destination {
 	t.Helper()
 	d, err := find(t, dir, Options{}).OpenCurrent(t.Context(), access)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return d
 }
 
 func branch(t testing.TB, dir, name string, access Access) *Destination {
 	t.Helper()
 	d, err := find(t, dir, Options{}).OpenBranch(t.Context(), name, access)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return d
 }
 
 func prepare(t testing.TB, d *Destination, changes []Change) *Revision {
 	t.Helper()
 	commit, err := d.Prepare(t.Context(), changes, "Promote", "")
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return commit
 }
 
@@ -110,14 +110,14 @@ func tryPromote(ctx context.Context, d *Destination, changes []Change) error {
 
 func promote(t testing.TB, d *Destination, changes []Change) string {
 	t.Helper()
-	expect.NoError(t, tryPromote(t.Context(), d, changes))
+	check.NoError(t, tryPromote(t.Context(), d, changes))
 	return d.Tip().ID()
 }
 
 func read(t testing.TB, r *Revision, path string) string {
 	t.Helper()
 	data, err := r.Read(t.Context(), path)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return string(data)
 }
 
@@ -136,7 +136,7 @@ func status(t testing.TB, dir string) string {
 
 func sound(t testing.TB, dir string) {
 	t.Helper()
-	expect.Equal(t, "git status", status(t, dir), "")
+	check.Equal(t, "git status", status(t, dir), "")
 	gitserver.Fsck(t, dir)
 }
 
@@ -144,7 +144,7 @@ func sound(t testing.TB, dir string) {
 func snapshot(t testing.TB, dir string) map[string]string {
 	t.Helper()
 	digests := map[string]string{}
-	expect.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	check.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && entry.Name() != "rendergate.flock" {
 			digests[path] = fmt.Sprintf("%x", sha256.Sum256([]byte(onDisk(path, ""))))
 		}

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func ignored(t testing.TB, dir string, opts Options, paths ...string) []string {
 	t.Helper()
 	found, err := find(t, dir, opts).Ignored(t.Context(), paths)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return found
 }
 
@@ -44,13 +44,13 @@ func TestIgnoredAgreesWithGit(t *testing.T) {
 		command := []string{"-c", "core.excludesFile=" + filepath.Join(home, ".config/git/ignore"), "check-ignore"}
 		return strings.Fields(git(t, dir, append(command, paths...)...))
 	}
-	expect.Equal(t, "the default file", ignored(t, dir, withEnv(files{"HOME": home}), paths...), byGit())
+	check.Equal(t, "the default file", ignored(t, dir, withEnv(files{"HOME": home}), paths...), byGit())
 	git(t, dir, "config", "core.excludesFile", filepath.Join(home, ".config/git/ignore"))
-	expect.Equal(t, "core.excludesFile", ignored(t, dir, Options{}, paths...), byGit())
+	check.Equal(t, "core.excludesFile", ignored(t, dir, Options{}, paths...), byGit())
 	git(t, dir, "config", "core.ignoreCase", "true")
-	expect.Equal(t, "core.ignoreCase", ignored(t, dir, Options{}, paths...), byGit())
+	check.Equal(t, "core.ignoreCase", ignored(t, dir, Options{}, paths...), byGit())
 	git(t, dir, "update-index", "--split-index")
-	expect.Equal(t, "a split index", ignored(t, dir, Options{}, "a.env", "forced.env", "plain"), []string{"a.env"})
+	check.Equal(t, "a split index", ignored(t, dir, Options{}, "a.env", "forced.env", "plain"), []string{"a.env"})
 }
 
 func TestIgnoredInSubmodulesAndLinkedFolders(t *testing.T) {
@@ -58,9 +58,9 @@ func TestIgnoredInSubmodulesAndLinkedFolders(t *testing.T) {
 	inner, dir := gitserver.Init(t), seeded(t)
 	gitserver.Commit(t, inner, "First", files{".gitignore": "*.inner\n", "tracked.outer": ""})
 	git(t, dir, "submodule", "add", inner, "vendor/sub")
-	expect.NoError(t, os.Symlink("src", filepath.Join(dir, "link")))
+	check.NoError(t, os.Symlink("src", filepath.Join(dir, "link")))
 	gitserver.Commit(t, dir, "Add", files{".gitignore": "*.outer\n/src/key\n"})
 	gitserver.Write(t, dir, files{"vendor/sub/a.inner": "", "vendor/sub/a.outer": "", "a.inner": "", "src/key": ""})
 	got := ignored(t, dir, Options{}, "vendor/sub/a.inner", "vendor/sub/a.outer", "vendor/sub/tracked.outer", "a.inner", "link/key", "link/app.yaml", "../a.outer")
-	expect.Equal(t, "ignored", got, []string{"vendor/sub/a.inner", "link/key"})
+	check.Equal(t, "ignored", got, []string{"vendor/sub/a.inner", "link/key"})
 }

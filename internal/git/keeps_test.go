@@ -1,12 +1,13 @@
 package git
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func keeps(t testing.TB, c *Checkout, commit string) bool {
@@ -34,9 +35,9 @@ func TestKeepsInAFullClone(t *testing.T) {
 		head: true, first: true, later: true, other: true,
 		squashed: false, strings.Repeat("1", 40): false, strings.Repeat("0", 40): false, "": false,
 	} {
-		expect.Equal(t, commit, keeps(t, c, commit), want)
+		check.Equal(t, commit, keeps(t, c, commit), want)
 	}
-	expect.Equal(t, "requests", len(server.Requests())-before, 0)
+	check.Equal(t, "requests", len(server.Requests())-before, 0)
 }
 
 func TestKeepsAndServesAskTheRemote(t *testing.T) {
@@ -56,27 +57,29 @@ func TestKeepsAndServesAskTheRemote(t *testing.T) {
 			git(t, dir, "remote", "set-url", "origin", url)
 			opts.Trusted = []string{url}
 			for commit, want := range map[string]bool{first: true, squashed: false} {
-				expect.Equal(t, "Keeps at "+url, keeps(t, find(t, dir, opts), commit), want)
+				check.Equal(t, "Keeps at "+url, keeps(t, find(t, dir, opts), commit), want)
 				isServed, err := Serves(t.Context(), opts, url, commit)
-				expect.NoError(t, err)
+				check.NoError(t, err)
 				_, err = Fetch(t.Context(), opts, url, commit, t.TempDir())
-				expect.Equal(t, "Serves and Fetch at "+url, []bool{isServed, err == nil}, []bool{want, want})
+				check.Equal(t, "Serves and Fetch at "+url, []bool{isServed, err == nil}, []bool{want, want})
 			}
 		}
 
 		c, before := find(t, dir, opts), len(server.Requests())
 		var stages sync.WaitGroup
-		for range 100 {
-			stages.Go(func() { expect.Equal(t, "kept", keeps(t, c, first) && keeps(t, c, parent), true) })
+		kept := make([]bool, 100)
+		for i := range kept {
+			stages.Go(func() { kept[i] = keeps(t, c, first) && keeps(t, c, parent) })
 		}
 		stages.Wait()
-		expect.Equal(t, "requests of one fetch", len(server.Requests())-before, 2)
+		check.Equal(t, "a stage was told no", slices.Contains(kept, false), false)
+		check.Equal(t, "requests of one fetch", len(server.Requests())-before, 2)
 
 		_, err := find(t, dir, Options{}).Keeps(t.Context(), first)
-		expect.Error(t, err, "authentication failed")
+		check.Error(t, err, "authentication failed")
 		_, err = Serves(t.Context(), Options{}, repo.URL, first)
-		expect.Error(t, err, "authentication failed")
+		check.Error(t, err, "authentication failed")
 		git(t, dir, "remote", "remove", "origin")
-		expect.Equal(t, "with no origin", keeps(t, find(t, dir, opts), squashed), true)
+		check.Equal(t, "with no origin", keeps(t, find(t, dir, opts), squashed), true)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/git/disk"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 // What a killed run leaves. The next release must still know them.
@@ -88,8 +88,8 @@ func start(t *testing.T, args ...string) *exec.Cmd {
 	command := exec.Command(os.Args[0], append([]string{"promote"}, args...)...)
 	command.Env, command.Stderr = []string{"GORACE=atexit_sleep_ms=0"}, os.Stderr
 	stdout, err := command.StdoutPipe()
-	expect.NoError(t, err)
-	expect.NoError(t, command.Start())
+	check.NoError(t, err)
+	check.NoError(t, command.Start())
 	_, _ = bufio.NewReader(stdout).ReadString('\n')
 	return command
 }
@@ -107,7 +107,7 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 			gitserver.Write(t, dir, files{"README": "my edit\n"})
 			command := start(t, mode, dir, "stage", "first")
 			began := time.Now()
-			expect.NoError(t, command.Wait())
+			check.NoError(t, command.Wait())
 			span := time.Since(began)
 
 			// Kills come at even steps through a run, and as soon as each of these files is seen.
@@ -130,18 +130,18 @@ func TestAKilledPromotionIsFinishedByTheNext(t *testing.T) {
 					interrupted++
 				}
 				whole := func(dir string) {
-					expect.Equal(t, name+": the parent", git(t, dir, "rev-parse", ref+"^"), old)
-					expect.Equal(t, name+": the new files", len(strings.Fields(git(t, dir, "grep", "-l", name, ref))), 41)
+					check.Equal(t, name+": the parent", git(t, dir, "rev-parse", ref+"^"), old)
+					check.Equal(t, name+": the new files", len(strings.Fields(git(t, dir, "grep", "-l", name, ref))), 41)
 				}
 				if git(t, dir, "rev-parse", ref) != old {
 					whole(dir)
 				}
-				expect.NoError(t, start(t, mode, dir, "stage", name).Wait())
+				check.NoError(t, start(t, mode, dir, "stage", name).Wait())
 				whole(dir)
 				if mode != "commit" {
-					expect.Equal(t, name+": the remote", repo.Tip(t, ref), git(t, dir, "rev-parse", ref))
+					check.Equal(t, name+": the remote", repo.Tip(t, ref), git(t, dir, "rev-parse", ref))
 				}
-				expect.Equal(t, name+": git status", status(t, dir), " M README")
+				check.Equal(t, name+": git status", status(t, dir), " M README")
 				for path := range snapshot(t, filepath.Join(dir, ".git")) {
 					if strings.HasSuffix(path, ".lock") || strings.HasSuffix(path, ".journal") {
 						t.Errorf("%s left %s", name, path)
@@ -169,9 +169,9 @@ func TestFinishingKeepsEditsMadeSinceTheKill(t *testing.T) {
 	})
 	before := snapshot(t, dir)
 	current(t, dir, ReadOnly)
-	expect.Equal(t, "the checkout after a reader", snapshot(t, dir), before)
+	check.Equal(t, "the checkout after a reader", snapshot(t, dir), before)
 	current(t, dir, Commit)
-	expect.Equal(t, "the status and the edit", []string{status(t, dir), onDisk(dir, "out/a.yaml")}, []string{" M out/a.yaml", "mine\n"})
+	check.Equal(t, "the status and the edit", []string{status(t, dir), onDisk(dir, "out/a.yaml")}, []string{" M out/a.yaml", "mine\n"})
 }
 
 func TestProcessesShareACheckout(t *testing.T) {
@@ -183,16 +183,16 @@ func TestProcessesShareACheckout(t *testing.T) {
 		for i := range 8 {
 			command := exec.Command(os.Args[0], "promote", mode, dir, fmt.Sprint("stage", i), "x")
 			command.Env, command.Stderr = []string{"GORACE=atexit_sleep_ms=0"}, os.Stderr
-			expect.NoError(t, command.Start())
+			check.NoError(t, command.Start())
 			commands = append(commands, command)
 		}
 		for _, command := range commands {
-			expect.Equal(t, mode, command.Wait(), nil)
+			check.Equal(t, mode, command.Wait(), nil)
 		}
 		sound(t, dir)
 		if mode != "commit" {
 			dir = repo.Dir
 		}
-		expect.Equal(t, mode+": commits", git(t, dir, "rev-list", "--count", want[0]), want[1])
+		check.Equal(t, mode+": commits", git(t, dir, "rev-list", "--count", want[0]), want[1])
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/git/repopath"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestPrepareWritesNothingAndReadsBack(t *testing.T) {
@@ -23,28 +23,28 @@ func TestPrepareWritesNothingAndReadsBack(t *testing.T) {
 	d := current(t, dir, Commit)
 	commit := prepare(t, d, promotion())
 	listed, err := commit.List(t.Context(), "out")
-	expect.NoError(t, err)
-	expect.Equal(t, "the files", listed, []File{
+	check.NoError(t, err)
+	check.Equal(t, "the files", listed, []File{
 		{"out/a.yaml", Regular, BlobID([]byte("a: 2\n"))},
 		{"out/same.yaml", Regular, git(t, dir, "rev-parse", "HEAD:out/same.yaml")},
 		{"out/sub/new.yaml", Regular, BlobID([]byte("new: 1\n"))},
 	})
-	expect.Equal(t, "the new file", read(t, commit, "out/sub/new.yaml"), "new: 1\n")
-	expect.Equal(t, "the tip's file", read(t, d.Tip(), "out/a.yaml"), "a: 1\n")
+	check.Equal(t, "the new file", read(t, commit, "out/sub/new.yaml"), "new: 1\n")
+	check.Equal(t, "the tip's file", read(t, d.Tip(), "out/a.yaml"), "a: 1\n")
 	for _, path := range []string{"out/old.yaml", "out", "README/below"} {
 		if _, err := commit.Read(t.Context(), path); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("reading %s: %v", path, err)
 		}
 	}
-	expect.Equal(t, "a commit that changes nothing", prepare(t, d, append(writes(seed()), Change{Path: "no/such", Delete: true})).ID(), d.Tip().ID())
+	check.Equal(t, "a commit that changes nothing", prepare(t, d, append(writes(seed()), Change{Path: "no/such", Delete: true})).ID(), d.Tip().ID())
 	for path, words := range map[string]string{
 		"../x": "below the root", "/x": "below the root", "a//b": "below the root", ".git/config": "outside .git", "a/.GIT./x": "outside .git",
 		"README/x": "where a folder is needed", "out": "where a file is needed",
 	} {
 		_, err := d.Prepare(t.Context(), writes(files{path: "x"}), "m", "")
-		expect.Error(t, err, words)
+		check.Error(t, err, words)
 	}
-	expect.Equal(t, "the checkout", snapshot(t, dir), before)
+	check.Equal(t, "the checkout", snapshot(t, dir), before)
 }
 
 // Names that sort differently as files and as folders, replacing one another at random.
@@ -79,8 +79,8 @@ func TestRandomChangesGiveGitsOwnTree(t *testing.T) {
 		reference := gitserver.Init(t)
 		gitserver.Write(t, reference, model)
 		git(t, reference, "add", ".")
-		expect.Equal(t, fmt.Sprint("the tree of round ", round), git(t, dir, "rev-parse", "HEAD^{tree}"), git(t, reference, "write-tree"))
-		expect.Equal(t, "git status", status(t, dir), "")
+		check.Equal(t, fmt.Sprint("the tree of round ", round), git(t, dir, "rev-parse", "HEAD^{tree}"), git(t, reference, "write-tree"))
+		check.Equal(t, "git status", status(t, dir), "")
 	}
 	sound(t, dir)
 }
@@ -93,22 +93,22 @@ func TestOtherWorkIsNeitherCommittedNorLost(t *testing.T) {
 	gitserver.Write(t, dir, files{"README": "edited again\n", "src/app.yaml": "app: 9\n", "out/notes": "mine\n"})
 	before := status(t, dir)
 	promote(t, current(t, dir, Commit), promotion())
-	expect.Equal(t, "git status", status(t, dir), before)
-	expect.Equal(t, "the versions", []string{git(t, dir, "show", "HEAD:README"), git(t, dir, "show", ":README"), onDisk(dir, "README")}, []string{"hello", "staged", "edited again\n"})
+	check.Equal(t, "git status", status(t, dir), before)
+	check.Equal(t, "the versions", []string{git(t, dir, "show", "HEAD:README"), git(t, dir, "show", ":README"), onDisk(dir, "README")}, []string{"hello", "staged", "edited again\n"})
 }
 
 func TestAnEditInTheIndexsLastSecondStaysVisible(t *testing.T) {
 	t.Parallel()
 	dir, then := seeded(t), time.Now().Add(-time.Hour)
 	git(t, dir, "config", "core.trustctime", "false")
-	backdate := func(name string) { expect.NoError(t, os.Chtimes(filepath.Join(dir, name), then, then)) }
+	backdate := func(name string) { check.NoError(t, os.Chtimes(filepath.Join(dir, name), then, then)) }
 	backdate("README")
 	git(t, dir, "update-index", "--refresh")
 	gitserver.Write(t, dir, files{"README": "HELLO\n"})
 	backdate("README")
 	backdate(".git/index")
 	promote(t, current(t, dir, Commit), promotion())
-	expect.Equal(t, "git status", status(t, dir), " M README")
+	check.Equal(t, "git status", status(t, dir), " M README")
 }
 
 func TestUncommittedEdits(t *testing.T) {
@@ -140,12 +140,12 @@ func TestUncommittedEdits(t *testing.T) {
 			before := snapshot(t, dir)
 			for _, err := range []error{d.Preflight(t.Context(), promotion()), tryPromote(t.Context(), d, promotion())} {
 				if c.lost == "" {
-					expect.NoError(t, err)
+					check.NoError(t, err)
 					sound(t, dir)
 					continue
 				}
-				expect.Equal(t, "the error", err, error(&UncommittedError{Paths: []string{c.lost}}))
-				expect.Equal(t, "the checkout", snapshot(t, dir), before)
+				check.Equal(t, "the error", err, error(&UncommittedError{Paths: []string{c.lost}}))
+				check.Equal(t, "the checkout", snapshot(t, dir), before)
 			}
 		})
 	}
@@ -154,9 +154,9 @@ func TestUncommittedEdits(t *testing.T) {
 func TestNothingIsWrittenThroughALink(t *testing.T) {
 	t.Parallel()
 	dir, outside := seeded(t), t.TempDir()
-	expect.NoError(t, os.Symlink(outside, filepath.Join(dir, "out/sub")))
-	expect.Error(t, tryPromote(t.Context(), current(t, dir, Commit), promotion()), "out/sub")
-	expect.Equal(t, "the link's target", snapshot(t, outside), map[string]string{})
+	check.NoError(t, os.Symlink(outside, filepath.Join(dir, "out/sub")))
+	check.Error(t, tryPromote(t.Context(), current(t, dir, Commit), promotion()), "out/sub")
+	check.Equal(t, "the link's target", snapshot(t, outside), map[string]string{})
 }
 
 func TestAnOperationInProgressIsRefused(t *testing.T) {
@@ -173,7 +173,7 @@ func TestAnOperationInProgressIsRefused(t *testing.T) {
 		}
 		_, err := find(t, dir, Options{}).OpenCurrent(t.Context(), Commit)
 		for _, err := range []error{err, d.Preflight(t.Context(), nil), tryPromote(t.Context(), d, promotion())} {
-			expect.Error(t, err, "git "+operation+" --abort")
+			check.Error(t, err, "git "+operation+" --abort")
 		}
 	}
 }
@@ -184,13 +184,13 @@ func TestAMovedOrSwitchedLocalBranch(t *testing.T) {
 	d := current(t, dir, Commit)
 	commit := prepare(t, d, promotion())
 	theirs := gitserver.Commit(t, dir, "Theirs", files{"README": "theirs\n"})
-	expect.Equal(t, "the error", d.Publish(t.Context(), commit), ErrMoved)
-	expect.NoError(t, d.Refresh(t.Context()))
-	expect.Equal(t, "the error for a commit on the old tip", d.Publish(t.Context(), commit), ErrMoved)
+	check.Equal(t, "the error", d.Publish(t.Context(), commit), ErrMoved)
+	check.NoError(t, d.Refresh(t.Context()))
+	check.Equal(t, "the error for a commit on the old tip", d.Publish(t.Context(), commit), ErrMoved)
 	promote(t, d, promotion())
-	expect.Equal(t, "the parent", git(t, dir, "rev-parse", "HEAD^"), theirs)
+	check.Equal(t, "the parent", git(t, dir, "rev-parse", "HEAD^"), theirs)
 	git(t, dir, "switch", "-c", "other")
-	expect.Error(t, tryPromote(t.Context(), d, writes(files{"x": "x"})), "was switched")
+	check.Error(t, tryPromote(t.Context(), d, writes(files{"x": "x"})), "was switched")
 	sound(t, dir)
 }
 
@@ -203,9 +203,9 @@ func TestGitsOwnLocksAreRespected(t *testing.T) {
 			dir := gitserver.Clone(t, repo.AuthURL)
 			gitserver.Write(t, dir, files{lock: ""})
 			before, tip := snapshot(t, dir), repo.Tip(t, "main")
-			expect.Error(t, tryPromote(t.Context(), current(t, dir, Push), promotion()), lock, "remove that file")
-			expect.Equal(t, "the checkout", snapshot(t, dir), before)
-			expect.Equal(t, "the remote", repo.Tip(t, "main"), tip)
+			check.Error(t, tryPromote(t.Context(), current(t, dir, Push), promotion()), lock, "remove that file")
+			check.Equal(t, "the checkout", snapshot(t, dir), before)
+			check.Equal(t, "the remote", repo.Tip(t, "main"), tip)
 		})
 	}
 }
@@ -214,26 +214,26 @@ func TestCatchingUpWithTheRemote(t *testing.T) {
 	t.Parallel()
 	_, repo := served(t, gitserver.Options{})
 	dir, other := gitserver.Clone(t, repo.AuthURL), gitserver.Clone(t, repo.AuthURL)
-	expect.NoError(t, os.Symlink("README", filepath.Join(other, "link")))
-	expect.NoError(t, os.Chmod(filepath.Join(other, "out/same.yaml"), 0o755))
+	check.NoError(t, os.Symlink("README", filepath.Join(other, "link")))
+	check.NoError(t, os.Chmod(filepath.Join(other, "out/same.yaml"), 0o755))
 	git(t, other, "rm", "-r", "src")
 	git(t, other, "update-index", "--add", "--cacheinfo", "160000,"+repo.Tip(t, "main")+",module")
-	expect.NoError(t, os.Mkdir(filepath.Join(other, "module"), 0o777))
+	check.NoError(t, os.Mkdir(filepath.Join(other, "module"), 0o777))
 	theirs := gitserver.Commit(t, other, "Theirs", files{"README": "theirs\n", "src": "now a file\n", "out/old.yaml": "old: 2\n"})
 	git(t, other, "push")
 
 	gitserver.Write(t, dir, files{"README": "mine\n", "out/a.yaml": "mine\n"})
-	expect.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
+	check.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
 	d := current(t, dir, Push)
-	expect.Equal(t, "the tip", d.Tip().ID(), theirs)
+	check.Equal(t, "the tip", d.Tip().ID(), theirs)
 	changes := writes(files{"new": "new\n"})
-	expect.Error(t, d.Preflight(t.Context(), changes), "README")
-	expect.Error(t, tryPromote(t.Context(), d, changes), "README")
-	expect.Equal(t, "the remote after a refusal", repo.Tip(t, "main"), theirs)
+	check.Error(t, d.Preflight(t.Context(), changes), "README")
+	check.Error(t, tryPromote(t.Context(), d, changes), "README")
+	check.Equal(t, "the remote after a refusal", repo.Tip(t, "main"), theirs)
 
 	git(t, dir, "restore", "README")
-	expect.Equal(t, "the remote", promote(t, d, changes), repo.Tip(t, "main"))
-	expect.Equal(t, "git status", git(t, dir, "status", "--porcelain", "--branch"), "## main...origin/main\n M out/a.yaml\n D out/old.yaml")
+	check.Equal(t, "the remote", promote(t, d, changes), repo.Tip(t, "main"))
+	check.Equal(t, "git status", git(t, dir, "status", "--porcelain", "--branch"), "## main...origin/main\n M out/a.yaml\n D out/old.yaml")
 	gitserver.Fsck(t, dir)
 }
 
@@ -245,13 +245,13 @@ func TestUnpushedCommitsArePushed(t *testing.T) {
 		dir := gitserver.Clone(t, repo.AuthURL, flag)
 		gitserver.Commit(t, dir, "By hand", files{"src/app.yaml": "app: 2\n"})
 		id := promote(t, current(t, dir, Commit), promotion())
-		expect.NoError(t, current(t, dir, Push).Publish(t.Context(), nil))
-		expect.Equal(t, "the remote with nothing new to commit", repo.Tip(t, "main"), id)
+		check.NoError(t, current(t, dir, Push).Publish(t.Context(), nil))
+		check.Equal(t, "the remote with nothing new to commit", repo.Tip(t, "main"), id)
 
 		git(t, dir, "switch", "-c", "feature")
 		gitserver.Commit(t, dir, "By hand", files{"src/app.yaml": "app: 3\n"})
 		repo.Commit(t, "main", "Meanwhile", files{"README": "third\n"})
-		expect.Equal(t, "a new remote branch", promote(t, current(t, dir, Push), writes(files{"x": "x"})), repo.Tip(t, "feature"))
+		check.Equal(t, "a new remote branch", promote(t, current(t, dir, Push), writes(files{"x": "x"})), repo.Tip(t, "feature"))
 		gitserver.Fsck(t, repo.Dir)
 	}
 }
@@ -260,10 +260,10 @@ func TestPushNeedsABranchAndARemote(t *testing.T) {
 	t.Parallel()
 	dir := seeded(t)
 	_, err := find(t, dir, Options{}).OpenCurrent(t.Context(), Push)
-	expect.Error(t, err, "no remote called origin", "git remote add")
+	check.Error(t, err, "no remote called origin", "git remote add")
 	git(t, dir, "checkout", "--detach")
 	_, err = find(t, dir, Options{}).OpenCurrent(t.Context(), Push)
-	expect.Error(t, err, "detached", "--branch")
+	check.Error(t, err, "detached", "--branch")
 }
 
 func TestAuthor(t *testing.T) {
@@ -273,12 +273,12 @@ func TestAuthor(t *testing.T) {
 	commitsAs := func(override, want string) {
 		t.Helper()
 		d, err := find(t, dir, withEnv(env)).OpenCurrent(t.Context(), Commit)
-		expect.NoError(t, err)
+		check.NoError(t, err)
 		round++
 		commit, err := d.Prepare(t.Context(), writes(files{"n": fmt.Sprint(round)}), "Subject\n\nBody", override)
-		expect.NoError(t, err)
-		expect.NoError(t, d.Publish(t.Context(), commit))
-		expect.Equal(t, "author and committer", git(t, dir, "log", "-1", "--format=%an <%ae>, %cn"), want)
+		check.NoError(t, err)
+		check.NoError(t, d.Publish(t.Context(), commit))
+		check.Equal(t, "author and committer", git(t, dir, "log", "-1", "--format=%an <%ae>, %cn"), want)
 	}
 	commitsAs("", "rendergate <rendergate@localhost>, rendergate")
 	env["HOME"] = home
@@ -297,7 +297,7 @@ func TestAuthor(t *testing.T) {
 	commitsAs("", "Env <w@example.com>, Worktree")
 	commitsAs("Release Bot <bot@example.com>", "Release Bot <bot@example.com>, Worktree")
 	for _, bad := range []string{"Bot", "<a@example.com>", "A <a@example.com>\nparent x", "A\nB <a@example.com>"} {
-		expect.Error(t, CheckAuthor(bad), "Name <email>")
+		check.Error(t, CheckAuthor(bad), "Name <email>")
 	}
 	sound(t, dir)
 }

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 // eachTransport runs a test over every way to reach a repository.
@@ -46,8 +46,8 @@ func TestEightPushersAllLand(t *testing.T) {
 		var pushers sync.WaitGroup
 		for i := range 8 {
 			d, err := OpenRemote(t.Context(), opts, url, "", Commit)
-			expect.NoError(t, err)
-			expect.Equal(t, "the default branch", d.Branch(), "main")
+			check.NoError(t, err)
+			check.Equal(t, "the default branch", d.Branch(), "main")
 			pushers.Go(func() {
 				if err := tryPromote(t.Context(), d, writes(files{fmt.Sprintf("stages/%d/a.yaml", i): fmt.Sprint(i)})); err != nil {
 					t.Error(err)
@@ -55,8 +55,8 @@ func TestEightPushersAllLand(t *testing.T) {
 			})
 		}
 		pushers.Wait()
-		expect.Equal(t, "commits", git(t, repo.Dir, "rev-list", "--count", "main"), "9")
-		expect.Equal(t, "stages", git(t, repo.Dir, "ls-tree", "--name-only", "main:stages"), "0\n1\n2\n3\n4\n5\n6\n7")
+		check.Equal(t, "commits", git(t, repo.Dir, "rev-list", "--count", "main"), "9")
+		check.Equal(t, "stages", git(t, repo.Dir, "ls-tree", "--name-only", "main:stages"), "0\n1\n2\n3\n4\n5\n6\n7")
 		gitserver.Fsck(t, repo.Dir)
 	})
 }
@@ -70,12 +70,12 @@ func TestFetchTakesEveryKindOfRef(t *testing.T) {
 		for ref, n := range map[string]int{"": 2, "main": 2, "release/x": 3, "v1": 1, "refs/pull/1/head": 1, ids[0]: 0, ids[0][:8]: 0} {
 			dir := filepath.Join(t.TempDir(), "new")
 			id, err := Fetch(t.Context(), opts, url, ref, dir)
-			expect.NoError(t, err)
-			expect.Equal(t, "the commit and file of "+ref, []string{id, onDisk(dir, "n")}, []string{ids[n], fmt.Sprint(n)})
+			check.NoError(t, err)
+			check.Equal(t, "the commit and file of "+ref, []string{id, onDisk(dir, "n")}, []string{ids[n], fmt.Sprint(n)})
 		}
 		for _, ref := range []string{"nope", "abcdef12", strings.Repeat("1", 40), "a b"} {
 			_, err := Fetch(t.Context(), opts, url, ref, t.TempDir())
-			expect.Error(t, err, ref)
+			check.Error(t, err, ref)
 		}
 	})
 }
@@ -84,10 +84,10 @@ func TestAnEmptyRemoteGetsItsFirstCommit(t *testing.T) {
 	eachTransport(t, func(t *testing.T, repo *gitserver.Repo, url string, opts Options) {
 		git(t, repo.Dir, "update-ref", "-d", "refs/heads/main")
 		d, err := OpenRemote(t.Context(), opts, url, "main", Push)
-		expect.NoError(t, err)
-		expect.Equal(t, "the tip", promote(t, d, promotion()), repo.Tip(t, "main"))
+		check.NoError(t, err)
+		check.Equal(t, "the tip", promote(t, d, promotion()), repo.Tip(t, "main"))
 		_, err = OpenRemote(t.Context(), opts, url+"x", "main", Push)
-		expect.Error(t, err, "cannot read "+url+"x")
+		check.Error(t, err, "cannot read "+url+"x")
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
 		if _, err := Fetch(cancelled, opts, url, "", t.TempDir()); !errors.Is(err, context.Canceled) {
@@ -105,9 +105,9 @@ func TestARejectionKeepsTheServersWords(t *testing.T) {
 		git(t, dir, "remote", "set-url", "origin", address)
 		before := snapshot(t, dir)
 		d, err := find(t, dir, withEnv(server.Env())).OpenCurrent(t.Context(), Push)
-		expect.NoError(t, err)
-		expect.Equal(t, "the error", tryPromote(t.Context(), d, promotion()), error(&RejectedError{URL: StripCredentials(address), Branch: "main", Reason: "pre-receive hook declined\nmain needs a [2Jpull request"}))
-		expect.Equal(t, "the checkout", snapshot(t, dir), before)
+		check.NoError(t, err)
+		check.Equal(t, "the error", tryPromote(t.Context(), d, promotion()), error(&RejectedError{URL: StripCredentials(address), Branch: "main", Reason: "pre-receive hook declined\nmain needs a [2Jpull request"}))
+		check.Equal(t, "the checkout", snapshot(t, dir), before)
 	}
 }
 
@@ -153,7 +153,7 @@ func TestHTTPCredentials(t *testing.T) {
 		gitserver.Write(t, dir, files{".git/config": "[remote \"origin\"]\nurl = " + c.origin + "\n" + strings.Replace(c.config, "DIR", dir, 1)})
 		d, err := find(t, dir, withEnv(c.env)).OpenBranch(t.Context(), "prod", Push)
 		if c.complaint != "" {
-			expect.Error(t, err, c.complaint)
+			check.Error(t, err, c.complaint)
 			continue
 		}
 		if err != nil {
@@ -161,7 +161,7 @@ func TestHTTPCredentials(t *testing.T) {
 		}
 		promote(t, d, writes(files{"by": name}))
 		requests := server.Requests()
-		expect.Equal(t, name, requests[len(requests)-1].Authorization, "Basic "+basic(c.user, token))
+		check.Equal(t, name, requests[len(requests)-1].Authorization, "Basic "+basic(c.user, token))
 	}
 }
 
@@ -184,16 +184,16 @@ func TestTheTokenGoesOnlyToNamedHosts(t *testing.T) {
 	opts.Checkout = find(t, dir, opts)
 
 	_, err := Fetch(t.Context(), opts, repo.URL, "", t.TempDir())
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	d, err := OpenRemote(t.Context(), opts, withUser, "main", Push)
-	expect.NoError(t, err)
-	expect.Equal(t, "a push after a redirect", promote(t, d, promotion()), repo.Tip(t, "main"))
+	check.NoError(t, err)
+	check.Equal(t, "a push after a redirect", promote(t, d, promotion()), repo.Tip(t, "main"))
 	for _, request := range server.Requests() {
-		expect.Equal(t, "the credentials of "+request.Path, request.Authorization, "")
+		check.Equal(t, "the credentials of "+request.Path, request.Authorization, "")
 	}
 
 	_, err = OpenRemote(t.Context(), opts, named.URL+"/echo.git", "main", Push)
-	expect.Error(t, err, "no such token: *** in Basic ***")
+	check.Error(t, err, "no such token: *** in Basic ***")
 
 	start, refused := len(server.Requests()), errors.New("not on the list")
 	var asked []string
@@ -206,39 +206,39 @@ func TestTheTokenGoesOnlyToNamedHosts(t *testing.T) {
 	if _, err = OpenRemote(t.Context(), opts, withUser, "main", Push); !errors.Is(err, refused) {
 		t.Errorf("a refused redirect gave %v", err)
 	}
-	expect.Equal(t, "what Allow saw", asked, []string{named.URL + "/moved.git", repo.URL})
+	check.Equal(t, "what Allow saw", asked, []string{named.URL + "/moved.git", repo.URL})
 	_, err = Fetch(t.Context(), opts, strings.Replace(repo.URL, "/repo", "/allowed/%2e%2e/repo", 1), "", t.TempDir())
-	expect.Error(t, err, `no ".."`)
-	expect.Equal(t, "requests after the refusals", len(server.Requests()), start)
+	check.Error(t, err, `no ".."`)
+	check.Equal(t, "requests after the refusals", len(server.Requests()), start)
 
 	parsed, _ := url.Parse(repo.URL)
 	_, err = Fetch(t.Context(), withEnv(server.Env(), files{"RENDERGATE_GIT_HOSTS": "git.example.com, " + parsed.Host}), repo.URL, "", t.TempDir())
-	expect.NoError(t, err)
-	expect.Equal(t, "the credentials for a listed host", server.Requests()[start].Authorization, "Basic "+basic("x-access-token", gitserver.Token))
+	check.NoError(t, err)
+	check.Equal(t, "the credentials for a listed host", server.Requests()[start].Authorization, "Basic "+basic("x-access-token", gitserver.Token))
 }
 
 func TestCertificatesAreChecked(t *testing.T) {
 	t.Parallel()
 	server, repo := served(t, gitserver.Options{TLS: true})
 	_, err := OpenRemote(t.Context(), Options{}, repo.AuthURL, "main", ReadOnly)
-	expect.Error(t, err, "certificate", "GIT_SSL_CAINFO")
+	check.Error(t, err, "certificate", "GIT_SSL_CAINFO")
 	_, err = OpenRemote(t.Context(), withEnv(files{"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.sslCAInfo", "GIT_CONFIG_VALUE_0": server.CAFile}), repo.AuthURL, "main", ReadOnly)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	_, err = OpenRemote(t.Context(), withEnv(files{"RENDERGATE_CA_CERT": server.CAFile}), repo.AuthURL, "main", ReadOnly)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 }
 
 func serveAgent(t *testing.T, key string) string {
 	// A socket's path must be short.
 	dir, err := os.MkdirTemp("", "agent")
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	listener, err := net.Listen("unix", filepath.Join(dir, "socket"))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close(); _ = os.RemoveAll(dir) })
 	private, err := ssh.ParseRawPrivateKey([]byte(key))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	keyring := agent.NewKeyring()
-	expect.NoError(t, keyring.Add(agent.AddedKey{PrivateKey: private}))
+	check.NoError(t, keyring.Add(agent.AddedKey{PrivateKey: private}))
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go func() { _ = agent.ServeAgent(keyring, client); _ = client.Close() }()
@@ -278,10 +278,10 @@ func TestSSHCredentials(t *testing.T) {
 		}
 		d, err := OpenRemote(t.Context(), withEnv(server.Env(), c.env), c.url, "main", Push)
 		if c.complaint != "" {
-			expect.Error(t, err, c.complaint)
+			check.Error(t, err, c.complaint)
 			continue
 		}
-		expect.NoError(t, err)
-		expect.Equal(t, name, promote(t, d, writes(files{"by": name})), repo.Tip(t, "main"))
+		check.NoError(t, err)
+		check.Equal(t, name, promote(t, d, writes(files{"by": name})), repo.Tip(t, "main"))
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 // shapes make a checkout of main with the real git.
@@ -58,30 +58,30 @@ func TestEveryCheckoutShapeCommitsAndPushes(t *testing.T) {
 			repo.Commit(t, "main", "Second", files{"src/app.yaml": "app: 2\n"})
 			dir := shape(t, repo.AuthURL)
 			d := current(t, dir, Commit)
-			expect.Equal(t, "the tip's file", read(t, d.Tip(), "out/a.yaml"), "a: 1\n")
-			expect.NoError(t, d.Preflight(t.Context(), promotion()))
+			check.Equal(t, "the tip's file", read(t, d.Tip(), "out/a.yaml"), "a: 1\n")
+			check.NoError(t, d.Preflight(t.Context(), promotion()))
 			id := promote(t, d, promotion())
-			expect.Equal(t, "HEAD", git(t, dir, "rev-parse", "HEAD"), id)
+			check.Equal(t, "HEAD", git(t, dir, "rev-parse", "HEAD"), id)
 			git(t, dir, "diff-files", "--quiet") // Fails if the index's stat data is wrong.
 			sound(t, dir)
 			git(t, dir, "push", "origin", "main")
-			expect.Equal(t, "the commit", git(t, repo.Dir, "show", "--format=", "--no-renames", "--name-status", "main"), "M\tout/a.yaml\nD\tout/old.yaml\nA\tout/sub/new.yaml")
+			check.Equal(t, "the commit", git(t, repo.Dir, "show", "--format=", "--no-renames", "--name-status", "main"), "M\tout/a.yaml\nD\tout/old.yaml\nA\tout/sub/new.yaml")
 
 			// Then someone else pushes between our fetch and our push.
 			d = current(t, dir, Push)
 			theirs := repo.Commit(t, "main", "Theirs", files{"README": "theirs\n", "src/more.yaml": "more: 1\n"})
 			id = promote(t, d, writes(files{"out/a.yaml": "a: 3\n"}))
-			expect.Equal(t, "the remote's history", git(t, repo.Dir, "rev-parse", "main", "main^"), id+"\n"+theirs)
-			expect.Equal(t, "their file", strings.TrimSpace(onDisk(dir, "README")), "theirs")
+			check.Equal(t, "the remote's history", git(t, repo.Dir, "rev-parse", "main", "main^"), id+"\n"+theirs)
+			check.Equal(t, "their file", strings.TrimSpace(onDisk(dir, "README")), "theirs")
 			sound(t, dir)
 			gitserver.Fsck(t, repo.Dir)
 			if strings.Contains(name, "sparse") {
 				marks := git(t, dir, "ls-files", "-t")
 				git(t, dir, "sparse-checkout", "reapply")
-				expect.Equal(t, "the skip-worktree marks", marks, git(t, dir, "ls-files", "-t"))
+				check.Equal(t, "the skip-worktree marks", marks, git(t, dir, "ls-files", "-t"))
 			}
 			if name == "autocrlf" {
-				expect.Equal(t, "line ends", onDisk(dir, "out/a.yaml"), "a: 3\r\n")
+				check.Equal(t, "line ends", onDisk(dir, "out/a.yaml"), "a: 3\r\n")
 			}
 			git(t, dir, "gc", "--quiet")
 		})
@@ -96,15 +96,15 @@ func TestDetachedUnbornAndOrphanHeads(t *testing.T) {
 	git(t, orphan, "switch", "--orphan", "stage/prod")
 	for dir, want := range map[string][2]string{detached: {"", "2"}, orphan: {"stage/prod", "1"}, unborn: {"main", "1"}} {
 		d := current(t, dir, Commit)
-		expect.Equal(t, "the branch", d.Branch(), want[0])
-		expect.Equal(t, "whether the tip is empty", d.Tip().ID() == "", want[1] == "1")
-		expect.Equal(t, "HEAD", promote(t, d, promotion()), git(t, dir, "rev-parse", "HEAD"))
-		expect.Equal(t, "commits", git(t, dir, "rev-list", "--count", "HEAD"), want[1])
-		expect.Equal(t, "the reflog", git(t, dir, "reflog", "-1", "--format=%gs"), "rendergate: Promote")
+		check.Equal(t, "the branch", d.Branch(), want[0])
+		check.Equal(t, "whether the tip is empty", d.Tip().ID() == "", want[1] == "1")
+		check.Equal(t, "HEAD", promote(t, d, promotion()), git(t, dir, "rev-parse", "HEAD"))
+		check.Equal(t, "commits", git(t, dir, "rev-list", "--count", "HEAD"), want[1])
+		check.Equal(t, "the reflog", git(t, dir, "reflog", "-1", "--format=%gs"), "rendergate: Promote")
 		sound(t, dir)
 		git(t, dir, "push", gitserver.Init(t), "HEAD:refs/heads/copy")
 	}
-	expect.Equal(t, "main under a detached HEAD", git(t, detached, "rev-parse", "main"), main)
+	check.Equal(t, "main under a detached HEAD", git(t, detached, "rev-parse", "main"), main)
 }
 
 func TestClearedWorkTree(t *testing.T) {
@@ -113,36 +113,36 @@ func TestClearedWorkTree(t *testing.T) {
 	git(t, dir, "rm", "-rf", ".")
 	d := current(t, dir, Commit)
 	found, err := d.Status(t.Context(), "out")
-	expect.NoError(t, err)
-	expect.Equal(t, "the status", found, Status{StagedDeletions: []string{"out/a.yaml", "out/old.yaml", "out/same.yaml"}})
+	check.NoError(t, err)
+	check.Equal(t, "the status", found, Status{StagedDeletions: []string{"out/a.yaml", "out/old.yaml", "out/same.yaml"}})
 	promote(t, d, promotion())
-	expect.Equal(t, "what is left staged", status(t, dir), "D  README\nD  src/app.yaml")
-	expect.Equal(t, "the author", git(t, dir, "log", "-1", "--format=%an <%ae>"), "Kargo <no-reply@kargo.io>")
+	check.Equal(t, "what is left staged", status(t, dir), "D  README\nD  src/app.yaml")
+	check.Equal(t, "the author", git(t, dir, "log", "-1", "--format=%an <%ae>"), "Kargo <no-reply@kargo.io>")
 
 	git(t, dir, "rm", "-rf", ".")
 	head := d.Tip().ID()
-	expect.NoError(t, d.Publish(t.Context(), nil))
-	expect.NoError(t, d.Restore(t.Context(), "."))
+	check.NoError(t, d.Publish(t.Context(), nil))
+	check.NoError(t, d.Restore(t.Context(), "."))
 	git(t, dir, "add", ".")
 	sound(t, dir)
-	expect.Equal(t, "HEAD", git(t, dir, "rev-parse", "HEAD"), head)
+	check.Equal(t, "HEAD", git(t, dir, "rev-parse", "HEAD"), head)
 }
 
 func TestRestoreLeavesEditsAlone(t *testing.T) {
 	t.Parallel()
 	dir := seeded(t)
 	gitserver.Write(t, dir, files{"out/a.yaml": "edited\n", "out/extra.yaml": "mine\n"})
-	expect.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
+	check.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
 	git(t, dir, "rm", "out/same.yaml", "README")
 	d := current(t, dir, Commit)
 	found, err := d.Status(t.Context(), "out")
-	expect.NoError(t, err)
-	expect.Equal(t, "the status", found, Status{
+	check.NoError(t, err)
+	check.Equal(t, "the status", found, Status{
 		StagedDeletions: []string{"out/same.yaml"}, Missing: []string{"out/old.yaml"},
 		Modified: []string{"out/a.yaml"}, Untracked: []string{"out/extra.yaml"},
 	})
-	expect.NoError(t, d.Restore(t.Context(), "out"))
-	expect.Equal(t, "git status", status(t, dir), "D  README\n M out/a.yaml\n?? out/extra.yaml")
+	check.NoError(t, d.Restore(t.Context(), "out"))
+	check.Equal(t, "git status", status(t, dir), "D  README\n M out/a.yaml\n?? out/extra.yaml")
 }
 
 func TestAttributesAndIgnoreRules(t *testing.T) {
@@ -153,13 +153,13 @@ func TestAttributesAndIgnoreRules(t *testing.T) {
 	})
 	d := current(t, dir, Commit)
 	promote(t, d, append(promotion(), writes(files{"out/.rendergate.lock": "v: 1\n"})...))
-	expect.Equal(t, "files", []string{onDisk(dir, "out/a.yaml"), onDisk(dir, "out/sub/new.yaml")}, []string{"a: 2\r\n", "new: 1\n"})
-	expect.Equal(t, "the ignored file", git(t, dir, "show", "HEAD:out/.rendergate.lock"), "v: 1")
+	check.Equal(t, "files", []string{onDisk(dir, "out/a.yaml"), onDisk(dir, "out/sub/new.yaml")}, []string{"a: 2\r\n", "new: 1\n"})
+	check.Equal(t, "the ignored file", git(t, dir, "show", "HEAD:out/.rendergate.lock"), "v: 1")
 	sound(t, dir)
 	promote(t, d, writes(files{"out/a.yaml": "a: 3\n"}))
 	sound(t, dir)
 	_, err := d.Prepare(t.Context(), writes(files{"vault/prod/secret.yaml": "x"}), "m", "")
-	expect.Error(t, err, "vault/prod/secret.yaml", "filter=crypt", "render --out")
+	check.Error(t, err, "vault/prod/secret.yaml", "filter=crypt", "render --out")
 }
 
 func TestUnsupportedRepositoriesAreRefused(t *testing.T) {
@@ -167,28 +167,28 @@ func TestUnsupportedRepositoriesAreRefused(t *testing.T) {
 	sha256 := gitserver.TempDir(t)
 	git(t, sha256, "init", "--object-format=sha256")
 	_, err := Find(sha256, Options{})
-	expect.Error(t, err, "SHA-256")
+	check.Error(t, err, "SHA-256")
 
 	server := gitserver.Start(t, gitserver.Options{Anonymous: true})
 	repo := server.Repo(t, "new", nil)
-	expect.NoError(t, os.RemoveAll(repo.Dir))
+	check.NoError(t, os.RemoveAll(repo.Dir))
 	git(t, sha256, "init", "--bare", "--object-format=sha256", repo.Dir)
 	_, err = OpenRemote(t.Context(), Options{}, repo.URL, "main", Push)
-	expect.Error(t, err, "SHA-256")
+	check.Error(t, err, "SHA-256")
 
 	// Only git 2.45 and later could make a real one.
 	reftable := gitserver.Init(t)
 	gitserver.Write(t, reftable, files{".git/config": "[core]\nrepositoryformatversion = 1\n[extensions]\nrefStorage = reftable\n"})
 	_, err = Find(reftable, Options{})
-	expect.Error(t, err, "reftable", "git refs migrate")
+	check.Error(t, err, "reftable", "git refs migrate")
 
 	split := seeded(t)
 	git(t, split, "update-index", "--split-index")
 	d := current(t, split, Commit)
 	before := snapshot(t, split)
-	expect.Error(t, d.Preflight(t.Context(), promotion()), "split index", "--no-split-index")
-	expect.Error(t, tryPromote(t.Context(), d, promotion()), "split index")
-	expect.Equal(t, "the checkout", snapshot(t, split), before)
+	check.Error(t, d.Preflight(t.Context(), promotion()), "split index", "--no-split-index")
+	check.Error(t, tryPromote(t.Context(), d, promotion()), "split index")
+	check.Equal(t, "the checkout", snapshot(t, split), before)
 }
 
 // BenchmarkCommit times all that git adds to a promotion: 132 files of 30 KiB
@@ -213,12 +213,12 @@ func BenchmarkCommit(b *testing.B) {
 		began := processorTime(b)
 		b.StartTimer()
 		d := current(b, dir, Commit)
-		expect.NoError(b, d.Preflight(b.Context(), changes))
+		check.NoError(b, d.Preflight(b.Context(), changes))
 		commit := prepare(b, d, changes)
 		for _, change := range changes {
 			read(b, commit, change.Path)
 		}
-		expect.NoError(b, d.Publish(b.Context(), commit))
+		check.NoError(b, d.Publish(b.Context(), commit))
 		used += processorTime(b) - began
 	}
 	b.ReportMetric(used.Seconds()/float64(b.N), "cpu-s/op")
@@ -228,7 +228,7 @@ func BenchmarkCommit(b *testing.B) {
 // processorTime still says something on a busy machine.
 func processorTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
-	expect.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	check.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -244,7 +244,7 @@ func BenchmarkReadFleet(b *testing.B) {
 		tip := branch(b, dir, "fleet", ReadOnly).Tip()
 		for stage := range 1080 {
 			listed, err := tip.List(b.Context(), fmt.Sprint("out/", stage))
-			expect.NoError(b, err)
+			check.NoError(b, err)
 			for _, file := range listed {
 				read(b, tip, file.Path)
 			}

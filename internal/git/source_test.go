@@ -10,31 +10,31 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestFind(t *testing.T) {
 	t.Parallel()
 	dir, elsewhere := seeded(t), gitserver.TempDir(t)
 	git(t, dir, "remote", "add", "origin", "https://me:secret@git.example.com/a.git")
-	expect.NoError(t, os.Symlink(filepath.Join(dir, "out"), filepath.Join(elsewhere, "link")))
+	check.NoError(t, os.Symlink(filepath.Join(dir, "out"), filepath.Join(elsewhere, "link")))
 	path := filepath.Join(elsewhere, "link", "not", "yet")
 	c := find(t, path, Options{})
 	name, err := c.Rel(path)
-	expect.NoError(t, err)
-	expect.Equal(t, "the checkout", []string{c.Root(), c.Head(), c.Origin(), name}, []string{dir, git(t, dir, "rev-parse", "HEAD"), "https://git.example.com/a.git", "out/not/yet"})
+	check.NoError(t, err)
+	check.Equal(t, "the checkout", []string{c.Root(), c.Head(), c.Origin(), name}, []string{dir, git(t, dir, "rev-parse", "HEAD"), "https://git.example.com/a.git", "out/not/yet"})
 	_, err = c.Rel(elsewhere)
-	expect.Error(t, err, "outside the checkout")
+	check.Error(t, err, "outside the checkout")
 	_, err = c.Rel(filepath.Join(dir, ".git", "hooks"))
-	expect.Error(t, err, "outside .git")
+	check.Error(t, err, "outside .git")
 	if _, err := Find(elsewhere, Options{}); !errors.Is(err, ErrNoCheckout) {
 		t.Errorf("outside a checkout: %v", err)
 	}
 	gitserver.Write(t, elsewhere, files{".git": "gitdir: gone\n"})
 	_, err = Find(elsewhere, Options{})
-	expect.Error(t, err, "git worktree repair")
-	expect.Equal(t, "an unborn HEAD", find(t, gitserver.Init(t), Options{}).Head(), "")
+	check.Error(t, err, "git worktree repair")
+	check.Equal(t, "an unborn HEAD", find(t, gitserver.Init(t), Options{}).Head(), "")
 }
 
 func TestDirty(t *testing.T) {
@@ -43,26 +43,26 @@ func TestDirty(t *testing.T) {
 	git(t, dir, "submodule", "add", seeded(t), "module")
 	git(t, dir, "submodule", "add", seeded(t), "moved")
 	for link, target := range (files{"to-src": "src", "to-out": "out", "repointed": "README", "loop": "loop", "outside": t.TempDir()}) {
-		expect.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
+		check.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
 	}
 	gitserver.Commit(t, dir, "More", files{"crlf": "a\nb\n", "raw": "a\nb\n", ".gitattributes": "raw -text\n", ".gitignore": "ignored\n"})
 	gitserver.Commit(t, filepath.Join(dir, "moved"), "On", files{"README": "on\n"})
 	gitserver.Write(t, dir, files{"out/a.yaml": "a: 9\n", "new": "", "ignored": "", "crlf": "a\r\nb\r\n", "raw": "a\r\nb\r\n", "module/README": "edited\n"})
 	git(t, dir, "add", "new")
-	expect.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
-	expect.NoError(t, os.Remove(filepath.Join(dir, "repointed")))
-	expect.NoError(t, os.Symlink("crlf", filepath.Join(dir, "repointed")))
+	check.NoError(t, os.Remove(filepath.Join(dir, "out/old.yaml")))
+	check.NoError(t, os.Remove(filepath.Join(dir, "repointed")))
+	check.NoError(t, os.Symlink("crlf", filepath.Join(dir, "repointed")))
 
 	clean := []string{"README", filepath.Join(dir, "src/app.yaml"), "crlf", "to-src/app.yaml", "module/src/app.yaml", "moved/src/app.yaml", "never"}
 	dirty := []string{filepath.Join(dir, "out/a.yaml"), "out/old.yaml", "new", "ignored", "raw", "to-out/a.yaml", "repointed", "loop", "outside/x", "module/README", "moved/README"}
 	c := find(t, dir, Options{})
 	got, err := c.Dirty(t.Context(), append(clean, dirty...))
-	expect.NoError(t, err)
-	expect.Equal(t, "the dirty files", got, dirty)
+	check.NoError(t, err)
+	check.Equal(t, "the dirty files", got, dirty)
 
 	got, err = c.ChangedSince(t.Context(), "HEAD")
-	expect.NoError(t, err)
-	expect.Equal(t, "the changed files", got, []string{"module/README", "moved/README", "new", "out/a.yaml", "out/old.yaml", "raw", "repointed"})
+	check.NoError(t, err)
+	check.Equal(t, "the changed files", got, []string{"module/README", "moved/README", "new", "out/a.yaml", "out/old.yaml", "raw", "repointed"})
 }
 
 func TestChangedSinceAgreesWithGit(t *testing.T) {
@@ -86,12 +86,12 @@ func TestChangedSinceAgreesWithGit(t *testing.T) {
 		want[name] = true
 	}
 	changed, err := find(t, dir, Options{}).ChangedSince(t.Context(), "v1")
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	got := map[string]bool{}
 	for _, name := range changed {
 		got[name] = true
 	}
-	expect.Equal(t, "the changed files", got, want)
+	check.Equal(t, "the changed files", got, want)
 }
 
 func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
@@ -113,14 +113,14 @@ func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
 			} {
 				into := t.TempDir()
 				id, err := c.Export(t.Context(), revision, into)
-				expect.NoError(t, err)
-				expect.Equal(t, "the commit and file of "+revision, []string{id, onDisk(into, "n")}, []string{ids[n], fmt.Sprint(n)})
+				check.NoError(t, err)
+				check.Equal(t, "the commit and file of "+revision, []string{id, onDisk(into, "n")}, []string{ids[n], fmt.Sprint(n)})
 			}
 			for _, revision := range []string{"nope", "HEAD~9", "HEAD^2", "HEAD^{tree}", "../config", ""} {
 				_, err := c.Export(t.Context(), revision, t.TempDir())
-				expect.Error(t, err, fmt.Sprintf("%q", revision))
+				check.Error(t, err, fmt.Sprintf("%q", revision))
 			}
-			expect.Equal(t, "the checkout", snapshot(t, dir), before)
+			check.Equal(t, "the checkout", snapshot(t, dir), before)
 		})
 	}
 }
@@ -131,28 +131,28 @@ func TestExportKeepsLinksModesAndSubmodules(t *testing.T) {
 	outer, dir := server.Repo(t, "outer", nil), seeded(t)
 	git(t, dir, "remote", "add", "origin", outer.URL)
 	git(t, dir, "submodule", "add", "../repo.git", "module")
-	expect.NoError(t, os.Symlink("../elsewhere", filepath.Join(dir, "link")))
-	expect.NoError(t, os.Chmod(filepath.Join(dir, "README"), 0o755))
+	check.NoError(t, os.Symlink("../elsewhere", filepath.Join(dir, "link")))
+	check.NoError(t, os.Chmod(filepath.Join(dir, "README"), 0o755))
 	gitserver.Commit(t, dir, "More", nil)
 	git(t, dir, "push", "origin", "main")
 	module.Commit(t, "main", "Later", files{"README": "later\n"})
 
 	exported, fetched := t.TempDir(), t.TempDir()
 	_, err := find(t, dir, Options{}).Export(t.Context(), "HEAD", exported)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	_, err = Fetch(t.Context(), Options{Submodules: true}, outer.URL, "", fetched)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	for _, into := range []string{exported, fetched} {
 		target, _ := os.Readlink(filepath.Join(into, "link"))
 		info, err := os.Stat(filepath.Join(into, "README"))
-		expect.NoError(t, err)
-		expect.Equal(t, "link, mode and submodule", []any{target, info.Mode()&0o100 != 0, onDisk(into, "module/README")}, []any{"../elsewhere", true, "hello\n"})
+		check.NoError(t, err)
+		check.Equal(t, "link, mode and submodule", []any{target, info.Mode()&0o100 != 0, onDisk(into, "module/README")}, []any{"../elsewhere", true, "hello\n"})
 	}
 
 	git(t, dir, "config", "--file=.gitmodules", "submodule.module.url", module.Dir)
 	gitserver.Commit(t, dir, "Local", nil)
 	_, err = Fetch(t.Context(), Options{Submodules: true}, dir, "", t.TempDir())
-	expect.Error(t, err, "submodule module", "local path")
+	check.Error(t, err, "submodule module", "local path")
 }
 
 func TestMalformedTreesStayInsideTheFolder(t *testing.T) {
@@ -170,7 +170,7 @@ func TestMalformedTreesStayInsideTheFolder(t *testing.T) {
 		id := git(t, dir, "commit-tree", "-m", "Malformed", git(t, dir, "hash-object", "-w", "-t", "tree", "--literally", "tree"))
 		above := t.TempDir()
 		_, err := find(t, dir, Options{}).Export(t.Context(), id, filepath.Join(above, "into"))
-		expect.Error(t, err)
-		expect.Equal(t, "the files written", snapshot(t, above), map[string]string{})
+		check.Error(t, err)
+		check.Equal(t, "the files written", snapshot(t, above), map[string]string{})
 	}
 }

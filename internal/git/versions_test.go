@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func versions(t testing.TB, d *Destination, path string, most int) []string {
@@ -58,19 +58,19 @@ func TestVersionsInEveryKindOfClone(t *testing.T) {
 			dir := gitserver.Clone(t, repo.URL, flag)
 			before := snapshot(t, dir)
 			d := current(t, dir, ReadOnly)
-			expect.Equal(t, flag, versions(t, d, "out/lock", 10), want)
-			expect.Equal(t, flag+", at most one", versions(t, d, "out/lock", 1), want[:1])
-			expect.Equal(t, flag+", a folder", versions(t, d, "out", 10), nil)
-			expect.Equal(t, flag+", never changed", versions(t, d, "README", 10), nil)
-			expect.Equal(t, flag+", the clone", snapshot(t, dir), before)
+			check.Equal(t, flag, versions(t, d, "out/lock", 10), want)
+			check.Equal(t, flag+", at most one", versions(t, d, "out/lock", 1), want[:1])
+			check.Equal(t, flag+", a folder", versions(t, d, "out", 10), nil)
+			check.Equal(t, flag+", never changed", versions(t, d, "README", 10), nil)
+			check.Equal(t, flag+", the clone", snapshot(t, dir), before)
 		}
 		for _, url := range []string{repo.URL, repo.SSHURL, repo.Dir} {
 			d, err := OpenRemote(t.Context(), withEnv(server.Env()), url, "main", ReadOnly)
-			expect.NoError(t, err)
-			expect.Equal(t, url, versions(t, d, "out/lock", 10), want)
+			check.NoError(t, err)
+			check.Equal(t, url, versions(t, d, "out/lock", 10), want)
 		}
 	}
-	expect.Equal(t, "no tip", versions(t, current(t, gitserver.Init(t), ReadOnly), "out/lock", 10), nil)
+	check.Equal(t, "no tip", versions(t, current(t, gitserver.Init(t), ReadOnly), "out/lock", 10), nil)
 }
 
 func TestVersionsShareOneDownload(t *testing.T) {
@@ -78,7 +78,7 @@ func TestVersionsShareOneDownload(t *testing.T) {
 	server, repo := served(t, gitserver.Options{Anonymous: true})
 	want := mergedHistory(t, repo)
 	d, err := OpenRemote(t.Context(), Options{}, repo.URL, "main", Push)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	before := len(server.Requests())
 	var stages sync.WaitGroup
 	for range 100 {
@@ -89,19 +89,19 @@ func TestVersionsShareOneDownload(t *testing.T) {
 		})
 	}
 	stages.Wait()
-	expect.Equal(t, "requests of one fetch", len(server.Requests())-before, 2)
+	check.Equal(t, "requests of one fetch", len(server.Requests())-before, 2)
 
 	want = append([]string{"tip " + d.Tip().ID()}, want...)
 	ours := promote(t, d, writes(files{"out/lock": "ours"}))
 	before = len(server.Requests())
 	_, err = d.Versions(t.Context(), "out/lock", 10)
-	expect.NoError(t, err)
-	expect.Equal(t, "requests after our own commit", len(server.Requests())-before, 0)
+	check.NoError(t, err)
+	check.Equal(t, "requests after our own commit", len(server.Requests())-before, 0)
 
 	theirs := repo.Commit(t, "main", "Theirs", files{"out/lock": "theirs"})
 	repo.Commit(t, "main", "Latest", files{"out/lock": "latest"})
-	expect.NoError(t, d.Refresh(t.Context()))
-	expect.Equal(t, "after others' commits", versions(t, d, "out/lock", 10), append([]string{"theirs " + theirs, "ours " + ours}, want...))
+	check.NoError(t, d.Refresh(t.Context()))
+	check.Equal(t, "after others' commits", versions(t, d, "out/lock", 10), append([]string{"theirs " + theirs, "ours " + ours}, want...))
 }
 
 func TestVersionsEndAtTheHorizon(t *testing.T) {
@@ -114,12 +114,12 @@ func TestVersionsEndAtTheHorizon(t *testing.T) {
 	}
 	command := exec.Command("git", "fast-import", "--quiet")
 	command.Dir, command.Env, command.Stdin = repo.Dir, gitserver.Env(), strings.NewReader(stream.String())
-	expect.NoError(t, command.Run())
+	check.NoError(t, command.Run())
 	for _, flag := range []string{"--no-tags", "--depth=1"} {
 		found, err := current(t, gitserver.Clone(t, repo.URL, flag), ReadOnly).Versions(t.Context(), "lock", 2*versionHorizon)
-		expect.NoError(t, err)
-		expect.Equal(t, "versions", len(found), versionHorizon-1)
-		expect.Equal(t, "newest and oldest", []string{read(t, found[0], "lock"), read(t, found[len(found)-1], "lock")}, []string{"1003", "0005"})
+		check.NoError(t, err)
+		check.Equal(t, "versions", len(found), versionHorizon-1)
+		check.Equal(t, "newest and oldest", []string{read(t, found[0], "lock"), read(t, found[len(found)-1], "lock")}, []string{"1003", "0005"})
 	}
 }
 
@@ -130,7 +130,7 @@ func TestVersionsOfAShallowCloneThatCannotBeDeepened(t *testing.T) {
 	dir := gitserver.Clone(t, repo.URL, "--depth=1")
 	git(t, dir, "remote", "set-url", "origin", filepath.Join(dir, "gone"))
 	_, err := current(t, dir, ReadOnly).Versions(t.Context(), "out/lock", 10)
-	expect.Error(t, err, "was not found")
+	check.Error(t, err, "was not found")
 	git(t, dir, "remote", "remove", "origin")
-	expect.Equal(t, "with no origin", versions(t, current(t, dir, ReadOnly), "out/lock", 10), nil)
+	check.Equal(t, "with no origin", versions(t, current(t, dir, ReadOnly), "out/lock", 10), nil)
 }

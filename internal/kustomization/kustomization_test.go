@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestAnUnquotedVersionKeepsItsDigits(t *testing.T) {
@@ -19,9 +20,7 @@ func TestAnUnquotedVersionKeepsItsDigits(t *testing.T) {
 - <<: *second
 - version: *v1
 `))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	wanted := []types.HelmChart{{Name: "größe-1.10", KubeVersion: "1.10", Version: "1"}, {Version: "1.10"}, {Version: "1.10"}, {Version: "1"}}
 	if !reflect.DeepEqual(spec.HelmCharts, wanted) {
 		t.Errorf("got %+v", spec.HelmCharts)

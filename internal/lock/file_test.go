@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func sample(t *testing.T) string {
@@ -16,18 +18,14 @@ func sample(t *testing.T) string {
 func sampleOf(t *testing.T, format int) string {
 	t.Helper()
 	data, err := os.ReadFile(fmt.Sprintf("testdata/format-%d.lock", format))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return string(data)
 }
 
 func parsed(t *testing.T, text string) *Lock {
 	t.Helper()
 	l, err := Parse("out/"+FileName, []byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return l
 }
 
@@ -58,9 +56,7 @@ func TestTheSampleOpensAndHasEveryField(t *testing.T) {
 		}
 	}
 	text, err := l.Marshal()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	again := parsed(t, string(text))
 	if again.Checksum = l.Checksum; l.Edited || !reflect.DeepEqual(again, l) {
 		t.Errorf("the sample reads as\n%+v\nand once written again as\n%+v", l, again)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -76,9 +77,7 @@ func TestParseStrictlyTakesWhatTheRealToolsReadAlike(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			for file, text := range map[string]string{"kustomization.yaml": "resources: [file.yaml]", "file.yaml": c.text} {
-				if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600); err != nil {
-					t.Fatal(err)
-				}
+				check.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600))
 			}
 			objects, err := ParseStrictly("file", []byte(c.text))
 			agrees := func(program string, args ...string) bool {

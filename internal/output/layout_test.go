@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -26,9 +27,7 @@ func undecodable(apiVersion, kind, namespace, name string) *object.Object {
 func mustLayOut(t *testing.T, layout string, objects ...*object.Object) (files []File, names []string) {
 	t.Helper()
 	files, err := Files(layout, objects)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	for _, f := range files {
 		names = append(names, f.Name)
 	}
@@ -71,22 +70,16 @@ func TestKustomizeLayoutEqualsTheRealTool(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir, out := t.TempDir(), t.TempDir()
 			for file, text := range map[string]string{"kustomization.yaml": "resources: [all.yaml]", "all.yaml": manifests} {
-				if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600); err != nil {
-					t.Fatal(err)
-				}
+				check.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600))
 			}
 			build := func(args ...string) []byte {
 				printed, err := exec.Command(tool.Path(t, "kustomize"), append([]string{"build", dir}, args...)...).Output()
-				if err != nil {
-					t.Fatal(err)
-				}
+				check.NoError(t, err)
 				return printed
 			}
 			stream := build()
 			objects, err := object.Parse("build", stream)
-			if err != nil {
-				t.Fatal(err)
-			}
+			check.NoError(t, err)
 			build("-o", out)
 			files, names := mustLayOut(t, Kustomize, objects...)
 			if entries, _ := os.ReadDir(out); len(entries) != len(files) {
@@ -174,9 +167,7 @@ func TestAnObjectCannotTakeTheNameThatAClashGave(t *testing.T) {
 
 func TestObjectsWithOneIDShareAFile(t *testing.T) {
 	objects, err := object.Parse("hooks", []byte("{kind: Job, metadata: {generateName: b-}}\n---\n{kind: Job, metadata: {generateName: a-}}"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	files, _ := mustLayOut(t, Kargo, objects...)
 	if back, err := object.Parse("file", files[0].Data); len(files) != 1 || len(back) != 2 {
 		t.Errorf("got %q: %v", files[0].Data, err)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func getenv(variables map[string]string) func(string) string {
@@ -20,9 +21,7 @@ func getenv(variables map[string]string) func(string) string {
 func TestForeignTextIsFencedOnGitHub(t *testing.T) {
 	var stdout, stderr bytes.Buffer
 	host, err := Open(getenv(map[string]string{"GITHUB_ACTIONS": "true"}), &stdout, &stderr)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	fmt.Fprint(host.Stderr, "::warning::from a chart\n")
 	fmt.Fprint(host.Stdout, "no line end")
 	host.Finish("100%0A\r\n::notice::x ##[group]", true)
@@ -41,9 +40,7 @@ func TestForeignTextIsFencedOnGitHub(t *testing.T) {
 func TestStreamsStayApartElsewhere(t *testing.T) {
 	var stdout, stderr bytes.Buffer
 	host, err := Open(getenv(nil), &stdout, &stderr)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	fmt.Fprint(host.Stdout, "{}\n")
 	host.Finish("same", false)
 	if stdout.String() != "{}\n" || stderr.String() != "rendergate: same\n" {
@@ -53,20 +50,12 @@ func TestStreamsStayApartElsewhere(t *testing.T) {
 
 func TestOutputsAreAppendedAndCannotAddOthers(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "output")
-	if err := os.WriteFile(path, []byte("earlier=1\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, os.WriteFile(path, []byte("earlier=1\n"), 0o600))
 	host, err := Open(getenv(map[string]string{"KARGO_OUTPUT": path}), &bytes.Buffer{}, &bytes.Buffer{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := host.Publish([]Output{{"result", "differs"}, {"branch", "a\nEOF\nresult=same"}}, nil); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
+	check.NoError(t, host.Publish([]Output{{"result", "differs"}, {"branch", "a\nEOF\nresult=same"}}, nil))
 	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	match := regexp.MustCompile(`^earlier=1\nresult=differs\nbranch<<(\w{20,})\na\nEOF\nresult=same\n(\w+)\n$`).FindSubmatch(text)
 	if match == nil || !bytes.Equal(match[1], match[2]) {
 		t.Errorf("got %q", text)

@@ -233,8 +233,7 @@ func TestEachFailureHasItsKind(t *testing.T) {
 		server.URL + "/gone.yaml":               fault.Source,
 		server.URL + "/org/page/a.yaml":         fault.Source,
 	} {
-		if _, err := fetcher.Fetch(t.Context(), entry, ""); fault.KindOf(err) != want {
-			t.Errorf("got the kind %q, want %q: %v", fault.KindOf(err), want, err)
-		}
+		_, err := fetcher.Fetch(t.Context(), entry, "")
+		check.Kind(t, err, want)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -22,9 +23,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 func view(t *testing.T, r *step.Result, o Options) string {
 	t.Helper()
 	var b strings.Builder
-	if err := Write(&b, r, o); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, Write(&b, r, o))
 	return b.String()
 }
 
@@ -38,9 +37,7 @@ func golden(t *testing.T, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name)
 	if *update {
-		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, os.WriteFile(path, []byte(got), 0o600))
 	}
 	if want, err := os.ReadFile(path); err != nil || string(want) != got {
 		t.Errorf("%s differs (%v); if this is right, run the test with -update:\n%s", path, err, got)

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func writeCertificate(t *testing.T, dir string, serial int64) *tlsFiles {
@@ -19,9 +21,7 @@ func writeCertificate(t *testing.T, dir string, serial int64) *tlsFiles {
 	template := &x509.Certificate{SerialNumber: big.NewInt(serial)}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	if err := errors.Join(keyErr, certificateErr, err); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, errors.Join(keyErr, certificateErr, err))
 	return &tlsFiles{
 		CertFile: writeFile(t, dir, "tls.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))),
 		KeyFile:  writeFile(t, dir, "tls.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
@@ -32,9 +32,7 @@ func TestARenewedCertificateIsUsedAndAHalfWrittenOneIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		served, err := writeCertificate(t, dir, 1).config(slog.New(slog.DiscardHandler))
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, err)
 		expectSerial := func(want int64) {
 			t.Helper()
 			time.Sleep(rereadCertificate)

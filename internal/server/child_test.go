@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 const fakeJob = "fake-job"
@@ -47,18 +48,14 @@ func TestMain(m *testing.M) {
 func shopRequest(t *testing.T, file *config, command string, changes fields) *request {
 	t.Helper()
 	r, err := parseRequest(file.Callers[0], command, []byte(body(changes)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return r
 }
 
 func runFakeJob(t *testing.T, stage, limits string) (answer []byte, log string) {
 	t.Helper()
 	program, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	var logged bytes.Buffer
 	c := &children{testConfig(t, limits), []string{program, fakeJob}, testEnv, t.TempDir(), slog.New(slog.NewJSONHandler(&logged, nil))}
 	finished := c.run(t.Context(), shopRequest(t, c.config, "promote", fields{"stages": []string{stage}}))
@@ -74,9 +71,7 @@ func TestAJobGetsOnlyWhatIsItsOwn(t *testing.T) {
 		Env  []string
 		Task task
 	}
-	if err := json.Unmarshal(answer, &seen); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, json.Unmarshal(answer, &seen))
 	var names []string
 	for _, variable := range seen.Env {
 		name, _, _ := strings.Cut(variable, "=")
@@ -108,13 +103,9 @@ func TestACrashIsLoggedWithoutItsText(t *testing.T) {
 func TestARedirectCannotTurnASourceIntoADestination(t *testing.T) {
 	c := &children{config: testConfig(t, ""), getenv: testEnv}
 	assigned, err := c.task(shopRequest(t, c.config, "promote", nil))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	run, err := assigned.stepConfig("root", testEnv)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	for url, want := range map[string]bool{"https://git.example.com/shop/renamed": true, "https://git.example.com/shared/web": false} {
 		if err := run.Service.AllowGit(url); (err == nil) != want {
 			t.Errorf("%s: allowed should be %v, got %v", url, want, err)
@@ -137,9 +128,7 @@ func TestAJobPastALimitIsKilled(t *testing.T) {
 func TestAJobGivesUpWhenItsServerIsGone(t *testing.T) {
 	t.Chdir(t.TempDir())
 	assigned, err := json.Marshal(task{Command: "drift", Digest: "digest"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	in, server := io.Pipe()
 	go func() { _, _ = server.Write(assigned) }()
 	err = RunJob(in, io.Discard, testEnv, func(context.Context, string, step.Config) (*step.Result, error) {

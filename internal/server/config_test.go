@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"filippo.io/age"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 const (
@@ -25,18 +27,14 @@ func testEnv(name string) string {
 func writeFile(t *testing.T, dir, name, text string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
 func newRecipient(t *testing.T) string {
 	t.Helper()
 	identity, err := age.GenerateX25519Identity()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return identity.Recipient().String()
 }
 
@@ -90,9 +88,7 @@ func TestFilesAreFoundBesideTheServersAndCredentialsAreReread(t *testing.T) {
 	writeFile(t, dir, "token", shopToken+"\n")
 	writeFile(t, dir, "git", "first")
 	file, err := loadConfig(writeFile(t, dir, "server.yaml", "callers: [{name: shop, tokenFile: token, credentials: {gitToken: {file: git}}}]"), testEnv)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	shop := file.authenticate("bearer " + shopToken)
 	if shop == nil {
 		t.Fatal("the token from the file was refused")
@@ -121,9 +117,7 @@ func TestSecretsPolicyBoundsTheRequest(t *testing.T) {
 		{secretsPolicy{Policy: "sops", Recipients: ours}, "sops", append(theirs, ours...), false},
 		{secretsPolicy{Weakest: "plain"}, "sops", theirs, true},
 	} {
-		if err := c.server.complete(); err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, c.server.complete())
 		if err := c.server.allow(c.policy, c.recipients); (err == nil) != c.want {
 			t.Errorf("%+v: got %v", c, err)
 		}
@@ -134,20 +128,14 @@ func TestOnlyAnAbandonedWorkFolderIsRemoved(t *testing.T) {
 	parent := t.TempDir()
 	claim := func() *workDir {
 		dir, err := newWorkDir(parent)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, err)
 		t.Cleanup(func() { _ = dir.remove() })
 		return dir
 	}
 	live, killed := claim(), claim()
 	foreign := filepath.Join(parent, workDirPrefix+"notes")
-	if err := os.Mkdir(foreign, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := killed.lock.Unlock(); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, os.Mkdir(foreign, 0o700))
+	check.NoError(t, killed.lock.Unlock())
 	claim()
 	for path, want := range map[string]bool{live.path: true, foreign: true, killed.path: false} {
 		if _, err := os.Stat(path); (err == nil) != want {
@@ -158,9 +146,7 @@ func TestOnlyAnAbandonedWorkFolderIsRemoved(t *testing.T) {
 
 func TestTheExampleFileLoads(t *testing.T) {
 	text, err := os.ReadFile("../../examples/server/base/server.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	dir := t.TempDir()
 	writeFile(t, dir, "shop-token", shopToken)
 	writeFile(t, dir, "shop-git-token", "word")

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestRefusalsStartNoJob(t *testing.T) {
@@ -101,9 +102,7 @@ func TestWhatEachCommandMayLeaveOut(t *testing.T) {
 func TestDigestHidesSetValuesAndOtherwiseOutlivesTheToken(t *testing.T) {
 	digest := func(tokenByte byte, changes fields) string {
 		r, err := parseRequest(&caller{Name: "shop", tokenHash: [32]byte{tokenByte}}, "promote", []byte(body(changes)))
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, err)
 		return r.digest
 	}
 	if digest(1, nil) != digest(2, nil) {
@@ -129,9 +128,7 @@ func TestHugeResultsShrinkToFit(t *testing.T) {
 		}
 		text := newOutcome("digest", result, "").Answer
 		var got answer
-		if err := json.Unmarshal(text, &got); err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, json.Unmarshal(text, &got))
 		if len(text) > maxAnswerBytes || got.Result != step.Differs || got.Message == "" || len(got.Message) > maxMessageBytes ||
 			got.Truncated != c.isTruncated || (got.Report != nil) != c.isListed {
 			t.Errorf("%+v: got %d bytes: %.500s", c, len(text), text)
@@ -142,9 +139,7 @@ func TestHugeResultsShrinkToFit(t *testing.T) {
 func TestAPatchIsWholeOrAbsent(t *testing.T) {
 	for patch, want := range map[string]string{"kind: Service\n": "kind: Service\n", strings.Repeat("x", maxAnswerBytes): ""} {
 		var got answer
-		if err := json.Unmarshal(newOutcome("digest", &step.Result{Command: "drift"}, patch).Answer, &got); err != nil {
-			t.Fatal(err)
-		}
+		check.NoError(t, json.Unmarshal(newOutcome("digest", &step.Result{Command: "drift"}, patch).Answer, &got))
 		if got.Patch != want || got.Truncated != (want == "") {
 			t.Errorf("a patch of %d bytes gave %d, truncated: %v", len(patch), len(got.Patch), got.Truncated)
 		}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/check"
 )
 
 const (
@@ -55,9 +56,7 @@ func body(changes fields) string {
 func testConfig(t *testing.T, limits string) *config {
 	t.Helper()
 	file, err := loadConfig(writeFile(t, t.TempDir(), "server.yaml", testFile+"limits: {"+limits+"}"), testEnv)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return file
 }
 

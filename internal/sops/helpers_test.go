@@ -119,16 +119,14 @@ func wantSame(t testing.TB, got, want *object.Object) {
 
 func wantError(t testing.TB, err, kind error, words string) {
 	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got %v, want %v with %q", err, kind, words)
+	if !errors.Is(err, kind) {
+		t.Fatalf("got %v, want %v", err, kind)
 	}
 	wantFault := fault.Options
 	if errors.Is(err, ErrTampered) {
 		wantFault = fault.Source
 	}
-	if got := fault.KindOf(err); got != wantFault {
-		t.Errorf("got the kind %q, want %q: %v", got, wantFault, err)
-	}
+	check.Kind(t, err, wantFault, words)
 	if looksLikeIdentity(strings.ReplaceAll(err.Error(), "AGE-SECRET-KEY-...", "")) || strings.Contains(err.Error(), password) {
 		t.Errorf("the error holds a secret: %v", err)
 	}
@@ -136,9 +134,7 @@ func wantError(t testing.TB, err, kind error, words string) {
 
 func writeFile(t testing.TB, path, text string) string {
 	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
 	return path
 }
 

@@ -10,14 +10,8 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/test/check"
 )
-
-func wantKind(t *testing.T, err error, want fault.Kind) {
-	t.Helper()
-	if got := fault.KindOf(err); err == nil || got != want {
-		t.Errorf("got the kind %q, want %q: %v", got, want, err)
-	}
-}
 
 func TestEachAnswerHasItsKind(t *testing.T) {
 	for code, want := range map[int]fault.Kind{
@@ -28,10 +22,10 @@ func TestEachAnswerHasItsKind(t *testing.T) {
 			w.Header().Set("Retry-After", "0")
 			w.WriteHeader(code)
 		})
-		wantKind(t, err, want)
+		check.Kind(t, err, want)
 	}
 	_, _, err := get(t, Transport{}, func(w http.ResponseWriter, _ int64) { _, _ = w.Write(make([]byte, 2<<20)) })
-	wantKind(t, err, fault.Source)
+	check.Kind(t, err, fault.Source)
 }
 
 func TestEachFailedConnectionHasItsKind(t *testing.T) {
@@ -61,7 +55,7 @@ func TestEachFailedConnectionHasItsKind(t *testing.T) {
 		if err == nil {
 			_, err = (&Transport{Base: base, PlainHTTP: true}).Get(t.Context(), c.url, false)
 		}
-		wantKind(t, err, c.want)
+		check.Kind(t, err, c.want)
 		if err != nil && !strings.Contains(err.Error(), c.says) {
 			t.Errorf("got %v, want %q", err, c.says)
 		}

@@ -5,7 +5,12 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/rendergate/rendergate/internal/fault"
 )
+
+// Token is the one that test servers ask for. No error may show it.
+const Token = "s3cr3t-t0ken"
 
 // NoError fails the test on an error.
 func NoError(t testing.TB, err error) {
@@ -42,20 +47,36 @@ func Contains(t testing.TB, text string, parts ...string) {
 	}
 }
 
-// Error wants an error whose message has each part.
+// Lacks wants no part in text.
+func Lacks(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Fatalf("do not want %q in:\n%s", part, text)
+		}
+	}
+}
+
+// Error wants an error whose message has each part, and does not show Token.
 func Error(t testing.TB, err error, parts ...string) {
 	t.Helper()
 	if err == nil {
 		t.Fatalf("no error; want one with %q", parts)
 	}
 	Contains(t, err.Error(), parts...)
+	Lacks(t, err.Error(), Token)
 }
 
 // ErrorHiding is Error for a message that must not show a secret.
 func ErrorHiding(t testing.TB, err error, secret string, parts ...string) {
 	t.Helper()
 	Error(t, err, parts...)
-	if strings.Contains(err.Error(), secret) {
-		t.Fatalf("the error shows the secret: %v", err)
-	}
+	Lacks(t, err.Error(), secret)
+}
+
+// Kind is Error for an error of one kind.
+func Kind(t testing.TB, err error, want fault.Kind, parts ...string) {
+	t.Helper()
+	Error(t, err, parts...)
+	Equal(t, "the kind of "+err.Error(), fault.KindOf(err), want)
 }

@@ -22,7 +22,7 @@ import (
 // The one account of every server.
 const (
 	User  = "deployer"
-	Token = "s3cr3t-t0ken"
+	Token = check.Token
 )
 
 // Options vary a server. The zero value asks for Token on plain HTTP.

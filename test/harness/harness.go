@@ -18,6 +18,7 @@ import (
 	"github.com/rendergate/rendergate/internal/cli"
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
@@ -59,9 +60,7 @@ func Main(m *testing.M) {
 func Cluster(t testing.TB) *apiserver.Server {
 	t.Helper()
 	server, err := sharedServer()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	return server
 }
 
@@ -114,9 +113,7 @@ func (r *Repo) Head() string {
 func (r *Repo) Read(name string) string {
 	r.T.Helper()
 	data, err := os.ReadFile(filepath.Join(r.Dir, filepath.FromSlash(name)))
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	check.NoError(r.T, err)
 	return string(data)
 }
 
@@ -124,9 +121,7 @@ func (r *Repo) Read(name string) string {
 func (r *Repo) Command(args ...string) *exec.Cmd {
 	r.T.Helper()
 	self, err := os.Executable()
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	check.NoError(r.T, err)
 	return &exec.Cmd{Path: self, Args: append([]string{programName}, args...), Dir: r.Dir, Env: slices.Clone(r.Env)}
 }
 

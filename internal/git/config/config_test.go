@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 // samples are files that git accepts.
@@ -37,11 +37,11 @@ func TestConfigurationReadsAsInGit(t *testing.T) {
 		for _, s := range c.Settings {
 			got += strings.TrimSuffix(s.Section+"."+s.Subsection, ".") + "." + s.Key + "\n" + s.Value + "\x00"
 		}
-		expect.Equal(t, text, got, strings.ReplaceAll(gitserver.Git(t, dir, "config", "--file", file, "--list", "--null"), "..", "."))
+		check.Equal(t, text, got, strings.ReplaceAll(gitserver.Git(t, dir, "config", "--file", file, "--list", "--null"), "..", "."))
 	}
 	for _, text := range []string{"[http]\nextraheader = \"" + gitserver.Token + "\n", "[http]\n" + gitserver.Token + ": x\n", "\n[http"} {
 		gitserver.Write(t, dir, map[string]string{"config": text})
-		expect.Error(t, (&Config{}).read(file, 0), file, "line 2")
+		check.Error(t, (&Config{}).read(file, 0), file, "line 2")
 	}
 }
 
@@ -57,20 +57,20 @@ func TestTheStrongestSettingWins(t *testing.T) {
 	gitserver.Write(t, dir, map[string]string{"config": "[a]\nb = local\n"})
 	env := map[string]string{"HOME": home, "GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "A.B", "GIT_CONFIG_VALUE_0": "environment"}
 	c, err := Load(gitserver.Getenv(env), &Repository{Own: dir, Common: dir, Branch: func() string { return "stage/prod" }})
-	expect.NoError(t, err)
-	expect.Equal(t, "all", c.All("a", "", "b"), []string{"xdg", "home", "included", "local", "environment"})
-	expect.Equal(t, "the strongest", c.Get("a", "", "b"), "environment")
+	check.NoError(t, err)
+	check.Equal(t, "all", c.All("a", "", "b"), []string{"xdg", "home", "included", "local", "environment"})
+	check.Equal(t, "the strongest", c.Get("a", "", "b"), "environment")
 
 	gitserver.Write(t, home, map[string]string{".gitconfig": "[include]\npath = .gitconfig\n"})
 	_, err = Load(gitserver.Getenv(env), nil)
-	expect.Error(t, err, "includes itself")
+	check.Error(t, err, "includes itself")
 }
 
 func TestAddressesAreRewrittenByTheLongestMatch(t *testing.T) {
 	t.Parallel()
 	settings, err := Parse([]byte("[url \"short/\"]\ninsteadOf = a:\n[url \"long/\"]\ninsteadOf = a:b/\n[url \"push/\"]\npushInsteadOf = a:c/\n"))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	c := &Config{Settings: settings}
 	got := []string{c.Rewrite("a:b/x", "insteadof"), c.Rewrite("a:c/x", "insteadof"), c.PushAddress("a:c/x"), c.PushAddress("a:b/x"), c.PushAddress("other")}
-	expect.Equal(t, "addresses", got, []string{"long/x", "short/c/x", "push/x", "long/x", "other"})
+	check.Equal(t, "addresses", got, []string{"long/x", "short/c/x", "push/x", "long/x", "other"})
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func addSeeds(f *testing.F) {
@@ -23,7 +23,7 @@ func addSeeds(f *testing.F) {
 	gitserver.Git(f, dir, "remote", "add", "origin", "https://git.example.com/a.git")
 	gitserver.Git(f, dir, "config", `url.a "b"\c.insteadOf`, " spaces; \"quotes\"\tand\nlines\\ ")
 	written, err := os.ReadFile(filepath.Join(dir, ".git", "config"))
-	expect.NoError(f, err)
+	check.NoError(f, err)
 	f.Add(written)
 }
 
@@ -47,14 +47,14 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var settings []Setting
 		var err error
-		expect.MemoryWithin(t, 1<<20+500*len(data), func() { settings, err = Parse(data) })
+		check.MemoryWithin(t, 1<<20+500*len(data), func() { settings, err = Parse(data) })
 		if err != nil {
-			expect.Equal(t, "the error quotes nothing", onlyALineNumber.MatchString(err.Error()), true)
+			check.Equal(t, "the error quotes nothing", onlyALineNumber.MatchString(err.Error()), true)
 			return
 		}
 		again, err := Parse(format(settings))
-		expect.NoError(t, err)
-		expect.Equal(t, "the settings, written and read again", again, settings)
+		check.NoError(t, err)
+		check.Equal(t, "the settings, written and read again", again, settings)
 	})
 }
 
@@ -70,7 +70,7 @@ func FuzzParseAgreesWithGit(f *testing.F) {
 		gitserver.Write(t, dir, map[string]string{"config": text})
 		listed, err := gitserver.Try(dir, "config", "--file=config", "--list", "--null")
 		if err != nil {
-			expect.Error(t, err, "bad config line")
+			check.Error(t, err, "bad config line")
 			return
 		}
 		var want []Setting
@@ -78,13 +78,13 @@ func FuzzParseAgreesWithGit(f *testing.F) {
 			want = append(want, listedSetting(entry))
 		}
 		got, err := Parse([]byte(text))
-		expect.NoError(t, err)
+		check.NoError(t, err)
 		for _, settings := range [][]Setting{got, want} {
 			for i := range settings {
 				settings[i].Value = evenOut(settings[i].Value)
 			}
 		}
-		expect.Equal(t, "the settings", got, want)
+		check.Equal(t, "the settings", got, want)
 	})
 }
 

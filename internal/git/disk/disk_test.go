@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestLinesLeavesOutBlanksAndComments(t *testing.T) {
-	expect.Equal(t, "lines", Lines([]byte("\xef\xbb\xbfa \r\n\n# b\n c\\ \nd")), []string{"a", ` c\ `, "d"})
+	check.Equal(t, "lines", Lines([]byte("\xef\xbb\xbfa \r\n\n# b\n c\\ \nd")), []string{"a", ` c\ `, "d"})
 }
 
 func TestAMissingFileSaysNothing(t *testing.T) {
@@ -18,15 +18,15 @@ func TestAMissingFileSaysNothing(t *testing.T) {
 	gitserver.Write(t, dir, map[string]string{"file": " one \ntwo\n"})
 	below := filepath.Join(dir, "file", "below")
 	_, err := os.Stat(below)
-	expect.Equal(t, "absent, exists", []bool{IsAbsent(err), Exists(below)}, []bool{true, false})
-	expect.Equal(t, "first lines", []string{FirstLine(below), FirstLine(filepath.Dir(below))}, []string{"", "one"})
-	expect.Equal(t, "a file under no home", Under("", ".gitconfig"), "")
+	check.Equal(t, "absent, exists", []bool{IsAbsent(err), Exists(below)}, []bool{true, false})
+	check.Equal(t, "first lines", []string{FirstLine(below), FirstLine(filepath.Dir(below))}, []string{"", "one"})
+	check.Equal(t, "a file under no home", Under("", ".gitconfig"), "")
 }
 
 func TestRemoveEmptySparesFiles(t *testing.T) {
 	dir := gitserver.TempDir(t)
 	gitserver.Write(t, dir, map[string]string{"full/file": ""})
-	expect.NoError(t, os.MkdirAll(filepath.Join(dir, "empty", "deeper"), 0o777))
+	check.NoError(t, os.MkdirAll(filepath.Join(dir, "empty", "deeper"), 0o777))
 	RemoveEmpty(dir)
-	expect.Equal(t, "what is left", []bool{Exists(filepath.Join(dir, "full", "file")), Exists(filepath.Join(dir, "empty"))}, []bool{true, false})
+	check.Equal(t, "what is left", []bool{Exists(filepath.Join(dir, "full", "file")), Exists(filepath.Join(dir, "empty"))}, []bool{true, false})
 }

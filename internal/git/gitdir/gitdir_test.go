@@ -6,14 +6,14 @@ import (
 
 	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func open(t *testing.T, dir string) *Dir {
 	t.Helper()
 	g, err := Open(gitserver.Getenv(nil), filepath.Join(dir, ".git"))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return g
 }
 
@@ -25,13 +25,13 @@ func TestARefMovesOnlyFromWhereItWasSeen(t *testing.T) {
 	second, _ := objects.ParseID(gitserver.Commit(t, dir, "Second", nil))
 	gitserver.Git(t, dir, "pack-refs", "--all")
 	g := open(t, dir)
-	expect.Equal(t, "from the wrong commit", g.MoveRef(t.Context(), "refs/heads/prod", second, first, ""), ErrMoved)
-	expect.NoError(t, g.MoveRef(t.Context(), "refs/heads/prod", first, second, "a note"))
-	expect.Equal(t, "the reflog", gitserver.Git(t, dir, "reflog", "-1", "--format=%H %gs", "prod"), second.String()+" a note")
+	check.Equal(t, "from the wrong commit", g.MoveRef(t.Context(), "refs/heads/prod", second, first, ""), ErrMoved)
+	check.NoError(t, g.MoveRef(t.Context(), "refs/heads/prod", first, second, "a note"))
+	check.Equal(t, "the reflog", gitserver.Git(t, dir, "reflog", "-1", "--format=%H %gs", "prod"), second.String()+" a note")
 	refs, err := g.Refs()
-	expect.NoError(t, err)
-	expect.Equal(t, "loose over packed", refs, map[string]objects.ID{"refs/heads/main": second, "refs/heads/prod": second})
-	expect.Error(t, CheckRoom(refs, "refs/heads/prod/eu"), "beside prod")
+	check.NoError(t, err)
+	check.Equal(t, "loose over packed", refs, map[string]objects.ID{"refs/heads/main": second, "refs/heads/prod": second})
+	check.Error(t, CheckRoom(refs, "refs/heads/prod/eu"), "beside prod")
 }
 
 func TestOnlyOurOwnStaleLockIsRemoved(t *testing.T) {
@@ -39,17 +39,17 @@ func TestOnlyOurOwnStaleLockIsRemoved(t *testing.T) {
 	dir := gitserver.Init(t)
 	g := open(t, dir)
 	_, err := g.Lock(t.Context(), g.IndexPath())
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	_, err = gitserver.Try(dir, "read-tree", "--empty")
-	expect.Error(t, err, "index.lock")
+	check.Error(t, err, "index.lock")
 	unlock, err := g.Lock(t.Context(), g.IndexPath())
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	unlock()
 	gitserver.Git(t, dir, "read-tree", "--empty")
 
 	gitserver.Write(t, dir, map[string]string{".git/index.lock": ""})
 	RemoveStaleLock(g.IndexPath())
-	expect.Equal(t, "git's own lock", disk.Exists(g.IndexPath()+".lock"), true)
+	check.Equal(t, "git's own lock", disk.Exists(g.IndexPath()+".lock"), true)
 }
 
 func TestALinkedWorktreeSharesAllButHEAD(t *testing.T) {
@@ -59,9 +59,9 @@ func TestALinkedWorktreeSharesAllButHEAD(t *testing.T) {
 	gitserver.Git(t, dir, "worktree", "add", "-b", "prod", linked)
 	g := open(t, linked)
 	ref, id, err := g.Head()
-	expect.NoError(t, err)
-	expect.Equal(t, "HEAD", []string{ref, id.String(), g.Common}, []string{"refs/heads/prod", commit, filepath.Join(dir, ".git")})
-	expect.Equal(t, "work trees", []string{g.CheckedOut("refs/heads/main"), g.CheckedOut(ref), g.CheckedOut("refs/heads/x")}, []string{dir, linked, ""})
+	check.NoError(t, err)
+	check.Equal(t, "HEAD", []string{ref, id.String(), g.Common}, []string{"refs/heads/prod", commit, filepath.Join(dir, ".git")})
+	check.Equal(t, "work trees", []string{g.CheckedOut("refs/heads/main"), g.CheckedOut(ref), g.CheckedOut("refs/heads/x")}, []string{dir, linked, ""})
 	_, err = Open(gitserver.Getenv(nil), dir)
-	expect.Equal(t, "a plain folder", err, ErrNone)
+	check.Equal(t, "a plain folder", err, ErrNone)
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func storeOf(dir string) *Store {
@@ -27,17 +27,17 @@ func TestObjectsStayReadableWhileGitPacksThem(t *testing.T) {
 	dir := gitserver.Init(t)
 	id := commitIn(t, dir, "First", map[string]string{"a/loose": "1", "a/packed": "2"})
 	snapshot, err := storeOf(dir).At(id)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	for name, want := range map[string]string{"a/loose": "1", "a/packed": "2"} {
 		data, err := snapshot.Read(t.Context(), name)
-		expect.NoError(t, err)
-		expect.Equal(t, name, string(data), want)
+		check.NoError(t, err)
+		check.Equal(t, name, string(data), want)
 		gitserver.Git(t, dir, "gc", "--quiet", "--prune=now")
 	}
 	_, err = snapshot.Read(t.Context(), "a")
-	expect.Equal(t, "a folder is no file", errors.Is(err, fs.ErrNotExist), true)
+	check.Equal(t, "a folder is no file", errors.Is(err, fs.ErrNotExist), true)
 	_, err = snapshot.Store.Read(t.Context(), BlobID([]byte("never")), plumbing.BlobObject)
-	expect.Error(t, err, "is missing", "no origin")
+	check.Error(t, err, "is missing", "no origin")
 }
 
 func TestBuildGivesGitsOwnTreeAndStaysInItsLayer(t *testing.T) {
@@ -45,24 +45,24 @@ func TestBuildGivesGitsOwnTreeAndStaysInItsLayer(t *testing.T) {
 	dir := gitserver.Init(t)
 	store := storeOf(dir)
 	base, err := store.At(commitIn(t, dir, "First", map[string]string{"a/old": "1", "kept": "2"}))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	built, err := base.Build(t.Context(), []Change{{Path: "a/old", Delete: true}, {Path: "a.b/new", Data: []byte("3")}}, Commit{Message: "Second\n"})
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	received, err := IndexPack(InMemory(built.Data))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	layer := store.Layer()
 	layer.Add(received)
-	expect.Equal(t, "in the layer and below it", []bool{layer.Has(built.ID), store.Has(built.ID)}, []bool{true, false})
+	check.Equal(t, "in the layer and below it", []bool{layer.Has(built.ID), store.Has(built.ID)}, []bool{true, false})
 	c, err := layer.Commit(built.ID)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	gitserver.Git(t, dir, "rm", "a/old")
 	gitserver.Commit(t, dir, "Second", map[string]string{"a.b/new": "3"})
-	expect.Equal(t, "the tree", c.TreeHash.String(), gitserver.Git(t, dir, "rev-parse", "HEAD^{tree}"))
-	expect.Equal(t, "the parents", c.ParentHashes, []ID{base.ID})
+	check.Equal(t, "the tree", c.TreeHash.String(), gitserver.Git(t, dir, "rev-parse", "HEAD^{tree}"))
+	check.Equal(t, "the parents", c.ParentHashes, []ID{base.ID})
 
 	built, err = base.Build(t.Context(), []Change{{Path: "kept", Data: []byte("2")}}, Commit{})
-	expect.NoError(t, err)
-	expect.Equal(t, "a commit that changes nothing", built, Built{})
+	check.NoError(t, err)
+	check.Equal(t, "a commit that changes nothing", built, Built{})
 }
 
 func TestWalksFollowMergesAndNoticeAShallowEnd(t *testing.T) {
@@ -77,14 +77,14 @@ func TestWalksFollowMergesAndNoticeAShallowEnd(t *testing.T) {
 	store := storeOf(dir)
 	for pair, want := range map[[2]ID]ID{{root, merge}: merge, {merge, left}: merge, {left, {}}: left, {left, right}: {}} {
 		newer, related := store.Newer(pair[0], pair[1])
-		expect.Equal(t, "the newer commit", []any{newer, related}, []any{want, !want.IsZero()})
+		check.Equal(t, "the newer commit", []any{newer, related}, []any{want, !want.IsZero()})
 	}
 	sorted := NewestFirst(store.Recent([]ID{merge}, 10))
-	expect.Equal(t, "count, first and last", []any{len(sorted), sorted[0].Hash, sorted[3].Hash}, []any{4, merge, root})
-	expect.Equal(t, "the ends of a full history", store.Ends(merge, 10), nil)
+	check.Equal(t, "count, first and last", []any{len(sorted), sorted[0].Hash, sorted[3].Hash}, []any{4, merge, root})
+	check.Equal(t, "the ends of a full history", store.Ends(merge, 10), nil)
 
 	shallow := storeOf(gitserver.Clone(t, "file://"+dir, "--depth=1"))
-	expect.Equal(t, "the ends of a shallow one", shallow.Ends(merge, 10), []ID{merge})
+	check.Equal(t, "the ends of a shallow one", shallow.Ends(merge, 10), []ID{merge})
 	reached, cut := shallow.Reaches([]ID{merge}, root)
-	expect.Equal(t, "reached, cut", []bool{reached, cut}, []bool{false, true})
+	check.Equal(t, "reached, cut", []bool{reached, cut}, []bool{false, true})
 }

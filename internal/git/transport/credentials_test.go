@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/git/config"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestWhichSitesAreTrusted(t *testing.T) {
@@ -18,7 +18,7 @@ func TestWhichSitesAreTrusted(t *testing.T) {
 		"http://named.example/a.git": false, "https://named.example:8443/a.git": false, "https://sub.named.example/": false, "http://listed.example/": false,
 	} {
 		parsed, _ := url.Parse(address)
-		expect.Equal(t, address, c.trusts(parsed), want)
+		check.Equal(t, address, c.trusts(parsed), want)
 	}
 }
 
@@ -38,6 +38,6 @@ func TestStripCredentials(t *testing.T) {
 		"git@host:a@b.git":                "git@host:a@b.git",
 		"/srv/a:b@c.git":                  "/srv/a:b@c.git",
 	} {
-		expect.Equal(t, address, StripCredentials(address), want)
+		check.Equal(t, address, StripCredentials(address), want)
 	}
 }

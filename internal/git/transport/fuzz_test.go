@@ -10,8 +10,8 @@ import (
 
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 const mainRef = "refs/heads/main"
@@ -65,16 +65,16 @@ func gitsAnswers(t testing.TB) [][]byte {
 		server := wire{recorder{NewRemote(Options{}, &config.Config{}, repo.URL, "").transport.(wire).dialer, &heard}}
 		keep := func(err error, succeeds bool) {
 			t.Helper()
-			expect.Equal(t, fmt.Sprint("success, with the error ", err), err == nil, succeeds)
+			check.Equal(t, fmt.Sprint("success, with the error ", err), err == nil, succeeds)
 			answers = append(answers, bytes.Clone(heard.Bytes()))
 			heard.Reset()
 		}
 		listed, err := server.list(t.Context(), "HEAD", mainRef)
 		keep(err, true)
-		expect.Equal(t, "the listing", listed, Listing{Head: mainRef, Refs: map[string]objects.ID{"HEAD": tip, mainRef: tip}})
+		check.Equal(t, "the listing", listed, Listing{Head: mainRef, Refs: map[string]objects.ID{"HEAD": tip, mainRef: tip}})
 		shallow, err := server.fetch(t.Context(), objects.Request{Wants: []objects.ID{tip}, Depth: 1}, io.Discard)
 		keep(err, true)
-		expect.Equal(t, "the shallow commits", shallow, []objects.ID{tip})
+		check.Equal(t, "the shallow commits", shallow, []objects.ID{tip})
 		_, err = server.fetch(t.Context(), objects.Request{Wants: []objects.ID{objects.BlobID(nil)}}, io.Discard)
 		keep(err, false)
 		keep(server.push(t.Context(), creation("refs/heads/new", tip)), true)
@@ -93,20 +93,20 @@ func FuzzPackets(f *testing.F) {
 		var lines []string
 		var err error
 		reader := bytes.NewReader(data)
-		expect.MemoryWithin(t, 1<<20+50*len(data), func() { lines, err = readLines(reader) })
+		check.MemoryWithin(t, 1<<20+50*len(data), func() { lines, err = readLines(reader) })
 		if err != nil {
 			return
 		}
 		end := len(data) - reader.Len()
-		expect.Equal(t, "the lines end at a special packet", slices.Contains([]string{"0000", "0001", "0002"}, string(data[end-4:end])), true)
+		check.Equal(t, "the lines end at a special packet", slices.Contains([]string{"0000", "0001", "0002"}, string(data[end-4:end])), true)
 		var written packets
 		for _, line := range lines {
 			written.line("%s", line)
 		}
 		written.WriteString(flushPacket)
 		again, err := readLines(&written)
-		expect.NoError(t, err)
-		expect.Equal(t, "the lines, written and read again", again, lines)
+		check.NoError(t, err)
+		check.Equal(t, "the lines, written and read again", again, lines)
 	})
 }
 
@@ -123,21 +123,21 @@ func FuzzAnswers(f *testing.F) {
 		var shallow []objects.ID
 		var pack bytes.Buffer
 		var pushErr error
-		expect.MemoryWithin(t, 1<<20+500*len(answer), func() {
+		check.MemoryWithin(t, 1<<20+500*len(answer), func() {
 			listed, _ = server.list(t.Context(), "HEAD")
 			shallow, _ = server.fetch(t.Context(), objects.Request{Wants: []objects.ID{commit}, Depth: 1}, &pack)
 			pushErr = server.push(t.Context(), creation("refs/heads/new", commit))
 		})
 		said := func(text string) bool { return bytes.Contains(bytes.ToLower(answer), bytes.ToLower([]byte(text))) }
 		for name, id := range listed.Refs {
-			expect.Equal(t, "the server listed "+name, !id.IsZero() && said(id.String()+" "+name), true)
+			check.Equal(t, "the server listed "+name, !id.IsZero() && said(id.String()+" "+name), true)
 		}
 		for _, id := range shallow {
-			expect.Equal(t, "the server called "+id.String()+" shallow", said("shallow "+id.String()), true)
+			check.Equal(t, "the server called "+id.String()+" shallow", said("shallow "+id.String()), true)
 		}
-		expect.Equal(t, "the pack fits in the answer", pack.Len() <= len(answer), true)
+		check.Equal(t, "the pack fits in the answer", pack.Len() <= len(answer), true)
 		if pushErr == nil {
-			expect.Equal(t, "the server took the push", said("ok refs/heads/new") || said(commit.String()), true)
+			check.Equal(t, "the server took the push", said("ok refs/heads/new") || said(commit.String()), true)
 		}
 	})
 }

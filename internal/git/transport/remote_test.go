@@ -10,8 +10,8 @@ import (
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestEveryTransportListsFetchesAndPushes(t *testing.T) {
@@ -23,27 +23,27 @@ func TestEveryTransportListsFetchesAndPushes(t *testing.T) {
 		for _, address := range []string{repo.AuthURL, repo.SSHURL, repo.Dir} {
 			remote := NewRemote(Options{Getenv: gitserver.Getenv(server.Env())}, &config.Config{}, address, "")
 			listed, err := remote.List(t.Context(), "HEAD", main)
-			expect.NoError(t, err)
+			check.NoError(t, err)
 			tip := listed.Refs[main]
-			expect.Equal(t, "the listing", []string{listed.Head, tip.String()}, []string{main, repo.Tip(t, "main")})
+			check.Equal(t, "the listing", []string{listed.Head, tip.String()}, []string{main, repo.Tip(t, "main")})
 
 			store := objects.NewStore(nil, remote)
 			_, err = store.Fetch(t.Context(), objects.Request{Wants: []objects.ID{objects.BlobID(nil)}, Depth: 1})
-			expect.Equal(t, "an unknown object is refused", IsRefusal(err), true)
+			check.Equal(t, "an unknown object is refused", IsRefusal(err), true)
 			_, err = store.Fetch(t.Context(), objects.Request{Wants: []objects.ID{tip}, Depth: 1})
-			expect.NoError(t, err)
+			check.NoError(t, err)
 			base, err := store.At(tip)
-			expect.NoError(t, err)
+			check.NoError(t, err)
 			author := object.Signature{Name: "Test", Email: "test@example.com", When: time.Unix(1e9, 0)}
 			change := objects.Change{Path: "a", Data: []byte(tip.String())}
 			built, err := base.Build(t.Context(), []objects.Change{change}, objects.Commit{Author: author, Committer: author, Message: "Next\n"})
-			expect.NoError(t, err)
+			check.NoError(t, err)
 
 			push := PushRequest{Ref: main, To: built.ID, Pack: func([]objects.ID) ([]byte, error) { return built.Data, nil }}
-			expect.Equal(t, "a push from the wrong commit has moved", errors.Is(remote.Push(t.Context(), push), gitdir.ErrMoved), true)
+			check.Equal(t, "a push from the wrong commit has moved", errors.Is(remote.Push(t.Context(), push), gitdir.ErrMoved), true)
 			push.From = tip
-			expect.NoError(t, remote.Push(t.Context(), push))
-			expect.Equal(t, "the pushed file", gitserver.Git(t, repo.Dir, "show", "main:a"), tip.String())
+			check.NoError(t, remote.Push(t.Context(), push))
+			check.Equal(t, "the pushed file", gitserver.Git(t, repo.Dir, "show", "main:a"), tip.String())
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 const checksumSize = 20
@@ -29,7 +29,7 @@ func gitsIndexes(t testing.TB) map[string]string {
 	keep("switch --create other", "rm README", "commit --message=Remove", "switch main")
 	gitserver.Commit(t, dir, "Edit", map[string]string{"README": "edited\n"})
 	_, err := gitserver.Try(dir, "merge", "other")
-	expect.Error(t, err, "CONFLICT")
+	check.Error(t, err, "CONFLICT")
 	keep()
 	keep("add README", "commit --message=Merge")
 	keep("update-index --skip-worktree out/a.yaml", "update-index --assume-unchanged README")
@@ -42,14 +42,14 @@ func TestGitsIndexesReadAsInGit(t *testing.T) {
 	t.Parallel()
 	for data, want := range gitsIndexes(t) {
 		var x index
-		expect.NoError(t, x.decode([]byte(data)))
+		check.NoError(t, x.decode([]byte(data)))
 		var lines []string
 		for _, path := range slices.Sorted(maps.Keys(x.entries)) {
 			for _, e := range x.entries[path] {
 				lines = append(lines, fmt.Sprintf("%06o %s %d\t%s", uint32(e.Mode), e.ID, e.flags&flagStage>>12, path))
 			}
 		}
-		expect.Equal(t, "the entries", strings.Join(lines, "\n"), want)
+		check.Equal(t, "the entries", strings.Join(lines, "\n"), want)
 	}
 }
 
@@ -60,7 +60,7 @@ func TestASmallIndexCannotHoldHugePaths(t *testing.T) {
 	for i := range 800 {
 		x.set(fmt.Sprint(strings.Repeat("a", 50_000), i), indexEntry{})
 	}
-	expect.Equal(t, "the error", new(index).decode(x.encode()), errBadIndex)
+	check.Equal(t, "the error", new(index).decode(x.encode()), errBadIndex)
 }
 
 // The input has no checksum, which would turn nearly all of it away.
@@ -75,19 +75,19 @@ func FuzzIndex(f *testing.F) {
 		data := slices.Concat(body, make([]byte, checksumSize))
 		var x, again index
 		var err error
-		expect.MemoryWithin(t, 1<<20+200*len(data), func() { err = x.decode(data) })
+		check.MemoryWithin(t, 1<<20+200*len(data), func() { err = x.decode(data) })
 		if err != nil {
-			expect.Equal(t, "the error is a known one", errors.Is(err, errBadIndex) || errors.Is(err, errSplitIndex), true)
+			check.Equal(t, "the error is a known one", errors.Is(err, errBadIndex) || errors.Is(err, errSplitIndex), true)
 			return
 		}
 		written := x.encode()
-		expect.NoError(t, again.decode(written))
-		expect.Equal(t, "the entries, written and read again", meaning(again), meaning(x))
-		expect.Equal(t, "the bytes, written twice", again.encode(), written)
+		check.NoError(t, again.decode(written))
+		check.Equal(t, "the entries, written and read again", meaning(again), meaning(x))
+		check.Equal(t, "the bytes, written twice", again.encode(), written)
 		if again.version == 2 {
 			for path, entries := range again.entries {
 				extended := slices.ContainsFunc(entries, func(e indexEntry) bool { return e.extended != 0 })
-				expect.Equal(t, path+" has flags that version 2 lacks", extended, false)
+				check.Equal(t, path+" has flags that version 2 lacks", extended, false)
 			}
 		}
 	})

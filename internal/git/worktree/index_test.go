@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func TestIndexSurvivesARoundTrip(t *testing.T) {
@@ -21,9 +21,9 @@ func TestIndexSurvivesARoundTrip(t *testing.T) {
 		want, data := gitserver.Git(t, dir, "ls-files", "-v", "--stage", "--debug"), []byte(readFile(t, dir, ".git/index"))
 		clear(data[len(data)-20:]) // As index.skipHash leaves it.
 		x := &index{entries: map[string][]indexEntry{}}
-		expect.NoError(t, x.decode(data))
+		check.NoError(t, x.decode(data))
 		gitserver.Write(t, dir, map[string]string{".git/index": string(x.encode())})
-		expect.Equal(t, "the index", gitserver.Git(t, dir, "ls-files", "-v", "--stage", "--debug"), want)
+		check.Equal(t, "the index", gitserver.Git(t, dir, "ls-files", "-v", "--stage", "--debug"), want)
 		data = x.encode()
 		for end := range len(data) - 20 {
 			if (&index{entries: map[string][]indexEntry{}}).decode(append(data[:end:end], make([]byte, 20)...)) == nil {

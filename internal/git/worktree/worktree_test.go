@@ -8,8 +8,8 @@ import (
 
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/gitserver/expect"
 )
 
 func seeded(t testing.TB) string {
@@ -24,18 +24,18 @@ func seeded(t testing.TB) string {
 func readFile(t testing.TB, dir, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(dir, name))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return string(data)
 }
 
 func open(t *testing.T, dir string) *Tree {
 	t.Helper()
 	git, err := gitdir.Open(gitserver.Getenv(nil), filepath.Join(dir, ".git"))
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	_, id, err := git.Head()
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	head, err := objects.NewStore(git.Objects, nil).At(id)
-	expect.NoError(t, err)
+	check.NoError(t, err)
 	return New(dir, git, head, func(string) *Tree { return nil })
 }
 
@@ -52,14 +52,14 @@ func TestAdvanceMovesNothingOverAnEdit(t *testing.T) {
 		return tree.Advance(t.Context(), Move{Ref: "refs/heads/main", From: tree.head, To: to}, func() error { saves++; return nil })
 	}
 	uncommitted, _ := errors.AsType[*UncommittedError](advance())
-	expect.Equal(t, "the refusal", uncommitted, &UncommittedError{Paths: []string{"out/a.yaml"}})
-	expect.Equal(t, "HEAD and saves", []any{gitserver.Git(t, dir, "rev-parse", "HEAD"), saves}, []any{tree.head.Hex(), 0})
+	check.Equal(t, "the refusal", uncommitted, &UncommittedError{Paths: []string{"out/a.yaml"}})
+	check.Equal(t, "HEAD and saves", []any{gitserver.Git(t, dir, "rev-parse", "HEAD"), saves}, []any{tree.head.Hex(), 0})
 
 	gitserver.Git(t, dir, "restore", "out")
-	expect.NoError(t, advance())
-	expect.Equal(t, "HEAD and saves", []any{gitserver.Git(t, dir, "rev-parse", "HEAD"), saves}, []any{to.Hex(), 1})
-	expect.Equal(t, "git status", gitserver.Git(t, dir, "status", "--porcelain"), " M README")
-	expect.Equal(t, "the same move again", advance(), gitdir.ErrMoved)
+	check.NoError(t, advance())
+	check.Equal(t, "HEAD and saves", []any{gitserver.Git(t, dir, "rev-parse", "HEAD"), saves}, []any{to.Hex(), 1})
+	check.Equal(t, "git status", gitserver.Git(t, dir, "status", "--porcelain"), " M README")
+	check.Equal(t, "the same move again", advance(), gitdir.ErrMoved)
 }
 
 func TestConvertedLineEndsAreNoDifference(t *testing.T) {
@@ -69,12 +69,12 @@ func TestConvertedLineEndsAreNoDifference(t *testing.T) {
 	gitserver.Write(t, dir, map[string]string{"raw": "a\r\n", "text": "a\r\n"})
 	tree := open(t, dir)
 	dirty, err := tree.Dirty(t.Context(), []string{"raw", "text"})
-	expect.NoError(t, err)
-	expect.Equal(t, "dirty", dirty, []string{"raw"})
+	check.NoError(t, err)
+	check.Equal(t, "dirty", dirty, []string{"raw"})
 	for name, want := range map[string]bool{"raw": false, "text": true} {
-		expect.Equal(t, name+" is held with LF", tree.HoldsLF(t.Context(), filepath.Join(dir, name), []byte("a\r\n")), want)
+		check.Equal(t, name+" is held with LF", tree.HoldsLF(t.Context(), filepath.Join(dir, name), []byte("a\r\n")), want)
 	}
 	rewriter, err := CommittedAttributes(t.Context(), nil, tree.head).Rewriter("vault/key")
-	expect.NoError(t, err)
-	expect.Equal(t, "the rewriter", rewriter, "filter=crypt")
+	check.NoError(t, err)
+	check.Equal(t, "the rewriter", rewriter, "filter=crypt")
 }
