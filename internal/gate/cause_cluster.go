@@ -73,7 +73,7 @@ func (x *explainer) compareAnswer(asked cluster.Asked, was, now lock.Lookup) {
 	case was.Own != (lock.Fingerprint{}) && now.Own == (lock.Fingerprint{}):
 		add(causeCluster, subject+how(asked, was.Own, now.Own), true, nil)
 	case now.Own != (lock.Fingerprint{}) && was.Own != now.Own:
-		add(causeServerAssigned, "the server assigned this value when "+subject+" was applied, which no render can expectedDigest", false, assigned)
+		add(causeServerAssigned, "the server assigned this value when "+subject+" was applied, which no render can foresee", false, assigned)
 	case now.Answer.Opaque || was.Answer != now.Answer:
 		add(causeCluster, subject+" changed in the cluster", false, nil)
 	}
