@@ -3,6 +3,7 @@ package gate
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/fleet"
@@ -14,7 +15,18 @@ import (
 )
 
 // command is a command line, each word as a shell must be given it.
-type command struct{ words []string }
+type command struct {
+	words []string
+	// variables are those that stand for a secret value.
+	variables []string
+}
+
+func promoteCommand(stage string) *command {
+	if strings.HasPrefix(stage, "-") {
+		stage = "./" + stage // It would be read as a flag.
+	}
+	return &command{words: []string{"rendergate", "promote", phrase.ShellWord(stage)}}
+}
 
 func (c *command) option(flag, value string) {
 	if value != "" {
@@ -81,7 +93,7 @@ func (c *command) addCarried(loaded *stage.Stage, secretSets []inputs.Set, optio
 		case set.After != "":
 			return false
 		default:
-			c.words = append(c.words, set.Flag(), fromVariable(set))
+			c.words = append(c.words, set.Flag(), fromVariable(set, c.newVariable(set)))
 		}
 	}
 	c.option("--carried", carry)
@@ -90,9 +102,20 @@ func (c *command) addCarried(loaded *stage.Stage, secretSets []inputs.Set, optio
 
 var notInVariable = regexp.MustCompile(`\W`)
 
+// newVariable gives each set a name of its own, or two passwords would become one.
+func (c *command) newVariable(set inputs.Set) string {
+	plain := "VALUE_OF_" + strings.ToUpper(notInVariable.ReplaceAllString(set.Target(), "_"))
+	name := plain
+	for count := 2; slices.Contains(c.variables, name); count++ {
+		name = plain + "_" + strconv.Itoa(count)
+	}
+	c.variables = append(c.variables, name)
+	return name
+}
+
 // fromVariable writes a set value as a shell variable. The shell stops if that is not set.
-func fromVariable(set inputs.Set) string {
-	variable := "${VALUE_OF_" + strings.ToUpper(notInVariable.ReplaceAllString(set.Key, "_")) + ":?}"
+func fromVariable(set inputs.Set, name string) string {
+	variable := "${" + name + ":?}"
 	if key := set.Target() + "="; phrase.ShellWord(key) != key {
 		return phrase.ShellWord(key) + `"` + variable + `"`
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
-	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
@@ -39,7 +38,7 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 		return "", nil // It would need that consent again, which only the user may give.
 	}
 	w, target := loaded.Request.Pass.Workspace, loaded.Request.Target
-	promote := &command{words: []string{"rendergate", "promote", phrase.ShellWord(target.Argument)}}
+	promote := promoteCommand(target.Argument)
 	promote.addDestination(w, target, options)
 	promote.addCluster(w, target)
 	promote.toggle("--plain-http", w.Options.PlainHTTP)
@@ -83,13 +82,21 @@ func repeatedPolicy(loaded *stage.Stage, options Options) secrets.Choice {
 	}
 	locked, written := loaded.Request.Lock.Secrets, loaded.Source.Secrets
 	var flags secrets.Choice
-	if locked.Policy != settings.Refuse && settings.Strength(locked.Policy) > settings.Strength(written.Policy) {
+	isStricter := settings.Strength(locked.Policy) > settings.Strength(written.Policy)
+	if isStricter && (locked.Policy != settings.Refuse || overrodeSource(loaded)) {
 		flags.Policy = locked.Policy
 	}
 	if cmp.Or(flags.Policy, written.Policy) == settings.Sops && len(written.Recipients) == 0 {
 		flags.Recipients = locked.Recipients
 	}
 	return flags
+}
+
+// overrodeSource reports whether the promotion had the policy that the source has now, so
+// that only a flag can have given the lock another. Otherwise refuse may be just the default.
+func overrodeSource(loaded *stage.Stage) bool {
+	file := loaded.Source.SecretsFile
+	return loaded.Source.Secrets.Policy != "" && loaded.Request.Lock.Source.Files[file] == loaded.Source.Files[file]
 }
 
 // wouldStop runs the guards as a promotion with this policy, and no consent, would.
