@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/kustomization"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
@@ -23,11 +24,11 @@ import (
 func Stages(root source.Root, dir string) ([]string, error) {
 	globs, err := readGlobs(root)
 	if err != nil {
-		return nil, err
+		return nil, fault.Mark(fault.Source, err)
 	}
 	f := &finder{root: root, globs: globs, included: map[string]bool{}}
 	if err := f.visit(root.Dir(), false); err != nil {
-		return nil, err
+		return nil, fault.Mark(fault.Source, err)
 	}
 	return slices.DeleteFunc(f.candidates, func(stage string) bool {
 		below, err := filepath.Rel(dir, stage)
