@@ -19,8 +19,7 @@ import (
 
 // This file turns what the internal packages give into the public results.
 
-// stageResults names each outcome after its target. One that has an error keeps
-// what was found out, and has changed nothing.
+// stageResults names each outcome after its target.
 func stageResults[T any](targets []fleet.Target, outcomes []fleet.Outcome[T], convert func(T) StageResult) []StageResult {
 	results := make([]StageResult, len(targets))
 	for i, target := range targets {
@@ -28,14 +27,15 @@ func stageResults[T any](targets []fleet.Target, outcomes []fleet.Outcome[T], co
 		result.Stage, result.Out, result.Branch = cmp.Or(result.Stage, target.Name()), target.Out, cmp.Or(result.Branch, target.Branch)
 		if err := outcomes[i].Err; err != nil {
 			result = result.failed(err)
-			result.Changed, result.Changes, result.Replaced = false, nil, nil
 		}
 		results[i] = result
 	}
 	return results
 }
 
+// failed keeps what was found out. A stage that fails has changed nothing.
 func (r StageResult) failed(err error) StageResult {
+	r.Changed, r.Changes, r.Replaced = false, nil, nil
 	r.Verdict, r.Error, r.ErrorKind = Failed, err.Error(), kindOf(err, BadSource)
 	return r
 }

@@ -120,6 +120,44 @@ func ExampleDiff() {
 	// Deployment spec.replicas 3 -> 6
 }
 
+func ExampleErrorKind() {
+	shop := newShop()
+	defer shop.remove()
+
+	promote := func(config step.Config) {
+		switch result := step.Promote(context.Background(), config); result.ErrorKind {
+		case "":
+			fmt.Println(result.Verdict)
+		case step.Temporary:
+			fmt.Println("try again later")
+		case step.Refused:
+			fmt.Println("a person must choose a way out")
+		case step.BadOptions:
+			fmt.Println("mend the pipeline")
+		default: // BadSource, or a kind from a later release.
+			fmt.Println("tell the authors of", result.Stages[0].Stage)
+		}
+	}
+	config := shop.config()
+	config.Stages = []string{shop.path("web/stages/prod")}
+	config.Snapshot = shop.path("snapshots/prod")
+	promote(config) // It names no destination.
+
+	config.Out = []string{shop.path("rendered/prod")}
+	promote(config)
+
+	config.Snapshot, config.Offline = "", true
+	promote(config) // The stage's lookups would now find nothing.
+
+	shop.edit("web/stages/prod/kustomization.yaml", "../../base", "../../gone")
+	promote(config)
+	// Output:
+	// mend the pipeline
+	// promoted
+	// a person must choose a way out
+	// tell the authors of web/stages/prod
+}
+
 func ExampleStages() {
 	shop := newShop()
 	defer shop.remove()

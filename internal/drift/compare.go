@@ -91,7 +91,7 @@ func (c *check) compareWith(ctx context.Context, s *subject, resource cluster.Re
 	case why.immutable:
 		result.Objects = []Object{s.changed(why.reason)}
 	default:
-		result.Checked, result.Unchecked = 0, s.omit(nil, why.reason)
+		result.leaveUnchecked(s, why.reason, err)
 	}
 	return result, false, nil
 }

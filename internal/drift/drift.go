@@ -118,7 +118,8 @@ func (c *check) object(ctx context.Context, o *object.Object) (*Result, error) {
 		return nil, err
 	}
 	if err != nil {
-		return &Result{Unchecked: s.omit(nil, err.Error())}, nil
+		result = &Result{}
+		result.leaveUnchecked(s, err.Error(), err)
 	}
 	return result, nil
 }

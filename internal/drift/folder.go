@@ -170,14 +170,17 @@ func (r *Result) Incomplete() error {
 	if len(r.Unchecked) == 0 {
 		return nil
 	}
-	first := r.Unchecked[0]
-	return fault.Errorf(fault.Options, "%d of %d objects could not be checked, such as %s: %s", len(r.Unchecked), len(r.Unchecked)+r.Checked, first.Object, first.Reason)
+	kind, first := fault.Options, r.Unchecked[0]
+	if r.temporary == len(r.Unchecked) {
+		kind = fault.Temporary
+	}
+	return fault.Errorf(kind, "%d of %d objects could not be checked, such as %s: %s", len(r.Unchecked), len(r.Unchecked)+r.Checked, first.Object, first.Reason)
 }
 
 // Shown gives the result without the names and keys that are secret. Secret values are left out already.
 func (r *Result) Shown(material secrets.Material) *Result {
 	shown := &Result{
-		ReadOnly: r.ReadOnly, Checked: r.Checked,
+		ReadOnly: r.ReadOnly, Checked: r.Checked, temporary: r.temporary,
 		Unchecked: shownOmissions(r.Unchecked, material), NotCompared: shownOmissions(r.NotCompared, material), Ignored: shownOmissions(r.Ignored, material),
 	}
 	for _, o := range r.Objects {

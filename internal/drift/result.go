@@ -1,6 +1,9 @@
 package drift
 
-import "github.com/rendergate/rendergate/internal/object"
+import (
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/object"
+)
 
 // Result is how a cluster differs from a commit. Its lists follow the order of
 // the input, and its exported fields hold no secret value.
@@ -17,6 +20,8 @@ type Result struct {
 	Ignored     []Omission
 
 	committed []object.ID
+	// temporary counts the Unchecked objects that the same run may be able to check later.
+	temporary int
 }
 
 // Object is one object that drifted.
@@ -68,9 +73,18 @@ type Omission struct {
 	Reason string
 }
 
+// leaveUnchecked is for the result of one object. Only reason is shown, since cause may quote a secret.
+func (r *Result) leaveUnchecked(s *subject, reason string, cause error) {
+	r.Checked, r.Unchecked = 0, s.omit(nil, reason)
+	if fault.KindOf(cause) == fault.Temporary {
+		r.temporary = 1
+	}
+}
+
 func (r *Result) add(part *Result) {
 	r.ReadOnly = r.ReadOnly || part.ReadOnly
 	r.Checked += part.Checked
+	r.temporary += part.temporary
 	r.Objects = append(r.Objects, part.Objects...)
 	r.Unchecked = append(r.Unchecked, part.Unchecked...)
 	r.NotCompared = append(r.NotCompared, part.NotCompared...)

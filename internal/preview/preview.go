@@ -56,13 +56,14 @@ func Diff(ctx context.Context, pass *workspace.Pass, target fleet.Target, base s
 	}
 	after, err := renderSide(ctx, pass, target, target.Root, shared.loading, replay.Fork())
 	result.Summary = after.summary.With(shared.warnings...)
-	switch {
-	case err != nil:
-		return result, err
-	case before.render == nil && after.render == nil:
-		return result, fault.Errorf(fault.Options, "%s has no kustomization, neither now nor at %s; check the stage's path", target.Argument, base)
-	case after.render == nil:
+	if after.render == nil {
 		result.Cluster, result.Unanswered = before.summary.Cluster, before.summary.Unanswered
+	}
+	if err != nil {
+		return result, err
+	}
+	if before.render == nil && after.render == nil {
+		return result, fault.Errorf(fault.Options, "%s has no kustomization, neither now nor at %s; check the stage's path", target.Argument, base)
 	}
 	result.SourceCommit = origin.Commit
 	result.Changes, err = describe(ctx, before, after, shared.secretSets)

@@ -2,8 +2,10 @@
 package structure
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"path"
@@ -14,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/version"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -24,23 +27,53 @@ const module = "github.com/rendergate/rendergate/"
 func imports(t *testing.T) map[string][]string {
 	t.Helper()
 	all := map[string][]string{}
-	walk(t, ".go", func(name string, text []byte) {
-		if strings.HasSuffix(name, "_test.go") || within(name, "test") || within(name, "tools") {
-			return
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly)
-		if err != nil {
-			t.Fatal(err)
+	walkProduct(t, func(dir, name string, text []byte) {
+		file := check.Value(parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly))(t)
+		if all[dir] == nil {
+			all[dir] = []string{} // A package that imports nothing is still one.
 		}
 		for _, spec := range file.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
-			all[path.Dir(name)] = append(all[path.Dir(name)], strings.TrimPrefix(imported, module))
+			all[dir] = append(all[dir], strings.TrimPrefix(imported, module))
 		}
 	})
 	if !slices.Contains(all["internal/stage"], "kustomize") || !slices.Contains(all["kustomize"], "render") {
 		t.Fatal("the main chain of imports was not found, so no rule would be checked")
 	}
 	return all
+}
+
+// namesUsed maps each package of the product to the names that it takes from one other.
+func namesUsed(t *testing.T, from string) map[string]map[string]bool {
+	t.Helper()
+	used := map[string]map[string]bool{}
+	walkProduct(t, func(dir, name string, text []byte) {
+		file := check.Value(parser.ParseFile(token.NewFileSet(), name, text, parser.SkipObjectResolution))(t)
+		for node := range ast.Preorder(file) {
+			selector, isSelector := node.(*ast.SelectorExpr)
+			if !isSelector || types.ExprString(selector.X) != from {
+				continue
+			}
+			if used[dir] == nil {
+				used[dir] = map[string]bool{}
+			}
+			used[dir][selector.Sel.Name] = true
+		}
+	})
+	if len(used) == 0 {
+		t.Fatalf("nothing uses %s, so no rule would be checked", from)
+	}
+	return used
+}
+
+// walkProduct visits the Go files that are neither tests nor tools.
+func walkProduct(t *testing.T, visit func(dir, name string, text []byte)) {
+	t.Helper()
+	walk(t, ".go", func(name string, text []byte) {
+		if !strings.HasSuffix(name, "_test.go") && !within(name, "test", "tools") {
+			visit(path.Dir(name), name, text)
+		}
+	})
 }
 
 func walk(t *testing.T, extension string, visit func(name string, text []byte)) {
@@ -57,9 +90,7 @@ func walk(t *testing.T, extension string, visit func(name string, text []byte)) 
 		visit(name, text)
 		return err
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 }
 
 func within(name string, dirs ...string) bool {
@@ -90,9 +121,9 @@ func TestOnlySomePackagesImportTheseDirectly(t *testing.T) {
 
 func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
 	all := imports(t)
-	var check func(chain ...string)
+	var follow func(chain ...string)
 	seen := map[string]bool{}
-	check = func(chain ...string) {
+	follow = func(chain ...string) {
 		name := chain[len(chain)-1]
 		if within(name, "step", "internal/git", "internal/lock", "internal/output", "internal/report") {
 			t.Errorf("%s", strings.Join(chain, " imports "))
@@ -100,11 +131,11 @@ func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
 		if !seen[name] {
 			seen[name] = true
 			for _, next := range all[name] {
-				check(append(slices.Clip(chain), next)...)
+				follow(append(slices.Clip(chain), next)...)
 			}
 		}
 	}
-	check("kustomize")
+	follow("kustomize")
 }
 
 func TestTheVersionsThatChartsSeeAreTheOnesBuiltIn(t *testing.T) {
