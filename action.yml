@@ -66,7 +66,7 @@ inputs:
   recorded-source:
     description: "Use the lock's source commit and what it carried, so that only the cluster's answers are new."
   adopt:
-    description: "Take over a folder that holds other manifests or another stage's lock."
+    description: "Take over a folder that holds other manifests or another stage's lock, and keep the cluster's live passwords."
   new-cluster:
     description: "Accept another cluster than the lock's."
   regenerate:

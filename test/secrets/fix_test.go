@@ -119,11 +119,9 @@ func TestAFixDoesNotTakeItsPolicyFromTheFlagsOfVerify(t *testing.T) {
 			a.use(identity)
 			a.promote(0, "--secrets", "sops", "--age-recipient", identity.Recipient().String())
 			a.edit(files{"more.yaml": configMap("more", "a: b")})
-			fix := a.fixOf(flags...)
-			if strings.Contains(fix, "--secrets plain") || strings.Contains(fix, stranger) {
-				t.Fatalf("the fix changes the policy: %s", fix)
-			}
-			a.isMendedBy(fix)
+			// No promotion under the lock's policy could satisfy this run.
+			a.verify(1, flags...).Says("not those that", "verify it as it was promoted").Lacks("Fix:")
+			a.isMendedBy(a.fixOf())
 			a.gitLacks(a.value("db/password"))
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/harness"
 )
 
@@ -124,4 +125,36 @@ func TestAnIgnoreRuleAloneMakesNothingSecret(t *testing.T) {
 			a.isAtRest()
 		})
 	}
+}
+
+func TestAnIgnoredFileInAChartIsSecretInAnyForm(t *testing.T) {
+	t.Parallel()
+	for name, chart := range map[string]files{
+		"read and transformed": {
+			gitignore: "*.key\n", "../db.key": keptOut,
+			"db.yaml": secret("db", `password: {{ .Files.Get "db.key" | upper | b32enc }}`),
+		},
+		"a template": {gitignore: "*.local.yaml\n", "db.local.yaml": secret("db", `password: {{ print "kept-" "out" }}`)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newApp(t, chart).refuses().Says(refusing, "Secret shop/db", "data.password")
+		})
+	}
+}
+
+func TestTheLockHasNoDigestOfAnIgnoredSecret(t *testing.T) {
+	t.Parallel()
+	a := newSopsApp(t, with(fromEnvFile(), files{gitignore: "*.env\n"}))
+	a.promote(0)
+	check.Contains(t, a.Read(lockFile), "db.env: secret\n")
+	a.isAtRest()
+
+	a.edit(files{inStage + "db.env": "password=another-one-0815\n"})
+	for _, flags := range [][]string{nil, {"--if-changed"}} {
+		a.verify(1, flags...).Says("db.env, which git ignores, may have changed")
+	}
+	a.promote(0)
+	a.committedText("another-one-0815")
+	a.isAtRest()
 }

@@ -76,6 +76,7 @@ func TestARandomValueThatOnlyNamesThingsIsPublic(t *testing.T) {
 		"a name in an argument":  named + podWith("args: ['--config=run-{{ $id }}']"),
 		"a Secret's name":        id + secret("run-{{ $id }}", "a: in-the-source"),
 		"seven characters":       configMap("app", "a: {{ randAlpha 7 }}"),
+		"two ports":              configMap("app", "a: {{ $port := randInt 30000 32767 }}db:{{ $port }},db:{{ $port }}"),
 		"the time":               configMap("app", "a: {{ now | unixEpoch | quote }}"),
 		"a certificate":          configMap("app", `a: {{ (genCA "ca" 365).Cert | quote }}`),
 	} {
@@ -171,6 +172,42 @@ func TestDriftHidesASecretThatTheCommitHasDropped(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDriftHidesASecretWhosePromotionWasReverted(t *testing.T) {
+	t.Parallel()
+	const allowed = "secrets: {allow: [{kind: ConfigMap, name: app}]}\n"
+	a := newLiveApp(t, "reverted", files{"app.yaml": configMap("app", "login: none")})
+	a.edit(files{settings: allowed})
+	a.promote(0)
+	a.edit(files{"app.yaml": configMap("app", "login: "+password)})
+	a.promote(0)
+	a.applyLive()
+	hidden := spellings(a.value("app/login"))
+	a.Git("revert", "--no-edit", "HEAD")
+	drift := append([]string{"drift", "--out", out}, a.cluster...)
+	a.Run(1, drift...).Says("data.login").Lacks(hidden...)
+	a.Run(1, append(drift, "--patch")...).Lacks(hidden...)
+}
+
+func TestASetValueIsFollowedThroughAChartThatChecksIt(t *testing.T) {
+	t.Parallel()
+	const checked = `{{ if not (hasPrefix "tok-" .Values.token) }}{{ fail "no token" }}{{ end }}`
+	a := newApp(t, files{"db.yaml": checked + secret("db", "token: {{ .Values.token | upper | b32enc }}")})
+	a.refuses("--set", "token=tok-aaaabbbbcccc").Says(refusing, "Secret shop/db data.token").Lacks("aaaabbbbcccc")
+}
+
+func TestASetValueThatIsRotatedWhileItsFeatureIsOffStaysSecret(t *testing.T) {
+	t.Parallel()
+	const next = "the-next-password-0815"
+	a := newSopsApp(t, files{
+		"db.yaml": "{{ if .Values.enabled }}" + secret("db", "password: {{ .Values.pw }}") + "{{ end }}" + configMap("app", "a: b"),
+		values:    "enabled: true",
+	})
+	a.promote(0, "--set", "pw="+livePassword)
+	a.edit(files{values: "enabled: false"})
+	a.promote(0, "--set", "pw="+next)
+	a.gitLacks(livePassword, next)
 }
 
 func TestAKeyOfADocumentInASecretIsSecretWhereItIsCopied(t *testing.T) {
