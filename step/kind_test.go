@@ -40,7 +40,7 @@ func TestEachFailureHasItsKindInGoAndInJSON(t *testing.T) {
 	}{
 		"no failure": {},
 
-		"a bad flag":               {nil, func(c *step.Config) { c.Layout = "flat" }, step.BadOptions, "--layout"},
+		"a bad flag":               {nil, func(c *step.Config) { c.Layout = "flat" }, step.BadOptions, "unknown layout"},
 		"a bad placeholder":        {nil, func(c *step.Config) { c.Out = []string{"{env}"} }, step.BadOptions, "{env}"},
 		"no cluster":               {nil, func(c *step.Config) { c.Snapshot = "" }, step.BadOptions, "no cluster to ask"},
 		"no recipient":             {nil, func(c *step.Config) { c.Secrets = "sops" }, step.BadOptions, "needs a recipient"},

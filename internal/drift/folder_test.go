@@ -16,6 +16,7 @@ import (
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/project"
@@ -96,7 +97,7 @@ func TestACheckWithGapsIsTemporaryOnlyIfEachGapIs(t *testing.T) {
 }
 
 func TestANameOrKeyThatIsSecretIsNotShown(t *testing.T) {
-	locked := &lock.Lock{Secrets: lock.Secrets{Fields: []string{"ConfigMap shop/secret-name metadata.name", "ConfigMap shop/app data.secretkey~"}}}
+	material := secrets.NewMaterial([]string{"ConfigMap shop/secret-name metadata.name", "ConfigMap shop/app data.secretkey~"})
 	id := func(name string) object.ID { return object.ID{Kind: "ConfigMap", Namespace: "shop", Name: name} }
 	found := &drift.Result{
 		Objects:   []drift.Object{{ID: id("secret-name")}, {ID: id("app"), Fields: []drift.Field{{Path: "data.secretkey"}, {Path: "data.public"}}}},
@@ -106,7 +107,7 @@ func TestANameOrKeyThatIsSecretIsNotShown(t *testing.T) {
 	text := func(r *drift.Result) string {
 		return fmt.Sprint(r.Objects, r.Objects[1].Fields, r.Unchecked, r.Ignored)
 	}
-	check.Lacks(t, text(found.Shown(locked)), "secret-name", "secretkey")
-	check.Contains(t, text(found.Shown(locked)), "shop/(hidden)", "data.public")
-	check.Contains(t, text(found.Shown(nil)), "secret-name", "secretkey")
+	check.Lacks(t, text(found.Shown(material)), "secret-name", "secretkey")
+	check.Contains(t, text(found.Shown(material)), "shop/(hidden)", "data.public")
+	check.Contains(t, text(found.Shown(secrets.Material{})), "secret-name", "secretkey")
 }

@@ -42,7 +42,8 @@ func (m *Matcher) Match(slot Slot) (Match, bool) {
 }
 
 // Keeps reports whether the word of a slot stands unchanged in its match. Whoever reads a
-// value that is only a password reads all of it, so nothing may be added but more passwords.
+// value that is only a password reads all of it, so no other text may join it or leave it,
+// unless the value is then plainly more than one password.
 func (m *Matcher) Keeps(slot Slot, match Match) bool {
 	if !match.Holds(slot.Text) {
 		return false
@@ -53,15 +54,19 @@ func (m *Matcher) Keeps(slot Slot, match Match) bool {
 	case aloneHere && aloneThere:
 		return here == there || isPEM(slot.Text)
 	case aloneHere:
-		return m.to.listsPasswords(there)
+		return isURLOrFile(there) || m.to.listsPasswords(there)
 	case aloneThere:
-		return m.from.listsPasswords(here)
+		return isURLOrFile(here) || m.from.listsPasswords(here)
 	}
 	return true
 }
 
 // textAround gives the value that a slot is in, which may be one of a document's.
 func (o *Owners) textAround(slot Slot) string { return o.index.Words(slot.Field).parts[slot.part].text }
+
+func isURLOrFile(text string) bool {
+	return strings.Contains(text, "://") || strings.Contains(strings.TrimSpace(text), "\n")
+}
 
 // listsPasswords reports whether text is a bare list of generated words.
 func (o *Owners) listsPasswords(text string) bool {

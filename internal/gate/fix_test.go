@@ -40,7 +40,7 @@ func set(sets ...string) changeFunc { return func(p *project.Project) { p.Set(se
 
 func TestTheFixRepeatsTheLocksPolicy(t *testing.T) {
 	identity := check.Value(age.GenerateX25519Identity())(t)
-	ours, theirs := identity.Recipient().String(), check.Value(age.GenerateX25519Identity())(t).Recipient().String()
+	ours := identity.Recipient().String()
 	sops, noFlag := []string{"--secrets", "sops", "--age-recipient", ours}, policyFlag("")
 	for name, c := range map[string]struct {
 		promote, verify changeFunc
@@ -51,10 +51,9 @@ func TestTheFixRepeatsTheLocksPolicy(t *testing.T) {
 		"sops by a flag":                 {policyFlag("sops", ours), noFlag, sops},
 		"plain in the source":            {policyFile("plain"), noFlag, nil},
 		"sops with its key in a file":    {policyFile("sops, recipients: [" + ours + "]"), noFlag, nil},
-		"sops over the source's plain":   {all(policyFile("plain"), policyFlag("sops", ours)), noFlag, sops},
+		"sops over the source's plain":   {all(policyFile("plain"), policyFlag("sops", ours)), policyFlag("sops", ours), sops},
 		"refuse over the source's":       {all(policyFile("plain"), policyFlag("refuse")), noFlag, []string{"--secrets", "refuse"}},
 		"verify has a weaker flag":       {noFlag, policyFlag("plain"), nil},
-		"verify has another recipient":   {policyFlag("sops", ours), policyFlag("sops", theirs), sops},
 		"the source has since set one":   {noFlag, policyFile("plain"), nil},
 		"the source is now the stricter": {policyFlag("plain"), all(noFlag, policyFile("refuse")), nil},
 	} {

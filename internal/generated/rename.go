@@ -131,7 +131,7 @@ func (c *comparison) judgeArrival(member relative, f family) arrival {
 		return otherItem
 	case rival > own, rival == own && f.changed:
 		return otherOwner
-	case (inList || c.values[member.id].Idle) && !isClearlyItself:
+	case (inList || f.anchored || c.values[member.id].Idle) && !isClearlyItself:
 		return unsureOwner
 	}
 	return sameOwner

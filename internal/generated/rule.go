@@ -246,10 +246,12 @@ func (c *comparison) causes(l *Landing) []ID {
 	return slices.DeleteFunc(l.ids(), func(id ID) bool { return c.Uses[id].State == Recorded })
 }
 
-// displacedBy gives the values whose word another recorded one would take the place of.
+// displacedBy gives the values whose word another that is in use would take the place of.
+// One that is not in use was replaced itself, and is not to come back.
 func (c *comparison) displacedBy(l *Landing) []ID {
 	was := c.before(l)
-	if !was.differs() || c.hasNewValue(l) {
+	isInUse := func(id ID) bool { return !c.values[id].Idle }
+	if !was.differs() || c.hasNewValue(l) || !slices.ContainsFunc(l.ids(), isInUse) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(c.byWord[was.text]), func(id ID) bool { return slices.Contains(l.ids(), id) })

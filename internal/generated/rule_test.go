@@ -270,7 +270,7 @@ func TestANewItemInABareListGetsAWarning(t *testing.T) {
 
 	verdict := promoted(t, before).judge(t, renders(secret("db", "keys", "["+pwA+", "+pwB+", "+pwZ+"]"), a, b, z))
 	check.Equal(t, "refusal", verdict.Refusal, nil)
-	checkLines(t, "warnings", verdict.Warnings, "Secret db data.keys has a new item")
+	checkLines(t, "warnings", verdict.Warnings, "Secret db data.keys has changed, and the owners of its passwords cannot be told apart")
 }
 
 func TestAValueThatWasInClearGetsAWarningWhenItReachesASecret(t *testing.T) {

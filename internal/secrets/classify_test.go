@@ -59,6 +59,8 @@ func TestWhatMakesAGeneratedValueSecret(t *testing.T) {
 	const name = "Job run metadata.name"
 	random, wasSecret := drawn("randAlphaNum(12)", password), drawn("randAlphaNum(12)", password)
 	wasSecret.Secret = true
+	secondWord := moves("9QmZ", envValue)
+	secondWord.Words[0].Index = 1
 	inLongWord := moves("a-long-prefix-Xk3v", envValue)
 	inLongWord.Words[0].Varying = "Xk3v"
 	for _, test := range []struct {
@@ -70,7 +72,7 @@ func TestWhatMakesAGeneratedValueSecret(t *testing.T) {
 	}{
 		{"8 characters", random, moves(password[:8], envValue), true, []string{envValue}},
 		{"7 characters", random, moves(password[:7], envValue), false, nil},
-		{"8 characters in two words", random, moves("Xk3v", envValue).With(moves("9QmZ", envValue)), true, []string{envValue}},
+		{"8 characters in two words", random, moves("Xk3v", envValue).With(secondWord), true, []string{envValue}},
 		{"the same 4 twice", random, moves("Xk3v", envValue, envValue), false, nil},
 		{"a few in a long word", random, inLongWord, false, nil},
 		{"one character in a Secret", random, moves("X", inSecret), true, []string{inSecret}},

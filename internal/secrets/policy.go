@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settings"
@@ -55,7 +56,7 @@ func Decide(source inputs.Source, flags, fallback Choice, weakest string) (Polic
 		return policy, fmt.Errorf("--age-recipient: %w", err)
 	}
 	if policy.Recipients, err = sops.ParseRecipients(written.Recipients); err != nil {
-		return policy, fmt.Errorf("%s: %w", policy.file, err)
+		return policy, fault.Errorf(fault.Source, "%s: %w", policy.file, err)
 	}
 	switch {
 	case policy.Name != settings.Sops && len(given) > 0 && flags.Policy == "" && weakest == "":

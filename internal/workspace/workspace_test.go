@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/cluster"
@@ -130,8 +131,10 @@ func TestAnotherRevisionIsExportedToAFolderThatCloseRemoves(t *testing.T) {
 func TestAFileThatAnEarlierLockWroteIsStillTheStages(t *testing.T) {
 	const template, manifest = project.Templates + "more.yaml", "out/shop-configmap-more.yaml"
 	p := project.New(t, files{template: project.ConfigMap("shop", "more", "a: b")})
-	first, written := p.Promote().Commit, p.Read(manifest)
+	p.Promote()
+	written := p.Read(manifest)
 	p.Commit("Drop it", files{template: ""})
+	lastWithIt := strings.TrimSpace(p.Git("rev-parse", "HEAD"))
 	p.Promote()
 
 	claimWith := func(text string) (output.Claim, error) {
@@ -139,7 +142,7 @@ func TestAFileThatAnEarlierLockWroteIsStillTheStages(t *testing.T) {
 		pass, target := p.Open()
 		tip := check.Value(pass.Workspace.ReadTip(t.Context(), target))(t)
 		earlier := tip.Place.EarlierLocks(t.Context(), project.Stage)
-		check.Equal(t, "the oldest lock's commit", earlier[len(earlier)-1].Commit, first)
+		check.Equal(t, "the oldest lock's commit", earlier[len(earlier)-1].Commit, lastWithIt)
 		check.Equal(t, "another stage's locks", tip.Place.EarlierLocks(t.Context(), "other"), nil)
 		return tip.Place.Claim(t.Context(), tip.Folder, output.Claimant{Stage: project.Stage})
 	}

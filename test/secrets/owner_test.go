@@ -59,8 +59,12 @@ func TestAPasswordNeverPassesToAnotherUser(t *testing.T) {
 				before := a.ownersOf(test.pattern)
 				check.Equal(t, "the users at first", len(before), 2)
 				a.edit(files{values: "users: [" + strings.Join(users, ", ") + "]"})
-				if !a.promotesOrStops() {
+				switch outcome := a.Try(a.args("promote", nil)...); {
+				case outcome.Status != 0:
+					a.needsRegenerate()
 					return
+				case strings.Contains(outcome.Stderr, "if it is a new owner"):
+					a.promote(0, a.consentIn(outcome)...)
 				}
 				now := a.ownersOf(test.pattern)
 				for _, user := range users {

@@ -177,16 +177,16 @@ func TestDriftHidesASecretThatTheCommitHasDropped(t *testing.T) {
 func TestDriftHidesASecretWhosePromotionWasReverted(t *testing.T) {
 	t.Parallel()
 	const allowed = "secrets: {allow: [{kind: ConfigMap, name: app}]}\n"
-	a := newLiveApp(t, "reverted", files{"app.yaml": configMap("app", "login: none")})
+	a := newLiveApp(t, "reverted", files{"app.yaml": configMap("app", "colour: teal")})
 	a.edit(files{settings: allowed})
 	a.promote(0)
-	a.edit(files{"app.yaml": configMap("app", "login: "+password)})
-	a.promote(0)
+	a.edit(files{"app.yaml": configMap("app", "colour: '"+bareDraw+"'")})
+	a.promote(0, "--regenerate", "all")
 	a.applyLive()
-	hidden := spellings(a.value("app/login"))
+	hidden := spellings(a.value("app/colour"))
 	a.Git("revert", "--no-edit", "HEAD")
 	drift := append([]string{"drift", "--out", out}, a.cluster...)
-	a.Run(1, drift...).Says("data.login").Lacks(hidden...)
+	a.Run(1, drift...).Says("data.colour").Lacks(hidden...)
 	a.Run(1, append(drift, "--patch")...).Lacks(hidden...)
 }
 
