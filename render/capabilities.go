@@ -83,6 +83,12 @@ type watchedVersions struct {
 	List func() []string
 }
 
+// failedOnWatching reports whether a template needs Helm's own types. Go's templates say so only by naming ours.
+func failedOnWatching(err error) bool {
+	isNamed := func(watched any) bool { return strings.Contains(err.Error(), fmt.Sprintf("%T", watched)) }
+	return err != nil && (isNamed(watchedCapabilities{}) || isNamed(watchedVersions{}))
+}
+
 func watch(capabilities *chartutil.Capabilities, read *cluster.APIVersionsRead) *watchedCapabilities {
 	return &watchedCapabilities{KubeVersion: capabilities.KubeVersion, HelmVersion: capabilities.HelmVersion, APIVersions: watchedVersions{
 		Test: func(version string) bool {

@@ -120,7 +120,7 @@ func (r *Release) execute(ctx context.Context, env rendering.Environment, name s
 		return nil, nil, hooks.failure
 	case errors.Is(err, splice.ErrTooMuch):
 		return nil, nil, fmt.Errorf("%s: %w", location.FindString(err.Error()), splice.ErrTooMuch)
-	case !needsList && (listsVersions(hooks.run.Inline) || (err != nil && strings.Contains(err.Error(), "render.watched"))):
+	case !needsList && (listsVersions(hooks.run.Inline) || failedOnWatching(err)):
 		return r.execute(ctx, env, name, capabilities, true)
 	case err != nil:
 		return nil, nil, r.explain(ctx, env, name, capabilities, err)

@@ -63,7 +63,6 @@ func Promote(ctx context.Context, config Config) *Result {
 func Verify(ctx context.Context, config Config) *Result {
 	return perform(ctx, commandVerify, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
 		pass, options := r.workspace.NewPass(), gate.Options{Stage: r.stage, IfChanged: config.IfChanged, Push: config.Push}
-		options.Stage.WeakestPolicy = "" // It bounds what is written.
 		var driftOptions *drift.FolderOptions
 		if config.Drift {
 			driftOptions = new(r.driftOptions())
@@ -108,6 +107,7 @@ func Drift(ctx context.Context, config Config) *Result {
 }
 
 // Stages lists the stages below a folder, which is Config.Stages[0] or the current one.
+// [KindOf] gives the kind of its error.
 func Stages(ctx context.Context, config Config) ([]FoundStage, error) {
 	r, err := newRun(commandStages, config)
 	if err != nil {

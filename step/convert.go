@@ -40,6 +40,14 @@ func (r StageResult) failed(err error) StageResult {
 	return r
 }
 
+// KindOf gives the kind of an error from [Stages], and "" for nil.
+func KindOf(err error) ErrorKind {
+	if err == nil {
+		return ""
+	}
+	return kindOf(err, BadOptions)
+}
+
 func kindOf(err error, otherwise ErrorKind) ErrorKind {
 	return cmp.Or(ErrorKind(fault.KindOf(err)), otherwise)
 }

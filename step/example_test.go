@@ -120,6 +120,14 @@ func ExampleDiff() {
 	// Deployment spec.replicas 3 -> 6
 }
 
+// This one needs a cluster, so it is compiled and not run.
+func ExampleDrift() {
+	result := step.Drift(context.Background(), step.Config{Out: []string{"rendered/prod"}, Context: "prod"})
+	for _, stage := range result.Stages {
+		fmt.Println(stage.Out, stage.Verdict)
+	}
+}
+
 func ExampleErrorKind() {
 	shop := newShop()
 	defer shop.remove()

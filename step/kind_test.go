@@ -105,3 +105,11 @@ func TestARunIsWorthRepeatingOnlyIfEveryFailureIsTemporary(t *testing.T) {
 		check.Equal(t, name, result.ErrorKind, c.want)
 	}
 }
+
+func TestTheErrorOfStagesHasAKind(t *testing.T) {
+	p := project.New(t, nil)
+	for folder, want := range map[string]step.ErrorKind{"web": "", "gone": step.BadOptions} {
+		_, err := step.Stages(t.Context(), step.Config{Stages: []string{folder}, Getenv: p.Workspace.Getenv})
+		check.Equal(t, folder, step.KindOf(err), want)
+	}
+}

@@ -70,7 +70,7 @@ func perform(ctx context.Context, command string, config Config, work func(conte
 	return result
 }
 
-// failed ends a run that no stage is to blame for, which leaves its options.
+// failed ends a run with an error that belongs to no stage, and so by default to the options.
 func (r *Result) failed(err error) *Result {
 	r.Verdict, r.Error, r.ErrorKind = Failed, err.Error(), kindOf(err, BadOptions)
 	return r
@@ -116,7 +116,7 @@ func newRun(command string, config Config) (*run, error) {
 		Progress: func(done, total int64) { config.Progress(Progress{Done: done, Total: total}) },
 	}
 	r.stage = stage.Options{
-		Layout: config.Layout, Namespace: config.Namespace, Carried: carried, Carry: config.Carried, RecordedSource: config.RecordedSource,
+		Layout: config.Layout, Namespace: config.Namespace, Carried: carried, KeepOrDrop: config.Carried, RecordedSource: config.RecordedSource,
 		Adopt: config.Adopt, NewCluster: config.NewCluster, Regenerate: config.Regenerate,
 		Secrets:       secrets.Choice{Policy: config.Secrets, Recipients: config.AgeRecipient},
 		DefaultPolicy: r.service.WeakestSecrets, WeakestPolicy: r.service.WeakestSecrets,

@@ -119,7 +119,7 @@ func forgottenFields(ctx context.Context, tip workspace.Committed) []string {
 	}
 	known := secrets.NewMaterial(secretFields(locked))
 	var forgotten []string
-	for _, earlier := range tip.Place.EarlierLocks(ctx, locked.Stage) {
+	for _, earlier := range tip.Location.EarlierLocks(ctx, locked.Stage) {
 		for _, text := range earlier.Lock.Secrets.Fields {
 			if id := field.Parse(text); !id.InSecret() && !known.Has(id) {
 				forgotten = append(forgotten, text)

@@ -16,7 +16,8 @@ func recordCapabilities(found cluster.Capabilities, read cluster.APIVersionsRead
 	recorded := lock.Capabilities{KubeVersion: found.KubeVersion, HelmDefaults: found.WithDefaults, Tested: map[string]bool{}}
 	applied := cluster.WithKinds(found.APIVersions, own)
 	for _, version := range read.Named {
-		if recorded.Tested[version] = slices.Contains(found.APIVersions, version); !recorded.Tested[version] && slices.Contains(applied, version) {
+		recorded.Tested[version] = slices.Contains(found.APIVersions, version)
+		if !recorded.Tested[version] && slices.Contains(applied, version) {
 			recorded.Own = append(recorded.Own, version)
 		}
 	}
@@ -38,7 +39,8 @@ func capabilityChanges(c lock.Capabilities, now cluster.Capabilities) []string {
 		}
 	}
 	slices.Sort(changes)
-	if len(changes) == 0 && (now.WithDefaults != c.HelmDefaults || (c.Lists != nil && !slices.Contains(c.Lists, digestOf(cluster.WithKinds(now.APIVersions, nil))))) {
+	listChanged := c.Lists != nil && !slices.Contains(c.Lists, digestOf(cluster.WithKinds(now.APIVersions, nil)))
+	if len(changes) == 0 && (listChanged || now.WithDefaults != c.HelmDefaults) {
 		changes = append(changes, "the cluster's API versions changed")
 	}
 	if now.KubeVersion != c.KubeVersion {

@@ -133,7 +133,8 @@ func (x *explainer) of(change diff.Change) []Cause {
 	origin := x.fresh.Origins[change.ID]
 	fromInputs := slices.Concat(x.sourceCauses(origin), x.general)
 	fromCluster := x.clusterCauses(change, origin, len(causes)+len(fromInputs) == 0)
-	if causes = slices.Concat(causes, fromCluster, fromInputs); x.unrecorded[change.ID] {
+	causes = slices.Concat(causes, fromCluster, fromInputs)
+	if x.unrecorded[change.ID] {
 		causes = append(causes, Cause{Kind: causeGenerated, Message: "it needs a generated value that the lock does not have"})
 	}
 	if len(causes) == 0 {

@@ -80,7 +80,7 @@ func (c *command) addCarried(loaded *stage.Stage, secretSets []inputs.Set, optio
 	for _, image := range given.Images {
 		c.option("--image", image.Name+"="+image.Reference)
 	}
-	carry := options.Stage.Carry
+	carry := options.Stage.KeepOrDrop
 	if carry == "" && !options.Promoting && !inputs.Equal(locked, inputs.Carried{}) {
 		carry = stage.KeepCarried
 	}

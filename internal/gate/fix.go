@@ -18,7 +18,8 @@ import (
 // This file is the rule that a printed fix is safe to paste. The command repeats the
 // lock's policy, adds no consent, and is left out wherever it would not work.
 
-// fix gives the promotion that would commit the fresh render, or else a warning that says why there is none.
+// fix gives the promotion that would commit the fresh render, or else a warning that says what
+// stands in its way. It gives neither where only the user can write that command.
 func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, options Options) (line string, warnings []string) {
 	if warning := otherMode(loaded, traced.Render); warning != "" {
 		return "", []string{warning}
@@ -31,7 +32,7 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 	if err != nil {
 		return "", []string{"promote will stop, because " + err.Error()}
 	}
-	if !policy.WritesLike(loaded.Policy) {
+	if !policy.SameRecipients(loaded.Policy) {
 		return "", []string{otherPolicy(loaded)}
 	}
 	if given := options.Stage; given.Adopt || given.NewCluster || len(given.Regenerate) > 0 {
@@ -99,13 +100,20 @@ func overrodeSource(loaded *stage.Stage) bool {
 	return loaded.Source.Secrets.Policy != "" && loaded.Request.Lock.Source.Files[file] == loaded.Source.Files[file]
 }
 
-// wouldStop runs the guards as a promotion with this policy, and no consent, would.
+// wouldStop gives the refusal that a promotion with this policy, and no consent, would meet.
 func wouldStop(ctx context.Context, loaded *stage.Stage, policy secrets.Policy, committed *output.Reader, traced *pipeline.Traced) error {
 	target := loaded.Request.Target
 	claimant := output.Claimant{Stage: target.Names.Path, Destination: target.Destination()}
-	if _, err := loaded.Request.Place.Claim(ctx, committed.Folder, claimant); err != nil {
+	claim, err := loaded.Request.Location.Claim(ctx, committed.Folder, claimant)
+	if err != nil {
 		return err
 	}
-	_, err := Guard(loaded, policy, committed, traced)
+	if err := loaded.RefuseOutOverSource(claim.Adopted); err != nil {
+		return err
+	}
+	if _, err := committed.Folder.Plan(claim, loaded.Layout, traced.Objects); err != nil {
+		return err
+	}
+	_, err = Guard(loaded, policy, committed, traced)
 	return err
 }

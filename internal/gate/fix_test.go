@@ -85,7 +85,7 @@ func TestTheFixKeepsWhatWasCarriedAndWhereItGoes(t *testing.T) {
 		"a carried value": {set("tier=gold"), set(), promoteWith("--carried", "keep")},
 		"the same again":  {set("tier=gold"), all(), promoteWith("--carried", "keep")},
 		"another value":   {set("tier=gold"), set("tier=lead"), promoteWith("--set", "tier=lead", "--carried", "keep")},
-		"a dropped value": {set("tier=gold"), all(set(), func(p *project.Project) { p.Options.Carry = "drop" }), promoteWith("--carried", "drop")},
+		"a dropped value": {set("tier=gold"), all(set(), func(p *project.Project) { p.Options.KeepOrDrop = "drop" }), promoteWith("--carried", "drop")},
 		"an image": {all(), func(p *project.Project) {
 			p.Options.Carried.Images = []inputs.Image{{Name: "web", Reference: "mirror.test/web:*"}}
 		}, promoteWith("--image", "web=mirror.test/web:*")},

@@ -6,8 +6,6 @@ package gate
 import (
 	"context"
 
-	"github.com/rendergate/rendergate/internal/drift"
-	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
@@ -44,8 +42,8 @@ type Difference struct {
 
 // Check renders a stage and compares it with a folder: a branch's tip, or a commit
 // that is yet to be published. Beside an error the result has what was found out.
-func Check(ctx context.Context, pass *workspace.Pass, target fleet.Target, place workspace.Place, folder *output.Folder, options Options) (Result, error) {
-	request := stage.Request{Pass: pass, Target: target, Place: place, Options: options.Stage, Lock: folder.Lock, Check: true}
+func Check(ctx context.Context, pass *workspace.Pass, target fleet.Target, location workspace.Location, folder *output.Folder, options Options) (Result, error) {
+	request := stage.Request{Pass: pass, Target: target, Location: location, Options: options.Stage, Lock: folder.Lock, Check: true}
 	request.Options.Regenerate, request.Options.Adopt = nil, false // A check replays whatever the lock has.
 	if options.IfChanged {
 		if summary, proven := proveSame(ctx, request, folder); proven {
@@ -105,35 +103,4 @@ func explain(ctx context.Context, loaded *stage.Stage, committed *output.Reader,
 	result.Fix, warnings = fix(ctx, loaded, committed, traced, options)
 	result.Summary = result.With(warnings...)
 	return result, nil
-}
-
-// Verified is a stage checked at the tip of its branch.
-type Verified struct {
-	Result
-	Branch, Commit string
-	// Drift is nil unless it was asked for.
-	Drift *drift.Result
-}
-
-// Verify is Check at the tip of a stage's branch. With driftOptions it also holds the cluster against that tip.
-func Verify(ctx context.Context, pass *workspace.Pass, target fleet.Target, options Options, driftOptions *drift.FolderOptions) (Verified, error) {
-	tip, err := pass.Workspace.ReadTip(ctx, target)
-	verified := Verified{Branch: tip.Branch, Commit: tip.Commit}
-	if err != nil {
-		return verified, err
-	}
-	locked := tip.Folder.Lock
-	if locked != nil && locked.Stage != target.Names.Path {
-		return verified, fault.Errorf(fault.Options, "%s holds stage %s, not %s; check --out and --root", target.Destination(), locked.Stage, target.Names.Path)
-	}
-	if driftOptions != nil {
-		// First, so that with --wait the render sees the cluster after its sync.
-		checked, err := drift.CheckFolder(ctx, pass.Workspace, target, tip, *driftOptions)
-		if err != nil {
-			return verified, err
-		}
-		verified.Drift = checked.Found.Shown(checked.Secrets)
-	}
-	verified.Result, err = Check(ctx, pass, target, tip.Place, tip.Folder, options)
-	return verified, err
 }

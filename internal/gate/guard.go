@@ -9,7 +9,6 @@ import (
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
-	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
@@ -26,7 +25,7 @@ type Guarded struct {
 }
 
 // Guard stops a render that must not be written under a policy: one that replaces
-// a password, or leaves a secret in clear.
+// a password, leaves a secret in clear, or would have an object pruned that holds one.
 func Guard(loaded *stage.Stage, policy secrets.Policy, committed *output.Reader, traced *pipeline.Traced) (Guarded, error) {
 	guarded := Guarded{Warnings: traced.TraceWarnings}
 	if err := checkNothingIsPruned(traced); err != nil {
@@ -37,6 +36,7 @@ func Guard(loaded *stage.Stage, policy secrets.Policy, committed *output.Reader,
 		return guarded, err
 	}
 	if verdict.Refusal != nil {
+		// The other warnings tell of what the lock would take, and it takes nothing.
 		return Guarded{Warnings: traced.Secrets.Warnings}, passwordRefusal(loaded, verdict.Refusal)
 	}
 	stored, err := committed.Objects(traced.Objects)
@@ -71,51 +71,4 @@ func checkNothingIsPruned(traced *pipeline.Traced) error {
 		}
 	}
 	return nil
-}
-
-func passwordRefusal(loaded *stage.Stage, refusal *generated.Refusal) error {
-	var lines []string
-	list := func(heading string, fields []string) {
-		if len(fields) > 0 {
-			lines = append(lines, heading, "", "  "+strings.Join(fields, "\n  "), "")
-		}
-	}
-	list("the render would replace committed passwords or keys with other generated ones:", refusal.Committed)
-	list("the render would replace live passwords or keys with new ones:", refusal.Live)
-	lines = append(lines, "Nothing was written. Choose one way out:", "")
-	lines = append(lines, waysToKeep(loaded, refusal)...)
-	lines = append(lines, "  - Give the chart the current values, through its existing-secret setting or its values.", "  - Replace them on purpose:")
-	for _, name := range refusal.Regenerate {
-		lines = append(lines, "      --regenerate "+phrase.ShellWord(name))
-	}
-	return fault.Errorf(fault.Refused, "%s", strings.Join(lines, "\n"))
-}
-
-func waysToKeep(loaded *stage.Stage, refusal *generated.Refusal) []string {
-	var ways []string
-	adopting := loaded.Request.Options.Adopt
-	switch {
-	case len(refusal.Live) > 0 && adopting:
-		ways = append(ways, "  - --adopt cannot take these: the chart hashes or mixes them, or the live ones do not fit its values.",
-			"    If the release was installed with other values, give the stage those.")
-	case len(refusal.Live) > 0:
-		ways = append(ways, "  - Keep the live ones, by taking them into the lock: --adopt")
-	case refusal.Adoptable && !adopting:
-		ways = append(ways, "  - Keep them, by taking them from the cluster into the lock: --adopt")
-	}
-	switch {
-	case len(refusal.Committed) == 0:
-		return ways
-	case loaded.Request.Lock == nil:
-		ways = append(ways, "  - If the folder had a lock, restore it from git history.")
-	default:
-		ways = append(ways, "  - If the manifest, the lock or the chart was changed by mistake, revert that.")
-	}
-	if refusal.Entangled {
-		ways = append(ways, "  - If these are unrelated changes, such as a removal, a rename and an addition, promote them one at a time.")
-	}
-	if !refusal.Adoptable && refusal.Drawn {
-		ways = append(ways, "  - Apply the committed Secret to the cluster first. The chart may read it back, and --adopt can take it.")
-	}
-	return ways
 }

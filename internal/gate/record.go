@@ -77,7 +77,8 @@ func recordLookup(asked cluster.Asked, files []output.File, mode cluster.Mode) l
 	}
 	recorded.Answer, recorded.Own = fingerprint(others, mode), fingerprint(ours, mode)
 	recorded.Expected = expectedDigest(own, ours)
-	if recorded.NoSuchKind = asked.Name == "" && asked.Answer == nil && mode != cluster.ModeOffline; recorded.NoSuchKind {
+	recorded.NoSuchKind = asked.Name == "" && asked.Answer == nil && mode != cluster.ModeOffline
+	if recorded.NoSuchKind {
 		recorded.OwnKind = slices.ContainsFunc(files, func(file output.File) bool { return addsKind(file.Objects, asked.Query) })
 	}
 	return recorded
@@ -107,9 +108,10 @@ func expectedDigest(own []*object.Object, live []map[string]any) string {
 			return ""
 		}
 	}
-	if slices.Sort(parts); parts == nil {
+	if parts == nil {
 		return ""
 	}
+	slices.Sort(parts)
 	return digestOf(parts)
 }
 

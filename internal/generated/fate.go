@@ -55,10 +55,17 @@ func (c *comparison) fateOf(value Value, id field.ID, place Place) fate {
 		return stayed
 	case present && !place.Idle && c.isSupplied(id, place):
 		return gaveWay
-	case c.landed[place.Text] && c.hasMoved(place.Text) && place.Idle == value.Idle && c.arrivalOf(value.ID) != unsureOwner:
+	case c.wasRenamed(value, place):
 		return filled
 	}
 	return left
+}
+
+// wasRenamed reports whether a value's latest place has surely become another. If that is unsure, the lock remembers both.
+func (c *comparison) wasRenamed(value Value, place Place) bool {
+	isLatest := place.Idle == value.Idle
+	landsElsewhere := c.landed[place.Text] && c.hasMoved(place.Text)
+	return isLatest && landsElsewhere && c.arrivalOf(value.ID) != unsureOwner
 }
 
 // isSupplied reports whether a place is still in its field, with a word that is not generated.

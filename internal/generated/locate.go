@@ -63,6 +63,7 @@ func locateIn(committed *field.Index, id field.ID, value Value, words []string) 
 	return field.Slot{Field: id}, true
 }
 
+// wasPassword is isPassword as far as a lock of format 1 tells.
 func (v Value) wasPassword(slot field.Slot) bool {
 	if v.Class() == Certificate {
 		return v.PrivateKey != "" && slot.Text == field.Normal(v.PrivateKey)

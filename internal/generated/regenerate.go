@@ -202,7 +202,8 @@ func (c *comparison) nothingToRegenerate(name string) error {
 	return fault.Errorf(fault.Options, "--regenerate %s matches no generated value; the stage has:%s", name, list(known, c.Show))
 }
 
-// regenerateName is what to pass to --regenerate so that this value, and no other, is made anew.
+// regenerateName is what to pass to --regenerate so that this value is made anew. That
+// takes no other with it, unless its key is secret and so has EveryItem.
 func (c *comparison) regenerateName(id ID) string {
 	value := c.asTraced(c.values[id])
 	if c.Uses[id].State == Recorded {

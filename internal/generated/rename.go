@@ -160,3 +160,35 @@ func (c *comparison) movedWords() map[string]bool {
 	}
 	return moved
 }
+
+// isInherited reports whether a recorded password has come to another owner, in its field or in another.
+func (j *judge) isInherited(l *Landing) bool {
+	if was := j.before(l); (was.found && was.certain) || !j.isPassword(l) || j.owners.IsBare(l.Slot) {
+		return false
+	}
+	return slices.ContainsFunc(l.ids(), func(id ID) bool {
+		if arrival := j.arrivalOf(id); arrival == otherItem || arrival == otherOwner {
+			return true
+		}
+		// Where every item has changed, as when a host is renamed in all, nothing says that this one is another.
+		return j.hasOtherNeighbours(id, l) && (j.siblingIsInPlace(id) || j.before(l).disputed)
+	})
+}
+
+// hasOtherNeighbours reports whether a password that is kept by its position in a list is in its field, among other settings.
+func (j *judge) hasOtherNeighbours(id ID, l *Landing) bool {
+	if !id.isPositional() || j.Uses[id].State != Recorded || j.isInPlace(id) {
+		return false
+	}
+	wasAnothers := func(place Place) bool {
+		inSameField := field.Parse(place.Field).Lasting() == l.Field.Lasting()
+		return inSameField && !place.Idle && place.Text == l.Text && place.Owner != j.owners.Owner(l.Slot)
+	}
+	return slices.ContainsFunc(j.values[id].Places, wasAnothers)
+}
+
+func (j *judge) siblingIsInPlace(id ID) bool {
+	return slices.ContainsFunc(j.Values, func(other Value) bool {
+		return other.ID != id && other.family() == id.family() && j.isInPlace(other.ID)
+	})
+}

@@ -2,9 +2,6 @@ package generated
 
 import (
 	"slices"
-
-	"github.com/rendergate/rendergate/internal/field"
-	"github.com/rendergate/rendergate/internal/phrase"
 )
 
 // This file is the rule that a password stays. After a promotion each password
@@ -15,6 +12,14 @@ import (
 //
 // Anything else needs --regenerate. A new draw also never replaces a committed or
 // a live Secret value, whatever its origin.
+//
+// Every refusal is made here. These files answer the questions that it asks:
+//
+//	before.go    What stood in this word's place?
+//	rename.go    Has a password come to another owner?
+//	fate.go      Which passwords have left?
+//	excuse.go    May this value replace one?
+//	doubt.go     What deserves a warning?
 
 // Verdict is what the rule makes of a render.
 type Verdict struct {
@@ -78,22 +83,52 @@ func Judge(e Evidence) (Verdict, error) {
 
 func sortedOnce(lines []string) []string { return slices.Compact(slices.Sorted(slices.Values(lines))) }
 
+// isPassword reports whether a word depends on a secret generated value. A time is none, unless it is hashed into one.
+func (c *comparison) isPassword(l *Landing) bool {
+	return slices.ContainsFunc(l.From, func(part Part) bool {
+		use := c.Uses[part.ID]
+		isRandom := part.Class() == Password || (part.Class() == Time && use.Hashed)
+		return part.PrivateKey || (isRandom && use.Secret)
+	})
+}
+
+// isGuarded reports whether a word needs a reason to replace another: a password,
+// or anything in a Secret but a time.
+func (c *comparison) isGuarded(l *Landing) bool {
+	isNoTime := func(part Part) bool { return part.Class() != Time }
+	return c.isPassword(l) || (l.Field.InSecret() && slices.ContainsFunc(l.From, isNoTime))
+}
+
 // checkCommitted judges a word against what stood in its place. It reports whether
 // the word is a password that took no other's place, and that the stage has not had before.
 func (j *judge) checkCommitted(l *Landing) (entered bool) {
-	was := j.before(l)
 	if j.isInherited(l) {
 		j.refuse(&j.refusal.Committed, j.Show(l.Field)+": one item's password would pass to another", l, j.causes(l))
 		j.refusal.Entangled = true
 		return false
 	}
 	j.warnIfUnsure(l)
-	isKnown := was.same || len(j.byWord[l.Text]) > 0 || j.Committed.Holds(l.Field, l.Text)
-	mayReplace := !isKnown && j.isGuarded(l) && (j.displacesCommitted(l) || j.changesIdlePassword(l))
-	if !was.differs() && !mayReplace {
+	switch {
+	case j.before(l).differs():
+		j.checkReplacement(l)
+	case j.isKnown(l):
 		j.warnIfBare(l)
-		return !isKnown && j.isPassword(l)
+	case j.isGuarded(l) && (j.displacesCommitted(l) || j.changesIdlePassword(l)):
+		j.checkReplacement(l)
+	default:
+		j.warnIfBare(l)
+		return j.isPassword(l)
 	}
+	return false
+}
+
+// isKnown reports whether the lock or the committed field has had the word.
+func (c *comparison) isKnown(l *Landing) bool {
+	return c.before(l).same || len(c.byWord[l.Text]) > 0 || c.Committed.Holds(l.Field, l.Text)
+}
+
+// checkReplacement is for a word that takes another's place. It needs a reason, which the report gives.
+func (j *judge) checkReplacement(l *Landing) {
 	reason, unexcused := j.reasonToReplace(l)
 	switch {
 	case len(unexcused) == 0:
@@ -103,7 +138,6 @@ func (j *judge) checkCommitted(l *Landing) (entered bool) {
 	case j.hasNewValue(l):
 		j.replaced = append(j.replaced, j.Show(l.Field)+" has a new value: the lock has none recorded for it")
 	}
-	return false
 }
 
 // displacesCommitted is the cautious answer for a new draw in a field whose form has changed.
@@ -120,38 +154,6 @@ func (j *judge) changesIdlePassword(l *Landing) bool {
 			isRedrawn := j.Uses[id].State != Recorded && !j.Uses[idle.ID].Matters && idle.Signature() != id.Signature()
 			return (idle.ID == id || isRedrawn) && !isBack
 		})
-	})
-}
-
-// isInherited reports whether a recorded password has come to another owner, in its field or in another.
-func (j *judge) isInherited(l *Landing) bool {
-	if was := j.before(l); (was.found && was.certain) || !j.isPassword(l) || j.owners.IsBare(l.Slot) {
-		return false
-	}
-	return slices.ContainsFunc(l.ids(), func(id ID) bool {
-		if arrival := j.arrivalOf(id); arrival == otherItem || arrival == otherOwner {
-			return true
-		}
-		// Where every item has changed, as when a host is renamed in all, nothing says that this one is another.
-		return j.hasOtherNeighbours(id, l) && (j.siblingIsInPlace(id) || j.before(l).disputed)
-	})
-}
-
-// hasOtherNeighbours reports whether a password that is kept by its position in a list is in its field, among other settings.
-func (j *judge) hasOtherNeighbours(id ID, l *Landing) bool {
-	if !id.isPositional() || j.Uses[id].State != Recorded || j.isInPlace(id) {
-		return false
-	}
-	wasAnothers := func(place Place) bool {
-		inSameField := field.Parse(place.Field).Lasting() == l.Field.Lasting()
-		return inSameField && !place.Idle && place.Text == l.Text && place.Owner != j.owners.Owner(l.Slot)
-	}
-	return slices.ContainsFunc(j.values[id].Places, wasAnothers)
-}
-
-func (j *judge) siblingIsInPlace(id ID) bool {
-	return slices.ContainsFunc(j.Values, func(other Value) bool {
-		return other.ID != id && other.family() == id.family() && j.isInPlace(other.ID)
 	})
 }
 
@@ -236,93 +238,4 @@ func (c *comparison) hasNewValue(l *Landing) bool {
 func (c *comparison) meetsCluster(l *Landing) bool {
 	_, committed := c.Committed.Text(l.Field)
 	return c.isPassword(l) && (c.NewCluster || !committed)
-}
-
-// causes are the values that account for a changed word: its new ones, else all.
-func (c *comparison) causes(l *Landing) []ID {
-	if !c.hasNewValue(l) {
-		return l.ids()
-	}
-	return slices.DeleteFunc(l.ids(), func(id ID) bool { return c.Uses[id].State == Recorded })
-}
-
-// displacedBy gives the values whose word another that is in use would take the place of.
-// One that is not in use was replaced itself, and is not to come back.
-func (c *comparison) displacedBy(l *Landing) []ID {
-	was := c.before(l)
-	isInUse := func(id ID) bool { return !c.values[id].Idle }
-	if !was.differs() || c.hasNewValue(l) || !slices.ContainsFunc(l.ids(), isInUse) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(c.byWord[was.text]), func(id ID) bool { return slices.Contains(l.ids(), id) })
-}
-
-// reasonToReplace says why a word may replace a password, and lists the causes that may not.
-func (j *judge) reasonToReplace(l *Landing) (reason string, unexcused []ID) {
-	if displaced := j.displacedBy(l); len(displaced) > 0 {
-		return "", displaced
-	}
-	if was := j.before(l); !j.hasNewValue(l) && was.differs() && j.consent.words[was.text] {
-		return askedFor, nil
-	}
-	for _, id := range j.causes(l) {
-		if excuse := j.excuse(id, l); excuse == "" {
-			unexcused = append(unexcused, id)
-		} else if reason == "" || j.consent.values[id] {
-			reason = excuse
-		}
-	}
-	return reason, unexcused
-}
-
-const askedFor = "--regenerate asked for it"
-
-func (j *judge) excuse(id ID, l *Landing) string {
-	state := j.Uses[id].State
-	old, remade := j.predecessor(id)
-	switch {
-	case state == Recorded:
-		return ""
-	case j.consent.values[id]:
-		return askedFor
-	case state == Adopted && j.Live.Holds(l.Field, l.Text):
-		return "--adopt took it from the cluster"
-	case id.Class() == Derived:
-		return "it is a salted hash or ciphertext, made anew for its input"
-	case remade && old.Args == id.Args:
-		return "the certificate was remade, because its private key is now needed and was not kept"
-	case remade:
-		return "the certificate was remade, because its names, validity or CA changed"
-	}
-	return ""
-}
-
-// reportTheRest tells of the replacements that no changed word has shown.
-func (j *judge) reportTheRest(fates map[ID][]fate) {
-	var adopted []string
-	for _, value := range j.Values {
-		landings := j.landingsOf[value.ID]
-		// It may be in a name, which makes another object and changes no field.
-		inNoOldPlace := !slices.ContainsFunc(landings, func(l *Landing) bool { return j.before(l).found })
-		if inNoOldPlace && j.Uses[value.ID].Matters && j.consent.values[value.ID] && j.wasRegenerated(value.ID) {
-			j.replaced = append(j.replaced, j.asTraced(value).String()+" has a new value: "+askedFor)
-		}
-		for i, place := range value.Places {
-			if fates[value.ID][i] == gaveWay {
-				j.replaced = append(j.replaced, j.Show(field.Parse(place.Field))+" no longer has its generated value: the cluster or the source now supplies it")
-			}
-		}
-		for _, l := range landings {
-			if j.Uses[value.ID].State == Adopted {
-				adopted = append(adopted, j.Show(l.Field))
-			}
-		}
-	}
-	if len(adopted) > 0 {
-		j.warnings = append(j.warnings, "--adopt took the live values of "+phrase.Some(sortedOnce(adopted))+" into the lock")
-	}
-}
-
-func (c *comparison) wasRegenerated(id ID) bool {
-	return slices.ContainsFunc(c.Regenerated, func(old Value) bool { return old.call() == id.call() })
 }

@@ -64,9 +64,12 @@ func (id ID) Function() string {
 
 var rangeItem = regexp.MustCompile(`\[[^/]*\]`)
 
+// EveryItem stands in a key for any item of a range.
+const EveryItem = "[*]"
+
 // WithoutItems gives the ID that all rounds of the ranges in its key share.
 func (id ID) WithoutItems() ID {
-	return ID{Release: id.Release, Key: rangeItem.ReplaceAllString(id.Key, "[*]")}
+	return ID{Release: id.Release, Key: rangeItem.ReplaceAllString(id.Key, EveryItem)}
 }
 
 var positionalItem = regexp.MustCompile(`\[\d*\]`)
@@ -188,7 +191,7 @@ type Call struct {
 	Args []any
 }
 
-// Pair is a certificate and its private key, in PEM.
+// Pair is a certificate and its private key, in PEM. Inside this package, any other result is a Cert with no Key.
 type Pair struct{ Cert, Key string }
 
 // MissingKey stands in, in templates, for a private key that the lock does not hold.

@@ -72,8 +72,7 @@ func Parse(name string, data []byte) (*Lock, error) {
 }
 
 func damaged(err error) error {
-	problem, _, _ := strings.Cut(err.Error(), "; ")
-	return fmt.Errorf("the lock is damaged: %s. It holds the stage's generated values, so restore it from git history instead of deleting it", problem)
+	return fmt.Errorf("the lock is damaged: %s. It holds the stage's generated values, so restore it from git history instead of deleting it", source.Problem(err))
 }
 
 func (l *Lock) problem() string {

@@ -1,4 +1,5 @@
-// Package output reads a stage's output folder, from a commit or from disk.
+// Package output is a stage's output folder: it reads one from a commit or from disk,
+// judges its files, and plans, encrypts and writes the next version.
 package output
 
 import (
@@ -13,7 +14,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
@@ -29,8 +29,9 @@ type Folder struct {
 
 	entries map[string]entry
 	parsed  map[string]*File
-	// above are the files outside the folder that change what is applied from it.
-	above []*File
+	// ignoreFiles are Flux's, in the folders above. above are those of them that hide a manifest.
+	ignoreFiles []ignoreFile
+	above       []*File
 }
 
 type entry struct {
@@ -72,23 +73,11 @@ func FromRevision(ctx context.Context, revision *git.Revision, dir, shown string
 	if err != nil || dir == "." {
 		return f, err
 	}
-	above, err := readIgnoreFiles(ctx, revision, dir)
-	if err != nil {
+	if f.ignoreFiles, err = readIgnoreFiles(ctx, revision, dir); err != nil {
 		return nil, err
 	}
-	f.above = f.judgeAbove(above)
+	f.above = f.judgeAbove(f.Names())
 	return f, nil
-}
-
-// IsIn reports whether a repository path lies below the folder dir.
-func IsIn(dir, file string) bool { return dir == "." || strings.HasPrefix(file, dir+"/") }
-
-// Within gives a repository path from the folder dir.
-func Within(dir, file string) string {
-	if dir == "." {
-		return file
-	}
-	return strings.TrimPrefix(file, dir+"/")
 }
 
 // FromDisk reads a folder, which need not exist.
@@ -171,9 +160,9 @@ func (f *Folder) Has(name string) bool {
 	return present
 }
 
-// HasManifest is Has for a file that a GitOps tool would read. Nothing else is
+// hasManifest is Has for a file that a GitOps tool would read. Nothing else is
 // ever deleted, whatever a lock says.
-func (f *Folder) HasManifest(name string) bool {
+func (f *Folder) hasManifest(name string) bool {
 	return f.Has(name) && IsApplied(name) && f.entries[name].kind != submodule
 }
 

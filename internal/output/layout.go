@@ -44,9 +44,9 @@ func Files(layout string, objects []*object.Object) ([]File, error) {
 		stem = kustomizeStems(objects)
 	}
 	// Objects with one ID, such as hooks that have only a generateName, share a file.
-	groups := map[claim][]*object.Object{}
+	groups := map[candidate][]*object.Object{}
 	for _, o := range objects {
-		c := claim{stem: portable(stem(o)), id: o.ID}
+		c := candidate{stem: portable(stem(o)), id: o.ID}
 		groups[c] = append(groups[c], o)
 	}
 	files := make([]File, 0, len(groups))

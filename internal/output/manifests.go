@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bytes"
 	"maps"
 	"runtime"
 	"slices"
@@ -124,11 +123,4 @@ func (f *Folder) WasEdited(file *File) bool {
 		}
 	}
 	return !slices.Contains(slices.Collect(maps.Values(f.Lock.Files)), Digest(object.Join(canonical)))
-}
-
-// IsSource tells a kustomization that builds something from one that only lists
-// the files beside it.
-func (f *Folder) IsSource(name string) bool {
-	text, err := f.text(name)
-	return err != nil || bytes.Contains(text, []byte("../")) || bytes.Contains(text, []byte("helmCharts")) || bytes.Contains(text, []byte("://"))
 }

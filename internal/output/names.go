@@ -38,13 +38,13 @@ func portable(stem string) string {
 	return stem
 }
 
-// claim is an object's wish for a name.
-type claim struct {
+// candidate is a name that an object would take, if no other does.
+type candidate struct {
 	stem string
 	id   object.ID
 }
 
-func (c claim) name(digits int) string {
+func (c candidate) name(digits int) string {
 	if digits == 0 && len(c.stem) <= maxStem {
 		return c.stem + extension
 	}
@@ -55,12 +55,12 @@ func (c claim) name(digits int) string {
 
 // uniqueNames adds a digest to every name in a clash, so that no object wins by
 // coming first, and repeats in case the new name is another object's own.
-func uniqueNames(claims map[claim][]*object.Object) map[string]claim {
-	digits := map[claim]int{}
+func uniqueNames(candidates map[candidate][]*object.Object) map[string]candidate {
+	digits := map[candidate]int{}
 	for {
-		names := make(map[string]claim, len(claims))
-		clashing := map[claim]bool{}
-		for c := range claims {
+		names := make(map[string]candidate, len(candidates))
+		clashing := map[candidate]bool{}
+		for c := range candidates {
 			name := c.name(digits[c])
 			if other, taken := names[name]; taken {
 				clashing[c], clashing[other] = true, true

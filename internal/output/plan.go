@@ -35,6 +35,9 @@ func (f *Folder) Plan(claim Claim, layout string, objects []*object.Object) (Pla
 		if someoneElses && !claim.Adopt {
 			return Plan{}, fault.Errorf(fault.Refused, "%s would be overwritten, and no lock lists it; move it, or pass --adopt", f.Name(file.Name))
 		}
+		if hiding := f.judgeAbove([]string{file.Name}); len(hiding) > 0 {
+			return Plan{}, fault.Errorf(fault.Refused, "%s %s; mend it, or give --out another folder", f.Name(hiding[0].Name), hiding[0].Problem)
+		}
 		if bytes.Contains(file.Data, []byte(SkipMarker)) {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s has the text %s, so Argo CD will ignore the whole file", f.Name(file.Name), SkipMarker))
 		}
@@ -62,7 +65,7 @@ func (f *Folder) replaceable(claim Claim) map[string]bool {
 		return names
 	}
 	for name := range f.Lock.Files {
-		if f.HasManifest(name) {
+		if f.hasManifest(name) {
 			names[name] = true
 		}
 	}

@@ -103,19 +103,19 @@ func isInCIFolder(name string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(foldersFluxSkips, folder) })
 }
 
-// IsKustomization reports whether a file would make its folder a Kustomize source.
-func IsKustomization(name string) bool {
+// isKustomization reports whether a file would make its folder a Kustomize source.
+func isKustomization(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
-// IsChart reports whether a file would make its folder a Helm chart.
-func IsChart(name string) bool { return path.Base(name) == "Chart.yaml" }
+// isChart reports whether a file would make its folder a Helm chart.
+func isChart(name string) bool { return path.Base(name) == "Chart.yaml" }
 
 // howItSteers gives "" unless the name alone changes what a tool applies.
 func howItSteers(name string) string {
 	base := path.Base(name)
 	switch {
-	case IsKustomization(name):
+	case isKustomization(name):
 		return "makes the GitOps tool build the folder with Kustomize"
 	case strings.HasSuffix(base, "Chart.yaml"): // Argo CD looks no closer.
 		return "makes Argo CD render its folder with Helm"
@@ -130,10 +130,17 @@ func howItSteers(name string) string {
 }
 
 func (f *Folder) belongsToSource(name string) bool {
-	if IsKustomization(name) {
-		return !isAtTop(name) || f.IsSource(name)
+	if isKustomization(name) {
+		return !isAtTop(name) || f.isSource(name)
 	}
-	return IsChart(name)
+	return isChart(name)
+}
+
+// isSource tells a kustomization that builds something from one that only lists
+// the files beside it.
+func (f *Folder) isSource(name string) bool {
+	text, err := f.text(name)
+	return err != nil || bytes.Contains(text, []byte("../")) || bytes.Contains(text, []byte("helmCharts")) || bytes.Contains(text, []byte("://"))
 }
 
 // judgeContent is for a file that both tools read.
@@ -159,8 +166,7 @@ func (f *Folder) judgeContent(name string, data []byte) (*File, error) {
 	case errors.Is(err, object.ErrNotManifest):
 		file.Problem = "has a document that is not a Kubernetes object"
 	case err != nil:
-		problem, _, _ := strings.Cut(err.Error(), "; ")
-		file.Problem = "cannot be read (" + problem + ")"
+		file.Problem = "cannot be read (" + source.Problem(err) + ")"
 	case !isAsWritten && has(data, SkipMarker):
 		file.Problem = "has " + SkipMarker + ", so Argo CD ignores it"
 	}
@@ -250,15 +256,15 @@ func (f *Folder) leaveOutOtherStages() error {
 	return nil
 }
 
-// judgeAbove gives those of the ignore files above the folder that hide one of its
+// judgeAbove gives those of the ignore files above the folder that hide one of these
 // manifests from Flux. The others are not about this stage.
-func (f *Folder) judgeAbove(above []ignoreFile) []*File {
+func (f *Folder) judgeAbove(names []string) []*File {
 	var hiding []*File
-	for _, name := range f.Names() {
+	for _, name := range names {
 		if !bothRead(name) {
 			continue
 		}
-		hider := hiddenBy(above, name)
+		hider := hiddenBy(f.ignoreFiles, name)
 		isKnown := slices.ContainsFunc(hiding, func(file *File) bool { return file.Name == hider })
 		if hider != "" && !isKnown {
 			hiding = append(hiding, &File{Name: hider, Problem: "tells Flux to leave out " + f.Name(name)})

@@ -1,6 +1,9 @@
 package pipeline
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
@@ -37,4 +40,50 @@ func Expected(live map[string]any, manifest *object.Object) map[string]any {
 	delete(merged, "apiVersion")
 	delete(object.Map(merged, "metadata"), "namespace")
 	return merged
+}
+
+// OwnAmong finds the stage's manifest for a live object.
+func OwnAmong(own []*object.Object, live map[string]any) *object.Object {
+	id := object.IDOf(live)
+	query := cluster.Query{APIVersion: object.Text(live, "apiVersion"), Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
+	if index := slices.IndexFunc(own, func(o *object.Object) bool { return query.Matches(o.ID) }); index >= 0 {
+		return own[index]
+	}
+	return nil
+}
+
+// asApplied gives a manifest as the server would store it in a namespace, or with none.
+func asApplied(o *object.Object, namespace string) map[string]any {
+	stored := cluster.AsStored(o.Fields())
+	metadata := object.Map(stored, "metadata")
+	if delete(metadata, "namespace"); namespace != "" {
+		metadata["namespace"] = namespace
+	}
+	return stored
+}
+
+// applied lays own over live, keeping what the server and others have added.
+func applied(live, own any) any {
+	switch own := own.(type) {
+	case map[string]any:
+		under, _ := live.(map[string]any)
+		merged := map[string]any{}
+		maps.Copy(merged, under)
+		for key, value := range own {
+			merged[key] = applied(under[key], value)
+		}
+		return merged
+	case []any:
+		under, _ := live.([]any)
+		merged := slices.Clone(own)
+		for i := range min(len(own), len(under)) {
+			item, _ := own[i].(map[string]any)
+			if old, _ := under[i].(map[string]any); item != nil && object.Text(item, "name") == object.Text(old, "name") {
+				merged[i] = applied(old, item)
+			}
+		}
+		return merged
+	default:
+		return own
+	}
 }

@@ -29,8 +29,8 @@ func (d datum) varied(change edit) variation {
 }
 
 // whole changes all of its values.
-func (d datum) whole() variation {
-	return d.varied(func(text string) string { return d.eachPart(text, scramble) })
+func (d datum) whole(change edit) variation {
+	return d.varied(func(text string) string { return d.eachPart(text, change) })
 }
 
 // parts gives its values.

@@ -175,9 +175,21 @@ func (c fakeCluster) Lookup(_ context.Context, query cluster.Query) (map[string]
 	return items[0], nil
 }
 
+// fakeSource has one file that can be replaced, named local.
+type fakeSource struct {
+	template string
+	ignored  []IgnoredFile
+}
+
+func (s fakeSource) Ignored(context.Context) ([]IgnoredFile, error) { return s.ignored, nil }
+
+func (s fakeSource) Reload(_ context.Context, replaced map[string][]byte) (Stage, error) {
+	return &fakeStage{template: s.template, file: string(replaced["local"])}, nil
+}
+
 func inputsOf(chart string, c cluster.Cluster) Inputs {
 	return Inputs{
-		Stage: &fakeStage{template: chart}, Replay: generated.NewReplay(nil, true),
+		Stage: &fakeStage{template: chart}, Source: fakeSource{}, Replay: generated.NewReplay(nil, true),
 		Cluster: func() (cluster.Cluster, error) { return c, nil },
 	}
 }

@@ -29,40 +29,76 @@ func (r *Render) Finder() *secrets.Finder {
 	return finder
 }
 
-// hideSecretsIn gives a failed render's error with no secret in it. A chart can put
-// anything in its message, so this fails again with the secrets changed, and
-// hides the words that differ.
-func hideSecretsIn(ctx context.Context, failed *Render, failure error) error {
-	message := failure.Error()
-	for _, scramble := range []func(string) string{scrambleParts, scrambleEnd} {
-		variations := possibleSecrets(failed, scramble)
-		if len(variations) == 0 || ctx.Err() != nil {
-			break
-		}
-		_, err := renderVaried(ctx, failed.in, variations)
-		if err == nil {
-			continue
-		}
-		if hidden, alike := hideDifferingWords(message, err.Error()); alike {
-			message = hidden
-			break
-		}
-	}
-	finder := failed.Finder()
-	for _, set := range failed.in.Sets {
+// messageFinder also seeks the set values and the ignored files, since no trace has shown which are public.
+func (r *Render) messageFinder(ignored []IgnoredFile) *secrets.Finder {
+	finder := r.Finder()
+	for _, set := range r.in.Sets {
 		finder.Add(set.Value, set.String())
 		if set.After != "" {
 			finder.Add(set.Key, set.String())
 		}
 	}
-	if message = finder.Redact(message); message == failure.Error() {
+	for _, file := range ignored {
+		for _, part := range file.datum().parts() {
+			finder.Add(part, file.what())
+		}
+	}
+	return finder
+}
+
+// ignoredIfKnown gives none where git cannot be read. `render` works there, and prints every secret anyway.
+func (r *Render) ignoredIfKnown(ctx context.Context) []IgnoredFile {
+	ignored, _ := r.in.Source.Ignored(context.WithoutCancel(ctx))
+	return ignored
+}
+
+func hideSecretsInWarnings(ctx context.Context, render *Render) {
+	if len(render.Warnings) == 0 {
+		return
+	}
+	finder := render.messageFinder(render.ignoredIfKnown(ctx))
+	for i, warning := range render.Warnings {
+		render.Warnings[i] = finder.Redact(warning)
+	}
+}
+
+// hideSecretsIn gives a failed render's error with no secret in it.
+func hideSecretsIn(ctx context.Context, failed *Render, failure error) error {
+	ignored := failed.ignoredIfKnown(ctx)
+	message := hideWhatVaries(ctx, failed, ignored, failure.Error())
+	if message = failed.messageFinder(ignored).Redact(message); message == failure.Error() {
 		return failure
 	}
 	return fault.Reword(failure, message)
 }
 
-func possibleSecrets(failed *Render, scramble func(string) string) []variation {
+// hideWhatVaries fails again with the secrets changed, and hides the words that differ.
+// A chart can put a secret into its message in any form.
+func hideWhatVaries(ctx context.Context, failed *Render, ignored []IgnoredFile, message string) string {
+	// Other values in the ignored files may bring another failure, so it also tries without.
+	for _, files := range slices.CompactFunc([][]IgnoredFile{ignored, nil}, slices.Equal) {
+		for _, scramble := range []edit{scrambleParts, scrambleEnd} {
+			variations := possibleSecrets(failed, files, scramble)
+			if len(variations) == 0 || ctx.Err() != nil {
+				return message
+			}
+			_, err := renderVaried(ctx, failed.in, variations)
+			if err == nil {
+				continue
+			}
+			if hidden, alike := hideDifferingWords(message, err.Error()); alike {
+				return hidden
+			}
+		}
+	}
+	return message
+}
+
+func possibleSecrets(failed *Render, ignored []IgnoredFile, scramble edit) []variation {
 	var variations []variation
+	for _, file := range ignored {
+		variations = append(variations, file.datum().whole(scramble))
+	}
 	for _, live := range liveSecrets(failed.Asked) {
 		for _, value := range liveValues(live) {
 			variations = append(variations, value.datum().varied(scramble))

@@ -7,13 +7,15 @@ import (
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
 )
 
 // History is what a render must respect besides its source.
 type History struct {
-	Known Known
+	// SecretSets are the set values that the lock has as secret.
+	SecretSets []inputs.Set
 	// Locked are the lock's generated values. Unlocated is true if they lack their places, as in format 1.
 	Locked    []generated.Value
 	Unlocated bool
@@ -58,7 +60,7 @@ type keeper struct {
 }
 
 // Keep traces a render. While that shows a way to keep more of the committed
-// or live values, it renders and traces again. It refuses nothing: generated.Judge does.
+// or live values, it renders and traces again. Whether the last render may be written is for generated.Judge.
 func Keep(ctx context.Context, render *Render, history History) (*Traced, error) {
 	k := &keeper{history: history}
 	for round := 1; ; round++ {
@@ -85,7 +87,7 @@ func Keep(ctx context.Context, render *Render, history History) (*Traced, error)
 }
 
 func (k *keeper) examine(ctx context.Context, render *Render) (traced *Traced, keyOnlyInChecksum []generated.ID, err error) {
-	traces, err := Trace(ctx, render, k.history.Known)
+	traces, err := Trace(ctx, render, k.history.SecretSets)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -21,9 +21,18 @@ type Stage interface {
 	Build(ctx context.Context, env rendering.Environment) (*rendering.Output, error)
 }
 
+// Source is the files that a stage is made from.
+type Source interface {
+	// Ignored gives those that git ignores.
+	Ignored(ctx context.Context) ([]IgnoredFile, error)
+	// Reload gives the stage with other contents for some, by path from the root.
+	Reload(ctx context.Context, replaced map[string][]byte) (Stage, error)
+}
+
 // Inputs are all that a render depends on.
 type Inputs struct {
-	Stage Stage
+	Stage  Stage
+	Source Source
 	// Cluster is called only if the stage needs one.
 	Cluster func() (cluster.Cluster, error)
 	// Namespace is where objects that name none are applied, if that is known.
@@ -34,9 +43,6 @@ type Inputs struct {
 	// longer emit because they exist. It gets a render to compare with, and may be nil.
 	Committed func(rendered []*object.Object) ([]*object.Object, error)
 
-	// Reload gives the stage with other contents for some source files, by path from the root.
-	Reload func(ctx context.Context, replaced map[string][]byte) (Stage, error)
-
 	// alterLive and alterOwn let a probe change each object that the cluster
 	// gives, or that is laid over it. Nil from alterLive hides the object.
 	alterLive func(fields map[string]any) map[string]any
@@ -46,9 +52,9 @@ type Inputs struct {
 // Render is a settled render.
 type Render struct {
 	*rendering.Output
-	// Asked has each distinct question of any pass.
+	// Asked has each distinct question that was asked while it settled.
 	Asked []cluster.Asked
-	// Read is what any pass learnt of the API versions.
+	// Read is what was learnt of the API versions meanwhile.
 	Read cluster.APIVersionsRead
 	// Cluster is nil if the stage needed none.
 	Cluster cluster.Cluster
@@ -71,12 +77,7 @@ func Run(ctx context.Context, in Inputs) (*Render, error) {
 	if err != nil {
 		return nil, hideSecretsIn(ctx, render, err)
 	}
-	if len(render.Warnings) > 0 {
-		finder := render.Finder()
-		for i, warning := range render.Warnings {
-			render.Warnings[i] = finder.Redact(warning)
-		}
-	}
+	hideSecretsInWarnings(ctx, render)
 	return render, nil
 }
 

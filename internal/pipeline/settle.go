@@ -11,7 +11,7 @@ import (
 	"github.com/rendergate/rendergate/internal/rendering"
 )
 
-const mostPasses = 4
+const mostRenders = 4
 
 // settle renders a stage as it will render once it is applied. A chart that finds its own
 // objects in the cluster takes other branches. So the stage is rendered again with its own
@@ -62,7 +62,7 @@ func (s *settler) settle(ctx context.Context) (state, error) {
 		}
 	}
 	var changes []diff.Change
-	for range mostPasses {
+	for range mostRenders {
 		next, err := s.overlay(ctx, current)
 		if err != nil {
 			return next, err

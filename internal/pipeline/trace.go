@@ -14,14 +14,6 @@ import (
 	"github.com/rendergate/rendergate/internal/sops"
 )
 
-// Known is what a trace cannot find out from the render.
-type Known struct {
-	// SecretSets are the set values that the lock has as secret, wherever they land now.
-	SecretSets []inputs.Set
-	// Ignored are the source files that git ignores.
-	Ignored []IgnoredFile
-}
-
 type tracer struct {
 	real *baseline
 	// beforeApply is the render with the stage's own Secrets not yet in the cluster, or nil if it
@@ -33,13 +25,18 @@ type tracer struct {
 }
 
 // Trace finds out what each generated value, set value, cluster Secret and ignored file moves in a render.
-func Trace(ctx context.Context, render *Render, known Known) (secrets.Traces, error) {
+// secretSets are those that the lock has as secret, wherever they land now.
+func Trace(ctx context.Context, render *Render, secretSets []inputs.Set) (secrets.Traces, error) {
+	ignored, err := render.in.Source.Ignored(ctx)
+	if err != nil {
+		return secrets.Traces{}, err
+	}
 	t := &tracer{real: newBaseline(render)}
 	t.renderBeforeApply(ctx)
 	traces := secrets.Traces{
 		Fresh: t.real.fields, Checksums: render.Checksums, WordHashes: render.WordHashes,
-		Generated: t.traceGenerated(ctx), Sets: t.traceSets(ctx, known.SecretSets),
-		Data: slices.Concat(t.traceClusterSecrets(ctx), t.traceIgnored(ctx, known.Ignored)),
+		Generated: t.traceGenerated(ctx), Sets: t.traceSets(ctx, secretSets),
+		Data: slices.Concat(t.traceClusterSecrets(ctx), t.traceIgnored(ctx, ignored)),
 	}
 	traces.Warnings = t.warnings
 	return traces, context.Cause(ctx)

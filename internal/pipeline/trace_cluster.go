@@ -96,7 +96,7 @@ func (s secretTracer) traceOf(value liveValue, trace secrets.Trace, sought ...st
 func (s secretTracer) traceValues(ctx context.Context) []secrets.DataTrace {
 	variations := make([]variation, len(s.values))
 	for i, value := range s.values {
-		variations[i] = value.datum().whole()
+		variations[i] = value.datum().whole(scramble)
 	}
 	var traces []secrets.DataTrace
 	for i, found := range s.follow(ctx, variations, allEffects) {

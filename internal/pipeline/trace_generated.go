@@ -43,12 +43,15 @@ func (t *tracer) traceGenerated(ctx context.Context) []secrets.ValueTrace {
 	for round := 0; ; round++ {
 		var variations []variation
 		var into []*secrets.Trace
+		var of []generated.Value
 		for i, value := range values {
 			if round < len(value.variations) {
 				variations, into = append(variations, varyText(value.Value, value.variations[round])), append(into, &traces[i].Text)
+				of = append(of, value.Value)
 			}
 			if round == 0 && value.Class() == generated.Certificate {
 				variations, into = append(variations, varyPrivateKey(value.Value)), append(into, &traces[i].Key)
+				of = append(of, value.Value)
 			}
 		}
 		if len(variations) == 0 {
@@ -58,6 +61,9 @@ func (t *tracer) traceGenerated(ctx context.Context) []secrets.ValueTrace {
 			*into[i] = into[i].With(found.Trace)
 			if found.failed {
 				*into[i] = into[i].With(t.search(variations[i].text))
+			}
+			if found.failed && of[i].Class() == generated.Password {
+				t.warnOfSearch("a result of " + of[i].Signature() + " in release " + of[i].Release)
 			}
 		}
 	}

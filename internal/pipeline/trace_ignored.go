@@ -57,7 +57,7 @@ func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secret
 			}
 			traces = append(traces, t.secretsMadeBy(file))
 		}
-		whole := t.follow(ctx, []variation{data.whole()})[0]
+		whole := t.follow(ctx, []variation{data.whole(scramble)})[0]
 		// All of a Secret's input is secret. Of another file, only the values that reach a Secret are.
 		onlyInSecrets := !slices.ContainsFunc(whole.Shown(), func(word secrets.Word) bool { return !word.Field.InSecret() })
 		if !whole.isDisrupted() && (file.Use == inputs.ForSecret || onlyInSecrets || !whole.InSecret) {
@@ -100,8 +100,20 @@ func (t *tracer) traceIgnoredParts(ctx context.Context, file IgnoredFile) []secr
 		if found.isDisrupted() {
 			traces = append(traces, t.searchIgnored(file, parts[i]))
 		}
+		if found.failed && len(parts[i]) >= secrets.ShortestSought {
+			traces = append(traces, t.traceCheckedPart(ctx, file, data.part(i, parts[i], scrambleEnd)))
+		}
 	}
 	return traces
+}
+
+// traceCheckedPart is for a value that a chart has refused in another form.
+func (t *tracer) traceCheckedPart(ctx context.Context, file IgnoredFile, gentle variation) secrets.DataTrace {
+	found := t.follow(ctx, []variation{gentle})[0]
+	if found.failed {
+		t.warnOfSearch("a part of " + file.Name)
+	}
+	return secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: found.Trace}
 }
 
 // searchIgnored leaves out short text, which any Secret could hold by chance.

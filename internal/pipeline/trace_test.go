@@ -17,9 +17,9 @@ const (
 	inSecret    = "Secret shop/app data.v"
 )
 
-func findingsOf(t *testing.T, in Inputs, known Known) secrets.Findings {
+func findingsOf(t *testing.T, in Inputs, secretSets ...inputs.Set) secrets.Findings {
 	t.Helper()
-	return secrets.Classify(check.Value(Trace(t.Context(), run(t, in), known))(t))
+	return secrets.Classify(check.Value(Trace(t.Context(), run(t, in), secretSets))(t))
 }
 
 func TestACopyOfAClusterSecretIsFoundInAnyDisguise(t *testing.T) {
@@ -52,7 +52,7 @@ func TestACopyOfAClusterSecretIsFoundInAnyDisguise(t *testing.T) {
 			if isSecret {
 				want = []string{inConfigMap}
 			}
-			check.Equal(t, "secret fields", findingsOf(t, in, Known{}).List(), want)
+			check.Equal(t, "secret fields", findingsOf(t, in).List(), want)
 		})
 	}
 }
@@ -70,7 +70,7 @@ func TestATraceFollowsASecretOutOfValues(t *testing.T) {
 		{"into an object that its start decides on", `{{ if hasPrefix "Xk3" $v }}{{ emit "ConfigMap" "app" "v" (upper $v) "plain" "text" }}{{ end }}`, []string{inConfigMap}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			findings := findingsOf(t, inputsOf(read+test.chart, clusterWith(fieldsOf("Secret", "db", "password", password))), Known{})
+			findings := findingsOf(t, inputsOf(read+test.chart, clusterWith(fieldsOf("Secret", "db", "password", password))))
 			check.Equal(t, "secret fields", findings.List(), test.want)
 			check.Equal(t, "warnings", findings.Warnings, nil)
 		})
@@ -79,12 +79,12 @@ func TestATraceFollowsASecretOutOfValues(t *testing.T) {
 
 func TestALookupByASecretNameIsSecret(t *testing.T) {
 	in := inputsOf(`{{ $_ := lookup "ConfigMap" (live "Secret" "db" "password") }}`, clusterWith(fieldsOf("Secret", "db", "password", password)))
-	check.Equal(t, "questions", findingsOf(t, in, Known{}).Questions, map[cluster.Query]bool{{APIVersion: "v1", Kind: "ConfigMap", Namespace: "shop", Name: password}: true})
+	check.Equal(t, "questions", findingsOf(t, in).Questions, map[cluster.Query]bool{{APIVersion: "v1", Kind: "ConfigMap", Namespace: "shop", Name: password}: true})
 }
 
 func TestASecretThatCannotBeVariedIsSearchedFor(t *testing.T) {
 	chart := `{{ $v := live "Secret" "db" "password" }}{{ if ne $v "` + password + `" }}{{ fail "bad" }}{{ end }}{{ emit "ConfigMap" "app" "v" $v "plain" "text" }}`
-	findings := findingsOf(t, inputsOf(chart, clusterWith(fieldsOf("Secret", "db", "password", password))), Known{})
+	findings := findingsOf(t, inputsOf(chart, clusterWith(fieldsOf("Secret", "db", "password", password))))
 	check.Equal(t, "secret fields", findings.List(), []string{inConfigMap})
 	check.Contains(t, strings.Join(findings.Warnings, "\n"), "key password of Secret shop/db", "only searched for")
 }
@@ -92,7 +92,7 @@ func TestASecretThatCannotBeVariedIsSearchedFor(t *testing.T) {
 func TestWhatAChartReadsBackIsSecretOnlyIfTheSourceLacksIt(t *testing.T) {
 	const chart = `{{ emit "Secret" "app" "v" (live "Secret" "app" "v" | default "from-the-source") }}`
 	for live, want := range map[string][]string{"from-the-source": nil, password: {inSecret}} {
-		check.Equal(t, live, findingsOf(t, inputsOf(chart, clusterWith(fieldsOf("Secret", "app", "v", live))), Known{}).List(), want)
+		check.Equal(t, live, findingsOf(t, inputsOf(chart, clusterWith(fieldsOf("Secret", "app", "v", live)))).List(), want)
 	}
 }
 
@@ -111,7 +111,7 @@ func TestAGeneratedValueIsTracedToItsFields(t *testing.T) {
 		`{{ $v := draw "a" "uuidv4" }}{{ emit "Secret" "app" "v" $v }}{{ emit "ConfigMap" "app" "v" (sha256sum $v) }}`: {inSecret},
 	} {
 		t.Run(chart, func(t *testing.T) {
-			check.Equal(t, "secret fields", findingsOf(t, inputsOf(chart, clusterWith()), Known{}).List(), want)
+			check.Equal(t, "secret fields", findingsOf(t, inputsOf(chart, clusterWith())).List(), want)
 		})
 	}
 }
@@ -122,7 +122,7 @@ func TestASetValueIsSecretIfItReachesASecret(t *testing.T) {
 	tail, former := inputs.Set{Key: "tailofthesecret", Value: "=", After: "pw"}, inputs.Set{Key: "old", Value: other}
 	in := inputsOf(chart, clusterWith())
 	in.Sets = []inputs.Set{pw, tail, tag, former, {Key: "on", Value: "true"}, {Key: "unused", Value: "1"}}
-	findings := findingsOf(t, in, Known{SecretSets: []inputs.Set{former}})
+	findings := findingsOf(t, in, former)
 	check.Equal(t, "secret sets", findings.SecretSets(), []inputs.Set{pw, tail, former})
 	check.Equal(t, "secret fields", findings.List(), []string{inSecret})
 }
@@ -143,11 +143,9 @@ func TestAnIgnoredFileIsSecretWhereItReachesASecret(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			in := inputsOf("", clusterWith())
 			in.Stage = &fakeStage{template: test.chart, file: test.text}
-			in.Reload = func(_ context.Context, replaced map[string][]byte) (Stage, error) {
-				return &fakeStage{template: test.chart, file: string(replaced["local"])}, nil
-			}
-			check.Equal(t, "ignored", findingsOf(t, in, Known{Ignored: []IgnoredFile{{Name: "local", Text: test.text, Use: test.use}}}).List(), test.want)
-			check.Equal(t, "tracked", findingsOf(t, in, Known{}).List(), nil)
+			check.Equal(t, "tracked", findingsOf(t, in).List(), nil)
+			in.Source = fakeSource{template: test.chart, ignored: []IgnoredFile{{Name: "local", Text: test.text, Use: test.use}}}
+			check.Equal(t, "ignored", findingsOf(t, in).List(), test.want)
 		})
 	}
 }
@@ -156,14 +154,14 @@ func TestACancelledTraceIsAnErrorAndNotAnEmptyOne(t *testing.T) {
 	render := run(t, inputsOf(`{{ emit "Secret" "app" "v" (draw "a" "uuidv4") }}`, clusterWith()))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := Trace(ctx, render, Known{})
+	_, err := Trace(ctx, render, nil)
 	check.Equal(t, "error", err, context.Canceled)
 }
 
 func TestMoreSecretsWithAPasswordEachTakeNoMoreRenders(t *testing.T) {
 	buildsFor := func(count int) int {
 		in := inputsOf(fmt.Sprintf(`{{ range until %d }}{{ emit "Secret" (print "s" .) "v" (draw (print "p" .) "randAlphaNum" 20) }}{{ end }}`, count), clusterWith())
-		check.Equal(t, "secret fields", len(findingsOf(t, in, Known{}).Fields), count)
+		check.Equal(t, "secret fields", len(findingsOf(t, in).Fields), count)
 		return in.Stage.(*fakeStage).builds
 	}
 	check.Equal(t, "renders", buildsFor(100), buildsFor(2))

@@ -51,7 +51,7 @@ func renderVaried(ctx context.Context, in Inputs, variations []variation) (*Rend
 			replaced[name] = []byte(text)
 		}
 		var err error
-		if in.Stage, err = in.Reload(ctx, replaced); err != nil {
+		if in.Stage, err = in.Source.Reload(ctx, replaced); err != nil {
 			return &Render{in: in}, err
 		}
 	}

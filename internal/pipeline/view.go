@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/cluster"
@@ -13,10 +12,10 @@ import (
 	"github.com/rendergate/rendergate/internal/rendering"
 )
 
-// view is the cluster as one pass shows it to the charts.
+// view is the cluster as one render shows it to the charts.
 type view struct {
 	settler *settler
-	// own is laid over the cluster's answers. It is nil in the first pass.
+	// own is laid over the cluster's answers. It is nil in the first render.
 	own      *rendering.Output
 	ownKinds []cluster.Kind
 	dataOnly bool
@@ -179,16 +178,6 @@ func (v *view) hide(ask cluster.Ask, objects []map[string]any) []map[string]any 
 	return objects
 }
 
-// OwnAmong finds the stage's manifest for a live object.
-func OwnAmong(own []*object.Object, live map[string]any) *object.Object {
-	id := object.IDOf(live)
-	query := cluster.Query{APIVersion: object.Text(live, "apiVersion"), Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
-	if index := slices.IndexFunc(own, func(o *object.Object) bool { return query.Matches(o.ID) }); index >= 0 {
-		return own[index]
-	}
-	return nil
-}
-
 func (v *view) layOver(query cluster.Query, scope cluster.Scope, objects []map[string]any) []map[string]any {
 	if v.own == nil || (v.dataOnly && query.Kind != "Secret" && query.Kind != "ConfigMap") {
 		return objects
@@ -219,42 +208,6 @@ func (v *view) layOver(query cluster.Query, scope cluster.Scope, objects []map[s
 		return cmp.Compare(one.Namespace+"/"+one.Name, other.Namespace+"/"+other.Name)
 	})
 	return objects
-}
-
-// asApplied gives a manifest as the server would store it in a namespace, or with none.
-func asApplied(o *object.Object, namespace string) map[string]any {
-	stored := cluster.AsStored(o.Fields())
-	metadata := object.Map(stored, "metadata")
-	if delete(metadata, "namespace"); namespace != "" {
-		metadata["namespace"] = namespace
-	}
-	return stored
-}
-
-// applied lays own over live, keeping what the server and others have added.
-func applied(live, own any) any {
-	switch own := own.(type) {
-	case map[string]any:
-		under, _ := live.(map[string]any)
-		merged := map[string]any{}
-		maps.Copy(merged, under)
-		for key, value := range own {
-			merged[key] = applied(under[key], value)
-		}
-		return merged
-	case []any:
-		under, _ := live.([]any)
-		merged := slices.Clone(own)
-		for i := range min(len(own), len(under)) {
-			item, _ := own[i].(map[string]any)
-			if old, _ := under[i].(map[string]any); item != nil && object.Text(item, "name") == object.Text(old, "name") {
-				merged[i] = applied(old, item)
-			}
-		}
-		return merged
-	default:
-		return own
-	}
 }
 
 func asList(query cluster.Query, objects []map[string]any) map[string]any {

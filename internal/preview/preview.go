@@ -106,7 +106,7 @@ func sharedInputs(ctx context.Context, w *workspace.Workspace, target fleet.Targ
 		}
 		both.secretSets = append(both.secretSets, *set)
 	}
-	if options.Carry != stage.DropCarried {
+	if options.KeepOrDrop != stage.DropCarried {
 		both.loading.Carried = inputs.Over(contents.Carried, options.Carried)
 	}
 	both.loading.Namespace, both.loading.Pins = cmp.Or(options.Namespace, locked.Namespace), locked.Pins()
@@ -161,11 +161,7 @@ func describe(ctx context.Context, before, after side, secretSets []inputs.Set) 
 		if s.render == nil {
 			continue
 		}
-		known, err := s.loaded.Known(ctx, secretSets)
-		if err != nil {
-			return nil, err
-		}
-		traces, err := pipeline.Trace(ctx, s.render, known)
+		traces, err := pipeline.Trace(ctx, s.render, secretSets)
 		if err != nil {
 			return nil, err
 		}

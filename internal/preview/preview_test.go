@@ -76,7 +76,7 @@ func TestWithADestinationBothSidesUseWhatTheLockCarried(t *testing.T) {
 	p.Set()
 	p.Write(files{project.Values: "tier: gold\n"})
 	check.Equal(t, "under the carried value", changesSinceHead(p), nil)
-	p.Options.Carry = "drop"
+	p.Options.KeepOrDrop = "drop"
 	check.Equal(t, "without it", changesSinceHead(p), []string{"changed web, data.tier silver -> gold"})
 }
 

@@ -31,7 +31,7 @@ func groupByBranch(members []*member) []*branch {
 	var branches []*branch
 	byDestination := map[*git.Destination]*branch{}
 	for _, m := range members {
-		destination := m.place.Destination
+		destination := m.location.Destination
 		if destination == nil {
 			continue
 		}
@@ -63,34 +63,9 @@ func (b *branch) holdOthers() {
 	}
 }
 
-// begin checks that the branch can be written, and ends it if it has served this request already.
-func (p promoter) begin(ctx context.Context, b *branch) error {
-	if p.options.Request != "" {
-		served, err := b.destination.FindTrailer(ctx, requestTrailer, p.options.Request)
-		if err != nil {
-			return err
-		}
-		if served != nil {
-			return b.reportServed(ctx, served)
-		}
-	}
-	// One look at the folder above them all, since each look reads the whole index.
-	above := b.members[0].place.Folder
-	for _, m := range b.members {
-		for m.place.Folder != above && !output.IsIn(above, m.place.Folder) {
-			above = path.Dir(above)
-		}
-	}
-	var err error
-	if b.status, err = b.destination.Status(ctx, above); err != nil {
-		return err
-	}
-	return b.destination.Preflight(ctx, nil)
-}
-
 func (b *branch) reportServed(ctx context.Context, served *git.Revision) error {
 	for _, m := range b.members {
-		folder, err := m.place.Read(ctx, served)
+		folder, err := m.location.Read(ctx, served)
 		if err != nil {
 			return err
 		}
@@ -100,28 +75,6 @@ func (b *branch) reportServed(ctx context.Context, served *git.Revision) error {
 		}
 	}
 	return nil
-}
-
-// prepare builds the commit in memory.
-func (p promoter) prepare(ctx context.Context, b *branch) error {
-	var changes []git.Change
-	var changed []*member
-	for _, m := range b.members {
-		if own := b.changesOf(m); len(own) > 0 {
-			changes, changed = append(changes, own...), append(changed, m)
-		}
-		m.result.Summary = m.result.With(b.strayWarnings(m)...)
-	}
-	b.commit = b.destination.Tip()
-	if len(changes) == 0 {
-		return nil
-	}
-	if err := b.destination.Preflight(ctx, changes); err != nil {
-		return err
-	}
-	var err error
-	b.commit, err = b.destination.Prepare(ctx, changes, commitMessage(changed, p.options), p.options.Author)
-	return err
 }
 
 // changesOf gives a stage's writes and deletions, and the deletions already staged in its folder.
@@ -144,14 +97,14 @@ func (b *branch) changesOf(m *member) []git.Change {
 }
 
 // path gives a file of the stage's folder from the repository's top.
-func (m *member) path(name string) string { return path.Join(m.place.Folder, name) }
+func (m *member) path(name string) string { return path.Join(m.location.Folder, name) }
 
 // within gives those of the repository's paths that are in the stage's folder, from that folder.
 func (m *member) within(paths []string) []string {
 	var names []string
 	for _, file := range paths {
-		if output.IsIn(m.place.Folder, file) {
-			names = append(names, output.Within(m.place.Folder, file))
+		if output.IsIn(m.location.Folder, file) {
+			names = append(names, output.Within(m.location.Folder, file))
 		}
 	}
 	return names
@@ -160,8 +113,8 @@ func (m *member) within(paths []string) []string {
 // isAnothers reports whether a file of a stage's folder belongs to a stage whose folder is inside it.
 func (b *branch) isAnothers(m *member, name string) bool {
 	return slices.ContainsFunc(b.members, func(other *member) bool {
-		inner := other.place.Folder
-		return inner != m.place.Folder && output.IsIn(m.place.Folder, inner) && output.IsIn(inner, m.path(name))
+		inner := other.location.Folder
+		return inner != m.location.Folder && output.IsIn(m.location.Folder, inner) && output.IsIn(inner, m.path(name))
 	})
 }
 
@@ -173,26 +126,6 @@ func (b *branch) strayWarnings(m *member) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s has %s, which is not committed and was left alone; committing it would fail verify", m.target.Destination(), phrase.Some(strays))}
-}
-
-func (p promoter) publish(ctx context.Context, b *branch) error {
-	moves := b.commit.ID() != b.destination.Tip().ID()
-	if err := b.destination.Publish(ctx, b.commit); err != nil {
-		return err
-	}
-	if deleted := b.deletedOwnFiles(); len(deleted) > 0 {
-		if err := b.destination.Restore(ctx, deleted...); err != nil {
-			return err
-		}
-	}
-	for _, m := range b.members {
-		m.result.Status, m.result.Commit = Unchanged, b.commit.ID()
-		m.result.Pushed = p.options.Push || p.workspace.Options.Repo != ""
-		if moves && len(b.changesOf(m)) > 0 {
-			m.result.Status, m.result.Changes, m.result.Replaced = Promoted, m.plan.Changes, m.plan.Replaced
-		}
-	}
-	return nil
 }
 
 // deletedOwnFiles leaves out whatever else the user deleted, which is theirs to commit.

@@ -26,8 +26,8 @@ func lockIsCurrent(ctx context.Context, loaded *stage.Stage, fresh *pipeline.Ren
 	return loaded.RecordedCommitServes(ctx), nil
 }
 
-// writeLock gives the text of the lock for a planned folder.
-func writeLock(ctx context.Context, loaded *stage.Stage, previous *output.Folder, traced *pipeline.Traced, guarded gate.Guarded, folder output.Plan) ([]byte, error) {
+// lockText gives the lock for a planned folder.
+func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder, traced *pipeline.Traced, guarded gate.Guarded, folder output.Plan) ([]byte, error) {
 	read, policy := loaded.Source, loaded.Policy
 	if policy.Name != settings.Plain {
 		read = read.Withholding(traced.Secrets.Files)

@@ -2,6 +2,8 @@ package promotion
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/rendergate/rendergate/internal/gate"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
@@ -37,31 +40,40 @@ type planRequest struct {
 	target  fleet.Target
 	options stage.Options
 	folder  *output.Folder
-	// place has no Destination if the folder is in no repository.
-	place workspace.Place
+	// location has no Destination if the folder is in no repository.
+	location workspace.Location
 	// leaving are the folder's files whose deletion is already staged.
 	leaving []string
 }
 
-// makePlan takes one stage through load, render and compare, and if that finds a
-// change, through trace, guard and lay out. Beside an error the plan has only a summary.
+// makePlan takes one stage through its steps. Beside an error the plan has only a summary.
 func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
+	// Claim.
 	target := request.target
 	claimant := output.Claimant{Stage: target.Names.Path, Destination: target.Destination(), Adopt: request.options.Adopt, Leaving: request.leaving}
-	claim, err := request.place.Claim(ctx, request.folder, claimant)
+	claim, err := request.location.Claim(ctx, request.folder, claimant)
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := load(ctx, request, claim)
+
+	// Load.
+	loaded, err := stage.Load(ctx, stage.Request{Pass: request.pass, Target: target, Location: request.location, Options: request.options, Lock: claim.Lock})
+	if err == nil {
+		err = loaded.RefuseOutOverSource(claim.Adopted)
+	}
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(nil)}, err
 	}
+
+	// Render.
 	committed := loaded.Reader(request.folder)
 	fresh, err := loaded.Render(ctx, committed)
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(nil)}, err
 	}
-	plan, err := layOut(ctx, loaded, committed, claim, fresh, request.folder.SecretFields())
+
+	// Compare. Only a change is worth the further renders of a trace.
+	plan, err := planFolder(ctx, loaded, committed, claim, fresh, request.folder.SecretFields())
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(fresh)}, err
 	}
@@ -71,34 +83,27 @@ func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 		return plan, nil
 	}
 
+	// Trace.
 	traced, err := loaded.Trace(ctx, fresh, committed)
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(fresh)}, err
 	}
+
+	// Guard.
 	guarded, err := gate.Guard(loaded, loaded.Policy, committed, traced)
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(traced.Render).With(guarded.Warnings...)}, err
 	}
-	if plan, err = layOutGuarded(ctx, loaded, committed, claim, traced, guarded); err != nil {
+
+	// Lay out.
+	if plan, err = layOut(ctx, loaded, committed, claim, traced, guarded); err != nil {
 		return &Plan{Summary: loaded.Summary(traced.Render)}, err
 	}
 	return plan, nil
 }
 
-func load(ctx context.Context, request planRequest, claim output.Claim) (*stage.Stage, error) {
-	loaded, err := stage.Load(ctx, stage.Request{Pass: request.pass, Target: request.target, Place: request.place, Options: request.options, Lock: claim.Lock})
-	if err != nil {
-		return loaded, err
-	}
-	if err := refuseOutOverSource(loaded, claim.Adopted); err != nil {
-		return loaded, err
-	}
-	loaded.Origin.Uncommitted, err = loaded.IsUncommitted(ctx)
-	return loaded, err
-}
-
-// layOut gives the folder for a render, with the lock that it has now. secretFields are the render's.
-func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, fresh *pipeline.Render, secretFields []string) (*Plan, error) {
+// planFolder gives the folder for a render, with the lock that it has now. secretFields are the render's.
+func planFolder(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, fresh *pipeline.Render, secretFields []string) (*Plan, error) {
 	stored, err := committed.Encrypt(fresh.Objects, loaded.Encryption(fresh, secretFields), claim.Lock != nil)
 	if err != nil {
 		return nil, err
@@ -123,10 +128,10 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 	return plan, err
 }
 
-// layOutGuarded is layOut with a new lock where one is needed, and an account of the changes.
-func layOutGuarded(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, traced *pipeline.Traced, guarded gate.Guarded) (*Plan, error) {
+// layOut is planFolder with a new lock where one is needed, and an account of the changes.
+func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, claim output.Claim, traced *pipeline.Traced, guarded gate.Guarded) (*Plan, error) {
 	secretFields := traced.Secrets.List()
-	plan, err := layOut(ctx, loaded, committed, claim, traced.Render, secretFields)
+	plan, err := planFolder(ctx, loaded, committed, claim, traced.Render, secretFields)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +140,7 @@ func layOutGuarded(ctx context.Context, loaded *stage.Stage, committed *output.R
 		return plan, nil
 	}
 	plan.Changed, plan.Replaced = true, guarded.Replaced
-	if plan.lockText, err = writeLock(ctx, loaded, committed.Folder, traced, guarded, plan.folder); err != nil {
+	if plan.lockText, err = lockText(ctx, loaded, committed.Folder, traced, guarded, plan.folder); err != nil {
 		return nil, err
 	}
 	found, err := gate.Compare(loaded, committed, traced.Render, secretFields)
@@ -160,4 +165,33 @@ func sameValues(these, those []generated.Value) bool {
 	return slices.EqualFunc(these, those, func(a, b generated.Value) bool {
 		return a.ID == b.ID && a.Text == b.Text && a.PrivateKey == b.PrivateKey
 	})
+}
+
+// planUnlessKnown renders unless the folder is as it was for the last attempt.
+func (p promoter) planUnlessKnown(ctx context.Context, pass *workspace.Pass, j job) (*Plan, error) {
+	if err := stage.RefuseOutOverStage(j.target); err != nil {
+		return nil, err
+	}
+	folder, err := j.location.Read(ctx, j.commit)
+	if err != nil {
+		return nil, err
+	}
+	if j.plan != nil && j.plan.fingerprint == folder.Fingerprint() {
+		return j.plan, nil
+	}
+	plan, err := makePlan(ctx, planRequest{pass: pass, target: j.target, options: p.options.Stage, folder: folder, location: j.location, leaving: j.leaving})
+	if errors.Is(err, output.ErrNoLock) {
+		err = suggestRestore(ctx, j.location, err)
+	}
+	return plan, err
+}
+
+func suggestRestore(ctx context.Context, location workspace.Location, refusal error) error {
+	name := location.LockPath()
+	last, err := location.Destination.LastVersion(ctx, name)
+	if err != nil || last == nil {
+		return refusal
+	}
+	return fmt.Errorf("%w. But its lock, which holds the generated values, was deleted: to keep those, run `git checkout %s -- %s` and commit that instead",
+		refusal, phrase.ShortCommit(last.ID()), phrase.ShellWord(name))
 }

@@ -7,20 +7,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
-	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/gate"
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
-	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
 	"github.com/rendergate/rendergate/internal/workspace"
@@ -68,8 +62,8 @@ type Result struct {
 
 // member is one stage on its way to a branch.
 type member struct {
-	target fleet.Target
-	place  workspace.Place
+	target   fleet.Target
+	location workspace.Location
 	// plan stands for as long as the folder is as it was planned for.
 	plan   *Plan
 	gated  bool
@@ -104,21 +98,21 @@ func (p promoter) open(ctx context.Context, targets []fleet.Target) []*member {
 	if p.options.Push {
 		access = git.Push
 	}
-	opened := fleet.Each(ctx, p.options.Workers, targets, func(ctx context.Context, target fleet.Target) (workspace.Place, error) {
-		place, err := p.workspace.OpenPlace(ctx, target, access)
+	opened := fleet.Each(ctx, p.options.Workers, targets, func(ctx context.Context, target fleet.Target) (workspace.Location, error) {
+		location, err := p.workspace.OpenLocation(ctx, target, access)
 		if err != nil {
-			return place, cmp.Or(lockInConflict(target), err)
+			return location, cmp.Or(lockInConflict(target), err)
 		}
-		return place, nil
+		return location, nil
 	})
 	members := make([]*member, len(targets))
 	for i, outcome := range opened {
-		m := &member{target: targets[i], place: outcome.Value}
-		if m.place.Destination != nil {
-			m.result.Branch = m.place.Destination.Branch()
+		m := &member{target: targets[i], location: outcome.Value}
+		if m.location.Destination != nil {
+			m.result.Branch = m.location.Destination.Branch()
 		}
 		if outcome.Err != nil {
-			m.fail(outcome.Err) // It keeps its place, so that it holds its branch.
+			m.fail(outcome.Err) // It keeps its location, so that it holds its branch.
 		}
 		members[i] = m
 	}
@@ -135,37 +129,6 @@ func lockInConflict(target fleet.Target) error {
 		return err
 	}
 	return nil
-}
-
-// promoteOnce gives the branches that someone else moved meanwhile. All first
-// renders end before any second one begins, so no second render can be given an
-// answer that is older than its first.
-func (p promoter) promoteOnce(ctx context.Context, branches []*branch, attempt int) []*branch {
-	p.onBranches(ctx, branches, p.begin)
-	p.planStages(ctx, branches)
-	p.onBranches(ctx, branches, p.prepare)
-	p.gateStages(ctx, branches)
-	p.onBranches(ctx, branches, func(ctx context.Context, b *branch) error { return p.publishOrRefresh(ctx, b, attempt) })
-	return slices.DeleteFunc(branches, (*branch).hasEnded)
-}
-
-// With this many tries and the pauses between them, dozens of promotions can race for one branch.
-const mostAttempts = 20
-
-func (p promoter) publishOrRefresh(ctx context.Context, b *branch, attempt int) error {
-	err := p.publish(ctx, b)
-	if !errors.Is(err, git.ErrMoved) {
-		return err
-	}
-	if attempt == mostAttempts {
-		return fault.Errorf(fault.Temporary, "%w %d times while this promotion ran; run it again", err, attempt)
-	}
-	longestPause := time.Duration(min(attempt, 8)) * 150 * time.Millisecond
-	select {
-	case <-ctx.Done():
-	case <-time.After(rand.N(longestPause)): //nolint:gosec // Only jitter.
-	}
-	return b.destination.Refresh(ctx)
 }
 
 // onBranches takes one step on each branch that has not ended. An error fails all of its stages.
@@ -189,101 +152,4 @@ func (p promoter) onBranches(ctx context.Context, branches []*branch, step func(
 		})
 	}
 	_ = group.Wait()
-}
-
-// job is what a worker gets of a member. It is a copy, since work that runs out of time goes on unwatched.
-type job struct {
-	target fleet.Target
-	place  workspace.Place
-	// commit holds the folder to work on.
-	commit *git.Revision
-	// leaving are the folder's files whose deletion is already staged.
-	leaving []string
-	plan    *Plan
-}
-
-// planStages is the first render.
-func (p promoter) planStages(ctx context.Context, branches []*branch) {
-	var members []*member
-	var jobs []job
-	for _, b := range running(branches) {
-		for _, m := range b.members {
-			members = append(members, m)
-			jobs = append(jobs, job{target: m.target, place: m.place, commit: b.destination.Tip(), leaving: m.within(b.status.StagedDeletions), plan: m.plan})
-		}
-	}
-	pass := p.workspace.NewPass()
-	planned := fleet.Each(ctx, p.options.Workers, jobs, func(ctx context.Context, j job) (*Plan, error) { return p.planAgain(ctx, pass, j) })
-	for i, outcome := range planned {
-		m := members[i]
-		if outcome.Value != nil && outcome.Value != m.plan {
-			m.plan, m.gated, m.result.Summary = outcome.Value, false, outcome.Value.Summary
-		}
-		if outcome.Err != nil {
-			m.fail(outcome.Err)
-		}
-	}
-}
-
-// planAgain renders unless the folder is as it was for the last attempt.
-func (p promoter) planAgain(ctx context.Context, pass *workspace.Pass, j job) (*Plan, error) {
-	if err := refuseOutOverStage(j.target); err != nil {
-		return nil, err
-	}
-	folder, err := j.place.Read(ctx, j.commit)
-	if err != nil {
-		return nil, err
-	}
-	if j.plan != nil && j.plan.fingerprint == folder.Fingerprint() {
-		return j.plan, nil
-	}
-	plan, err := makePlan(ctx, planRequest{pass: pass, target: j.target, options: p.options.Stage, folder: folder, place: j.place, leaving: j.leaving})
-	if errors.Is(err, output.ErrNoLock) {
-		err = suggestRestore(ctx, j.place, err)
-	}
-	return plan, err
-}
-
-func suggestRestore(ctx context.Context, place workspace.Place, refusal error) error {
-	name := place.LockPath()
-	last, err := place.Destination.LastVersion(ctx, name)
-	if err != nil || last == nil {
-		return refusal
-	}
-	return fmt.Errorf("%w. But its lock, which holds the generated values, was deleted: to keep those, run `git checkout %s -- %s` and commit that instead",
-		refusal, phrase.ShortCommit(last.ID()), phrase.ShellWord(name))
-}
-
-// gateStages holds each commit, as read back, against a render that shares nothing with the first.
-func (p promoter) gateStages(ctx context.Context, branches []*branch) {
-	var members []*member
-	var jobs []job
-	for _, b := range running(branches) {
-		for _, m := range b.members {
-			if m.plan.Changed && !m.gated {
-				members = append(members, m)
-				jobs = append(jobs, job{target: m.target, place: m.place, commit: b.commit})
-			}
-		}
-	}
-	pass, options := p.workspace.NewPass(), gate.Options{Stage: p.options.Stage, Promoting: true, Push: p.options.Push}
-	checked := fleet.Each(ctx, p.options.Workers, jobs, func(ctx context.Context, j job) (gate.Result, error) {
-		folder, err := j.place.Read(ctx, j.commit)
-		if err != nil {
-			return gate.Result{}, err
-		}
-		// With no place it has no history to draw on: the commit must stand alone.
-		return gate.Check(ctx, pass, j.target, workspace.Place{}, folder, options)
-	})
-	for i, outcome := range checked {
-		switch m := members[i]; {
-		case outcome.Err != nil:
-			m.fail(outcome.Err)
-		case len(outcome.Value.Differences) > 0:
-			m.result.Status, m.result.Differences, m.result.Fix = Differs, outcome.Value.Differences, outcome.Value.Fix
-			m.result.Summary = m.result.With("the second render differs from the first, so nothing was committed")
-		default:
-			m.gated = true
-		}
-	}
 }

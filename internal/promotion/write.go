@@ -16,7 +16,7 @@ import (
 // Write puts on disk the files and the lock that a promotion would commit. It
 // renders once, and commits nothing. Beside an error the plan may be nil.
 func Write(ctx context.Context, pass *workspace.Pass, target fleet.Target, options stage.Options) (*Plan, error) {
-	if err := refuseOutOverStage(target); err != nil {
+	if err := stage.RefuseOutOverStage(target); err != nil {
 		return nil, err
 	}
 	onDisk, err := output.FromDisk(target.Out, target.Out)
@@ -49,7 +49,7 @@ func fillFromCommit(ctx context.Context, request planRequest) (planRequest, erro
 	onDisk := request.folder
 	if onDisk.IsWhole() {
 		// Only its history is of use, and the folder can do without.
-		request.place, _ = request.pass.Workspace.OpenPlace(ctx, request.target, git.ReadOnly)
+		request.location, _ = request.pass.Workspace.OpenLocation(ctx, request.target, git.ReadOnly)
 		return request, nil
 	}
 	tip, err := request.pass.Workspace.ReadTip(ctx, request.target)
@@ -59,7 +59,7 @@ func fillFromCommit(ctx context.Context, request planRequest) (planRequest, erro
 	if err != nil {
 		return request, err
 	}
-	request.place, request.folder = tip.Place, onDisk.Under(tip.Folder)
+	request.location, request.folder = tip.Location, onDisk.Under(tip.Folder)
 	request.leaving = slices.DeleteFunc(tip.Folder.Names(), onDisk.Has)
 	return request, nil
 }

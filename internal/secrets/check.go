@@ -32,11 +32,10 @@ type Commit struct {
 func (p Policy) Check(findings Findings, fresh *field.Index, commit Commit, hints func() []string) error {
 	var refused []field.ID
 	for _, id := range slices.SortedFunc(maps.Keys(findings.Fields), field.ID.Compare) {
-		switch {
 		// An object that the source holds encrypted is not encrypted again.
-		case p.permits(id) && (!p.encryptsField(id) || !sops.IsEncrypted(fresh.Object(id.Object))):
-		case commit.showsAlready(id, findings.Fields[id]):
-		default:
+		missesEncryption := p.encryptsField(id) && sops.IsEncrypted(fresh.Object(id.Object))
+		hasPlace := p.permits(id) && !missesEncryption
+		if !hasPlace && !commit.showsAlready(id, findings.Fields[id]) {
 			refused = append(refused, id)
 		}
 	}
@@ -48,11 +47,11 @@ func (p Policy) Check(findings Findings, fresh *field.Index, commit Commit, hint
 
 // permits reports whether the policy has a place for a secret field.
 func (p Policy) permits(id field.ID) bool {
-	return p.Name == settings.Plain || p.Allows(id.Object) || p.encryptsField(id)
+	return p.Name == settings.Plain || p.allows(id.Object) || p.encryptsField(id)
 }
 
 func (p Policy) encryptsField(id field.ID) bool {
-	return p.Name == settings.Sops && id.InSecret() && !p.Allows(id.Object)
+	return p.Name == settings.Sops && id.InSecret() && !p.allows(id.Object)
 }
 
 func (c Commit) showsAlready(id field.ID, secret Secret) bool {

@@ -1,7 +1,9 @@
 package secrets
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/pem"
 	"maps"
 	"regexp"
 	"slices"
@@ -22,6 +24,7 @@ import (
 //     annotation or a reference to one of those.
 //
 // So is every field that one of them moves, unless only a checksum moves there.
+// The pipeline package measures what moves, and Policy.Check refuses what would be left in clear.
 
 // Findings are the secrets of one render.
 type Findings struct {
@@ -110,7 +113,8 @@ func (c *classifier) classifyValue(traced ValueTrace) {
 		c.mark(traced.Key, aPrivateKey)
 		c.finder.Add(value.PrivateKey, aPrivateKey)
 	case value.Class() == generated.Time:
-		if finding.Secret = text.InSecret; finding.Secret {
+		finding.Secret = text.InSecret || value.Secret
+		if finding.Secret {
 			c.mark(text, aGeneratedSecret)
 		}
 	case value.Function() == "genPrivateKey":
@@ -279,4 +283,20 @@ func (f Findings) SecretSets() []inputs.Set {
 		sets = append(sets, finding.Set)
 	}
 	return sets
+}
+
+// IsPublic reports whether text is only certificates and public keys, or blank.
+func IsPublic(text string) bool {
+	rest := bytes.TrimSpace([]byte(text))
+	for len(rest) > 0 {
+		block, after := pem.Decode(rest)
+		if block == nil || !bytes.HasPrefix(rest, []byte("-----BEGIN "+block.Type)) {
+			return false
+		}
+		if block.Type != "CERTIFICATE" && !strings.HasSuffix(block.Type, "PUBLIC KEY") {
+			return false
+		}
+		rest = bytes.TrimSpace(after)
+	}
+	return true
 }

@@ -1,9 +1,7 @@
 package secrets
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/pem"
 	"net/url"
 	"regexp"
 	"slices"
@@ -77,22 +75,6 @@ func ParseDocument(text string) (map[string]any, bool) {
 		return nil, false
 	}
 	return document, len(document) > 0
-}
-
-// IsPublic reports whether text is only certificates and public keys, or blank.
-func IsPublic(text string) bool {
-	rest := bytes.TrimSpace([]byte(text))
-	for len(rest) > 0 {
-		block, after := pem.Decode(rest)
-		if block == nil || !bytes.HasPrefix(rest, []byte("-----BEGIN "+block.Type)) {
-			return false
-		}
-		if block.Type != "CERTIFICATE" && !strings.HasSuffix(block.Type, "PUBLIC KEY") {
-			return false
-		}
-		rest = bytes.TrimSpace(after)
-	}
-	return true
 }
 
 // IsEmpty reports whether nothing is sought.

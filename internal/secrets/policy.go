@@ -79,13 +79,13 @@ func Decide(source inputs.Source, flags, fallback Choice, weakest string) (Polic
 	return policy, nil
 }
 
-// WritesLike reports whether two policies encrypt the same objects for the same readers.
-func (p Policy) WritesLike(other Policy) bool {
+// SameRecipients is true of two policies that encrypt nothing, too.
+func (p Policy) SameRecipients(other Policy) bool {
 	return slices.Equal(slices.Sorted(slices.Values(p.Recipients.Strings())), slices.Sorted(slices.Values(other.Recipients.Strings())))
 }
 
-// Allows reports whether the object is exempt.
-func (p Policy) Allows(id object.ID) bool {
+// allows reports whether the object is exempt.
+func (p Policy) allows(id object.ID) bool {
 	return slices.ContainsFunc(p.allow, func(allowed settings.Allowed) bool {
 		return allowed.Kind == id.Kind && (allowed.Name == id.Name || object.IsHashOf(id.Name, allowed.Name)) &&
 			(allowed.Namespace == "" || allowed.Namespace == id.Namespace)
@@ -94,7 +94,7 @@ func (p Policy) Allows(id object.ID) bool {
 
 // Encrypts reports whether an object is committed encrypted.
 func (p Policy) Encrypts(o *object.Object, material Material) bool {
-	if p.Name != settings.Sops || !o.IsSecret() || p.Allows(o.ID) || sops.IsEncrypted(o) || len(object.SecretData(o.Fields())) == 0 {
+	if p.Name != settings.Sops || !o.IsSecret() || p.allows(o.ID) || sops.IsEncrypted(o) || len(object.SecretData(o.Fields())) == 0 {
 		return false
 	}
 	// A secret manager must be able to read its placeholders.

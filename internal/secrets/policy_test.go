@@ -63,7 +63,7 @@ func TestAServersCallerCannotAllowAnObject(t *testing.T) {
 	source := inputs.Source{Secrets: settings.Secrets{Allow: []settings.Allowed{{Kind: "Secret", Name: "db"}}}}
 	for server, want := range map[string]bool{"": true, settings.Plain: true, settings.Sops: false, settings.Refuse: false} {
 		policy := check.Value(Decide(source, Choice{}, Choice{}, server))(t)
-		check.Equal(t, "under "+server, policy.Allows(object.ID{Kind: "Secret", Name: "db"}), want)
+		check.Equal(t, "under "+server, policy.allows(object.ID{Kind: "Secret", Name: "db"}), want)
 	}
 }
 
@@ -77,7 +77,7 @@ func TestAllowNamesOneObject(t *testing.T) {
 		{Kind: "ConfigMap", Name: "db"}:                      false,
 		{Kind: "ConfigMap", Namespace: "other", Name: "app"}: false,
 	} {
-		check.Equal(t, id.String(), policy.Allows(id), want)
+		check.Equal(t, id.String(), policy.allows(id), want)
 	}
 }
 

@@ -29,7 +29,8 @@ func (p Policy) Storable(values []generated.Value, findings Findings, commit Com
 		}
 		isShown := len(finding.Words) > 0
 		if value.Class() == generated.Certificate && !value.SecretKey {
-			if isShown = len(finding.KeyWords) > 0; !isShown && !wasInUse {
+			isShown = len(finding.KeyWords) > 0
+			if !isShown && !wasInUse {
 				value.PrivateKey, value.Secret = "", false
 			}
 		}

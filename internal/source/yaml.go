@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -161,7 +162,19 @@ func YAMLError(name string, document Document, err error) error {
 	case template > 0 && strings.Contains(problem, "map key"):
 		line, problem, fix = template, "{{ starts a map", "put the text in quotes"
 	}
-	return fmt.Errorf("%s:%d: invalid YAML: %s; %s", name, document.Line-1+line, problem, fix)
+	return &yamlError{problem: fmt.Sprintf("%s:%d: invalid YAML: %s", name, document.Line-1+line, problem), fix: fix}
+}
+
+type yamlError struct{ problem, fix string }
+
+func (e *yamlError) Error() string { return e.problem + "; " + e.fix }
+
+// Problem words an error without YAMLError's advice, for a file that is not to be mended by hand.
+func Problem(err error) string {
+	if invalid, found := errors.AsType[*yamlError](err); found {
+		return invalid.problem
+	}
+	return err.Error()
 }
 
 // oddSpace looks around the line that a parser blamed, which can be off by one.

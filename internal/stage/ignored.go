@@ -16,8 +16,8 @@ import (
 	"github.com/rendergate/rendergate/internal/source"
 )
 
-// ignoredFiles gives the files that the stage read from a work tree and that git ignores.
-func (s *Stage) ignoredFiles(ctx context.Context) ([]pipeline.IgnoredFile, error) {
+// Ignored gives the files that the stage read from a work tree and that git ignores.
+func (s *Stage) Ignored(ctx context.Context) ([]pipeline.IgnoredFile, error) {
 	w, target := s.Request.Pass.Workspace, s.Request.Target
 	if s.loading.Root.Dir() != target.Root.Dir() || w.Options.Service.SourceRepo != "" {
 		return nil, nil // They are from a commit.

@@ -3,15 +3,11 @@ package stage
 import (
 	"context"
 
-	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/generated"
-	"github.com/rendergate/rendergate/internal/inputs"
-	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
-	"github.com/rendergate/rendergate/internal/workspace"
 )
 
 // Reader reads a folder as it compares with this stage's renders.
@@ -20,10 +16,11 @@ func (s *Stage) Reader(folder *output.Folder) *output.Reader {
 }
 
 func (s *Stage) inputs(replay *generated.Replay) pipeline.Inputs {
-	return pipeline.Inputs{Stage: s.loaded, Namespace: s.Namespace, Sets: s.Carried.Sets, Cluster: s.OpenCluster, Replay: replay, Reload: s.reload}
+	return pipeline.Inputs{Stage: s.loaded, Namespace: s.Namespace, Sets: s.Carried.Sets, Cluster: s.OpenCluster, Replay: replay, Source: s}
 }
 
-func (s *Stage) reload(ctx context.Context, replaced map[string][]byte) (pipeline.Stage, error) {
+// Reload gives the stage with other contents for some source files.
+func (s *Stage) Reload(ctx context.Context, replaced map[string][]byte) (pipeline.Stage, error) {
 	loading := s.loading
 	loading.Replaced = replaced
 	return s.Request.Pass.Loader.Load(ctx, loading)
@@ -56,64 +53,20 @@ func (s *Stage) Trace(ctx context.Context, fresh *pipeline.Render, committed *ou
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.Known(ctx, s.Locked.SecretSets)
-	if err != nil {
-		return nil, err
-	}
 	options, locked := s.Request.Options, s.Request.Lock
 	return pipeline.Keep(ctx, fresh, pipeline.History{
-		Known: known, Locked: s.Locked.Generated, HasLock: locked != nil, Unlocated: locked != nil && !locked.HasPlaces(),
+		SecretSets: s.Locked.SecretSets, Locked: s.Locked.Generated, HasLock: locked != nil, Unlocated: locked != nil && !locked.HasPlaces(),
 		Regenerate: options.Regenerate, Regenerated: regenerated, Adopt: options.Adopt, NewCluster: options.NewCluster,
 		OnlyShownKeys: s.Policy.Name == settings.Refuse, SecretFields: committed.Folder.SecretFields(),
-		Committed: committed.AllInClear, Earlier: s.earlierLocks, LockPath: s.Request.Place.LockPath(),
+		Committed: committed.AllInClear, Earlier: s.earlierLocks, LockPath: s.Request.Location.LockPath(),
 	})
-}
-
-// Known gives what a trace must be told about the source.
-func (s *Stage) Known(ctx context.Context, secretSets []inputs.Set) (pipeline.Known, error) {
-	ignored, err := s.ignoredFiles(ctx)
-	return pipeline.Known{SecretSets: secretSets, Ignored: ignored}, err
 }
 
 func (s *Stage) earlierLocks(ctx context.Context) []generated.Earlier {
 	var history []generated.Earlier
-	for _, earlier := range s.Request.Place.EarlierLocks(ctx, s.Request.Target.Names.Path) {
+	for _, earlier := range s.Request.Location.EarlierLocks(ctx, s.Request.Target.Names.Path) {
 		values := earlier.Lock.OpenMissingFrom(s.Request.Lock, s.Request.Pass.Workspace.Keyring)
 		history = append(history, generated.Earlier{Commit: earlier.Commit, Values: values})
 	}
 	return history
-}
-
-// Encryption says which objects of a render the policy encrypts, given its secret fields.
-func (s *Stage) Encryption(fresh *pipeline.Render, secretFields []string) output.Encryption {
-	material := secrets.NewMaterial(secretFields)
-	encryption := output.Encryption{Recipients: s.Policy.Recipients, Wanted: map[object.ID]bool{}}
-	for _, o := range fresh.Objects {
-		if s.Policy.Encrypts(o, material) {
-			encryption.Wanted[o.ID] = true
-		}
-	}
-	return encryption
-}
-
-// Printed is a stage's manifests as `render` prints them, secrets included.
-type Printed struct {
-	Summary   Summary
-	Manifests []*object.Object
-}
-
-// Print renders a stage that has no folder, with new generated values.
-func Print(ctx context.Context, pass *workspace.Pass, target fleet.Target, options Options) (Printed, error) {
-	s := &Stage{Request: Request{Pass: pass, Target: target, Options: options}}
-	if err := s.chooseInputs(ctx); err != nil {
-		return Printed{}, err
-	}
-	if err := s.readSource(ctx); err != nil {
-		return Printed{}, err
-	}
-	fresh, err := s.RenderAlone(ctx, generated.NewReplay(nil, false))
-	if err != nil {
-		return Printed{Summary: s.Summary(nil)}, err
-	}
-	return Printed{Summary: s.Summary(fresh), Manifests: fresh.Objects}, nil
 }

@@ -18,12 +18,13 @@ import (
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/workspace"
 	"github.com/rendergate/rendergate/kustomize"
 )
 
-// The values of Options.Carry.
+// The values of Options.KeepOrDrop.
 const (
 	KeepCarried = "keep"
 	DropCarried = "drop"
@@ -34,8 +35,8 @@ type Options struct {
 	Layout    string
 	Namespace string
 	Carried   inputs.Carried
-	// Carry is --carried.
-	Carry          string
+	// KeepOrDrop is --carried.
+	KeepOrDrop     string
 	RecordedSource bool
 
 	Adopt      bool
@@ -55,8 +56,8 @@ type Request struct {
 	Pass    *workspace.Pass
 	Target  fleet.Target
 	Options Options
-	// Place is where the folder is committed. It is zero if there is no history to look into.
-	Place workspace.Place
+	// Location is where the folder is committed. It is zero if there is no history to look into.
+	Location workspace.Location
 	// Lock is nil unless the folder has one of this stage.
 	Lock *lock.Lock
 	// Check is true if the render is only compared. The lock then supplies whatever the flags leave out.
@@ -105,7 +106,10 @@ func Load(ctx context.Context, request Request) (*Stage, error) {
 		return s, fault.Mark(fault.Options, err)
 	}
 	// Before the render, which the wrong cluster could make fail in some less helpful way.
-	s.Cluster, err = s.checkLockedCluster(ctx)
+	if s.Cluster, err = s.checkLockedCluster(ctx); err != nil || request.Check {
+		return s, err
+	}
+	s.Origin.Uncommitted, err = s.IsUncommitted(ctx)
 	return s, err
 }
 
@@ -168,9 +172,9 @@ func (r Request) chooseRoot(ctx context.Context) (source.Root, error) {
 func (r Request) chooseCarried(locked inputs.Carried) (inputs.Carried, error) {
 	given := r.Options.Carried
 	switch {
-	case r.Lock == nil || r.Options.Carry == DropCarried:
+	case r.Lock == nil || r.Options.KeepOrDrop == DropCarried:
 		return given, nil
-	case r.Options.Carry == KeepCarried || r.followsLock():
+	case r.Options.KeepOrDrop == KeepCarried || r.followsLock():
 		return inputs.Over(locked, given), nil
 	}
 	if leftOut := inputs.LeftOut(locked, given); len(leftOut) > 0 {
@@ -199,7 +203,18 @@ func (s *Stage) choosePolicy() (secrets.Policy, error) {
 		locked := s.Request.Lock.Secrets
 		fallback = secrets.Choice{Policy: locked.Policy, Recipients: locked.Recipients}
 	}
-	return secrets.Decide(s.Source, options.Secrets, fallback, options.WeakestPolicy)
+	return secrets.Decide(s.Source, options.Secrets, fallback, s.Request.policyBound())
+}
+
+// policyBound gives a server's weakest policy. It bounds what is written, so a check
+// applies it only to a folder that a server wrote within it.
+func (r Request) policyBound() string {
+	weakest := r.Options.WeakestPolicy
+	wasBound := r.Lock != nil && r.Lock.Source.Repo != "" && settings.Strength(r.Lock.Secrets.Policy) >= settings.Strength(weakest)
+	if r.Check && !wasBound {
+		return ""
+	}
+	return weakest
 }
 
 // ChangedOptions names what was asked for now that the lock does not have.
@@ -230,4 +245,16 @@ func (s *Stage) SecretSettings() []string { return s.loaded.SecretSettings() }
 // PatchTargets maps each object that the stage renames to the ID that its patches must use.
 func (s *Stage) PatchTargets(ctx context.Context, fresh *pipeline.Render) (map[object.ID]object.ID, error) {
 	return s.loaded.PatchTargets(ctx, fresh.Environment, fresh.Output)
+}
+
+// Encryption says which objects of a render the policy encrypts, given its secret fields.
+func (s *Stage) Encryption(fresh *pipeline.Render, secretFields []string) output.Encryption {
+	material := secrets.NewMaterial(secretFields)
+	encryption := output.Encryption{Recipients: s.Policy.Recipients, Wanted: map[object.ID]bool{}}
+	for _, o := range fresh.Objects {
+		if s.Policy.Encrypts(o, material) {
+			encryption.Wanted[o.ID] = true
+		}
+	}
+	return encryption
 }

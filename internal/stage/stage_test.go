@@ -44,8 +44,8 @@ func TestWhatTheFlagsAndTheLockComeTo(t *testing.T) {
 		"a check takes all from the lock":  {toCheck, stage.Options{}, nil, "single locked plain tier=gold"},
 		"flags win":                        {toCheck, stage.Options{Layout: "kargo", Namespace: "given"}, []string{"tier=lead"}, "kargo given plain tier=lead"},
 		"a write does not take the policy": {toWrite, stage.Options{}, []string{"tier=lead"}, "single locked refuse tier=lead"},
-		"keep":                             {toWrite, stage.Options{Carry: "keep"}, []string{"more=1"}, "single locked refuse tier=gold more=1"},
-		"drop":                             {toWrite, stage.Options{Carry: "drop"}, []string{"more=1"}, "single locked refuse more=1"},
+		"keep":                             {toWrite, stage.Options{KeepOrDrop: "keep"}, []string{"more=1"}, "single locked refuse tier=gold more=1"},
+		"drop":                             {toWrite, stage.Options{KeepOrDrop: "drop"}, []string{"more=1"}, "single locked refuse more=1"},
 		"the recorded source takes all":    {toWrite, stage.Options{RecordedSource: true}, nil, "single locked plain tier=gold"},
 	} {
 		p.Options = c.options
@@ -153,9 +153,9 @@ func TestATraceIsToldOfTheFilesThatGitIgnores(t *testing.T) {
 				".gitignore": c.ignore + "\n", project.Stage + "/db.env": "password=ignored\n", project.Stage + "/unread.env": "a=b\n",
 				project.Stage + "/kustomization.yaml": "resources: [../../base]\nsecretGenerator: [{name: db, envs: [db.env]}]\n",
 			})
-			known := check.Value(check.Value(load(p, nil, toWrite))(t).Known(t.Context(), nil))(t)
+			ignored := check.Value(check.Value(load(p, nil, toWrite))(t).Ignored(t.Context()))(t)
 			var names []string
-			for _, file := range known.Ignored {
+			for _, file := range ignored {
 				names = append(names, file.Name)
 			}
 			check.Equal(t, "ignored", names, c.want)

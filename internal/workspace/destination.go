@@ -37,8 +37,8 @@ func (w *Workspace) open(ctx context.Context, choice destinationChoice) (*git.De
 	})
 }
 
-// Place is where a stage is committed.
-type Place struct {
+// Location is where a stage is committed.
+type Location struct {
 	Destination *git.Destination
 	// Folder is a path in the repository.
 	Folder string
@@ -46,24 +46,24 @@ type Place struct {
 	shown string
 }
 
-// OpenPlace finds a target's branch and folder. Beside an error it still gives
+// OpenLocation finds a target's branch and folder. Beside an error it still gives
 // the branch, if it got that far.
-func (w *Workspace) OpenPlace(ctx context.Context, target fleet.Target, access git.Access) (Place, error) {
-	place := Place{Folder: target.Out, shown: filepath.ToSlash(target.Out)}
+func (w *Workspace) OpenLocation(ctx context.Context, target fleet.Target, access git.Access) (Location, error) {
+	location := Location{Folder: target.Out, shown: filepath.ToSlash(target.Out)}
 	if allow := w.Options.Service.AllowBranch; allow != nil {
 		if err := allow(target.Branch); err != nil {
-			return place, fault.Mark(fault.Refused, err)
+			return location, fault.Mark(fault.Refused, err)
 		}
 	}
 	checkout, err := w.destinationCheckout(target)
 	if err != nil {
-		return place, fault.Mark(fault.Options, err)
+		return location, fault.Mark(fault.Options, err)
 	}
-	place.Destination, err = w.open(ctx, destinationChoice{checkout: checkout, repo: w.Options.Repo, branch: target.Branch, access: access})
+	location.Destination, err = w.open(ctx, destinationChoice{checkout: checkout, repo: w.Options.Repo, branch: target.Branch, access: access})
 	if err == nil && !target.OnBranch {
-		place.Folder, err = checkout.Rel(target.Out)
+		location.Folder, err = checkout.Rel(target.Out)
 	}
-	return place, fault.Mark(fault.Options, err)
+	return location, fault.Mark(fault.Options, err)
 }
 
 func (w *Workspace) destinationCheckout(target fleet.Target) (*git.Checkout, error) {
@@ -90,27 +90,27 @@ func (w *Workspace) destinationCheckout(target fleet.Target) (*git.Checkout, err
 }
 
 // LockPath is the path of the folder's lock in the repository.
-func (p Place) LockPath() string { return path.Join(p.Folder, lock.FileName) }
+func (p Location) LockPath() string { return path.Join(p.Folder, lock.FileName) }
 
 // Read gives the folder as a commit has it.
-func (p Place) Read(ctx context.Context, revision *git.Revision) (*output.Folder, error) {
+func (p Location) Read(ctx context.Context, revision *git.Revision) (*output.Folder, error) {
 	return output.FromRevision(ctx, revision, p.Folder, p.shown)
 }
 
 // Committed is a target's folder at the tip of its branch.
 type Committed struct {
-	Place          Place
+	Location       Location
 	Branch, Commit string
 	Folder         *output.Folder
 }
 
 // ReadTip writes nothing. Beside an error it still gives what it found out.
 func (w *Workspace) ReadTip(ctx context.Context, target fleet.Target) (Committed, error) {
-	place, err := w.OpenPlace(ctx, target, git.ReadOnly)
+	location, err := w.OpenLocation(ctx, target, git.ReadOnly)
 	if err != nil {
 		return Committed{}, err
 	}
-	tip := place.Destination.Tip()
-	folder, err := place.Read(ctx, tip)
-	return Committed{Place: place, Branch: place.Destination.Branch(), Commit: tip.ID(), Folder: folder}, err
+	tip := location.Destination.Tip()
+	folder, err := location.Read(ctx, tip)
+	return Committed{Location: location, Branch: location.Destination.Branch(), Commit: tip.ID(), Folder: folder}, err
 }

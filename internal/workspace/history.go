@@ -19,7 +19,7 @@ type EarlierLock struct {
 
 // EarlierLocks gives the latest versions of a stage's lock before the tip's, newest first. It
 // gives none where the history cannot be read, since the guards hold without it.
-func (p Place) EarlierLocks(ctx context.Context, stage string) []EarlierLock {
+func (p Location) EarlierLocks(ctx context.Context, stage string) []EarlierLock {
 	if p.Destination == nil {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (p Place) EarlierLocks(ctx context.Context, stage string) []EarlierLock {
 }
 
 // Claim is Folder.Claim, with a second try for files that the stage wrote on the other side of a merge.
-func (p Place) Claim(ctx context.Context, folder *output.Folder, claimant output.Claimant) (output.Claim, error) {
+func (p Location) Claim(ctx context.Context, folder *output.Folder, claimant output.Claimant) (output.Claim, error) {
 	claim, err := folder.Claim(claimant)
 	if !errors.Is(err, output.ErrUnlisted) {
 		return claim, err

@@ -60,7 +60,7 @@ func TestARunOpensEachThingOnceAndAPassHasItsOwnAnswers(t *testing.T) {
 	check.Equal(t, "one cluster", check.Value(w.Cluster(target))(t) == check.Value(w.Cluster(other))(t), true)
 	check.Equal(t, "one view of it in a pass", check.Value(pass.Cluster(target))(t) == check.Value(pass.Cluster(other))(t), true)
 	check.Equal(t, "one view in two passes", check.Value(pass.Cluster(target))(t) == check.Value(w.NewPass().Cluster(target))(t), false)
-	one, two := check.Value(w.OpenPlace(t.Context(), target, git.Commit))(t), check.Value(w.OpenPlace(t.Context(), other, git.Commit))(t)
+	one, two := check.Value(w.OpenLocation(t.Context(), target, git.Commit))(t), check.Value(w.OpenLocation(t.Context(), other, git.Commit))(t)
 	check.Equal(t, "one destination", one.Destination == two.Destination, true)
 }
 
@@ -83,7 +83,7 @@ func TestWhereAStageIsCommitted(t *testing.T) {
 			c.change(p)
 			pass, target := p.Open()
 			tip := check.Value(pass.Workspace.ReadTip(t.Context(), target))(t)
-			check.Equal(t, "branch and lock", []string{tip.Branch, tip.Place.LockPath()}, []string{c.branch, c.lock})
+			check.Equal(t, "branch and lock", []string{tip.Branch, tip.Location.LockPath()}, []string{c.branch, c.lock})
 		})
 	}
 }
@@ -105,7 +105,7 @@ func TestADestinationThatCannotBeUsedSaysWhatToDo(t *testing.T) {
 			p := project.New(t, nil)
 			c.change(p)
 			pass, target := p.Open()
-			_, err := pass.Workspace.OpenPlace(t.Context(), target, git.Commit)
+			_, err := pass.Workspace.OpenLocation(t.Context(), target, git.Commit)
 			check.Kind(t, err, c.kind, c.want)
 		})
 	}
@@ -141,10 +141,10 @@ func TestAFileThatAnEarlierLockWroteIsStillTheStages(t *testing.T) {
 		p.Commit("As a merge would", files{manifest: text})
 		pass, target := p.Open()
 		tip := check.Value(pass.Workspace.ReadTip(t.Context(), target))(t)
-		earlier := tip.Place.EarlierLocks(t.Context(), project.Stage)
+		earlier := tip.Location.EarlierLocks(t.Context(), project.Stage)
 		check.Equal(t, "the oldest lock's commit", earlier[len(earlier)-1].Commit, lastWithIt)
-		check.Equal(t, "another stage's locks", tip.Place.EarlierLocks(t.Context(), "other"), nil)
-		return tip.Place.Claim(t.Context(), tip.Folder, output.Claimant{Stage: project.Stage})
+		check.Equal(t, "another stage's locks", tip.Location.EarlierLocks(t.Context(), "other"), nil)
+		return tip.Location.Claim(t.Context(), tip.Folder, output.Claimant{Stage: project.Stage})
 	}
 	check.Equal(t, "taken back", check.Value(claimWith(written))(t).Adopted, []string{"shop-configmap-more.yaml"})
 	_, err := claimWith(written + "immutable: true\n")

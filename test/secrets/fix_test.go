@@ -219,3 +219,19 @@ func TestAnOfflineVerifyOfALiveStageSaysToUseTheCluster(t *testing.T) {
 	a.Try(a.args("verify", []string{"--output", "json"})...).Says("verify against the cluster")
 	a.Try(a.args("verify", []string{"--output", "markdown"})...).Says("verify against the cluster").Lacks("**Fix**")
 }
+
+func TestNoFixIsPrintedThatWouldOverwriteSomeoneElsesFile(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, files{"app.yaml": configMap("app", "a: b")})
+	a.promote(0)
+	a.Commit("Keep notes", files{out + "/shop-configmap-more.yaml": "# Notes\n"})
+	a.edit(files{"more.yaml": configMap("more", "a: b")})
+	a.verify(1).Says("promote will stop", "would be overwritten").Lacks("Fix:")
+}
+
+func TestAFirstPromotionThatFluxWouldIgnoreIsRefused(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, files{"app.yaml": configMap("app", "a: b")})
+	a.Commit("Hide it from Flux", files{".sourceignore": "/" + out + "\n"})
+	a.refuses().Says(".sourceignore tells Flux to leave out " + out + "/shop-configmap-app.yaml")
+}

@@ -158,3 +158,27 @@ func TestTheLockHasNoDigestOfAnIgnoredSecret(t *testing.T) {
 	a.committedText("another-one-0815")
 	a.isAtRest()
 }
+
+func TestNoErrorShowsAValueFromAnIgnoredFile(t *testing.T) {
+	t.Parallel()
+	for name, shown := range map[string]string{"as it is": ".Values.password", "transformed": "(upper .Values.password)"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t, files{
+				gitignore: "/" + harness.Stage + "/values.yaml\n", values: "password: " + keptOut,
+				"db.yaml": `{{ fail (printf "too weak: %s" ` + shown + ") }}",
+			})
+			a.refuses().Says("too weak: (hidden)").Lacks(keptOut, strings.ToUpper(keptOut))
+		})
+	}
+}
+
+func TestAValueFromAnIgnoredFileIsFollowedThroughAChartThatChecksIt(t *testing.T) {
+	t.Parallel()
+	const checked = `{{ if not (hasPrefix "kept-" .Values.password) }}{{ fail "no password" }}{{ end }}`
+	a := newApp(t, files{
+		gitignore: "/" + harness.Stage + "/values.yaml\n", values: "password: " + keptOut,
+		"db.yaml": checked + secret("db", "password: {{ .Values.password | upper | b32enc }}"),
+	})
+	a.refuses().Says(refusing, "Secret shop/db data.password")
+}

@@ -186,5 +186,8 @@ stringData:
 		if got.Status != http.StatusOK || strings.Contains(everything, password) || strings.Contains(w.committed(""), theirs.Recipient().String()) {
 			t.Fatalf("with %s the secret got out: %+v", settings, got)
 		}
+		if got.Result != "error" {
+			server.poll("verify", shopToken, w.request("weaker", nil)).expect(t, "same")
+		}
 	}
 }

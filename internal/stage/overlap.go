@@ -1,4 +1,4 @@
-package promotion
+package stage
 
 import (
 	"maps"
@@ -11,13 +11,12 @@ import (
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/source"
-	"github.com/rendergate/rendergate/internal/stage"
 )
 
 // These checks keep the output from overwriting the source, and from becoming part of it.
 
-// refuseOutOverStage looks at the stage's own folder, so it can run before anything is loaded.
-func refuseOutOverStage(target fleet.Target) error {
+// RefuseOutOverStage looks at the stage's own folder, so it can run before anything is s.
+func RefuseOutOverStage(target fleet.Target) error {
 	if target.OnBranch {
 		return nil
 	}
@@ -31,13 +30,13 @@ func refuseOutOverStage(target fleet.Target) error {
 	return nil
 }
 
-// refuseOutOverSource looks at all that the stage reads. adopted are the folder's files that would go.
-func refuseOutOverSource(loaded *stage.Stage, adopted []string) error {
-	target := loaded.Request.Target
+// RefuseOutOverSource looks at all that the stage reads. adopted are the folder's files that would go.
+func (s *Stage) RefuseOutOverSource(adopted []string) error {
+	target := s.Request.Target
 	if target.OnBranch {
 		for _, file := range adopted {
-			name := output.Within(path.Join(".", loaded.Origin.Root), path.Join(target.Out, file))
-			if loaded.Source.Files[name] != "" {
+			name := output.Within(path.Join(".", s.Origin.Root), path.Join(target.Out, file))
+			if s.Source.Files[name] != "" {
 				return holdsSource(target, name)
 			}
 		}
@@ -45,12 +44,12 @@ func refuseOutOverSource(loaded *stage.Stage, adopted []string) error {
 	}
 	out := source.Absolute(target.Out)
 	onDisk := func(name string) string { return filepath.Join(target.Root.Dir(), filepath.FromSlash(name)) }
-	for _, name := range slices.Sorted(maps.Keys(loaded.Source.Files)) {
+	for _, name := range slices.Sorted(maps.Keys(s.Source.Files)) {
 		if source.IsBelow(onDisk(name), out) {
 			return holdsSource(target, name)
 		}
 	}
-	for _, chart := range loaded.Source.ChartFolders {
+	for _, chart := range s.Source.ChartFolders {
 		if source.IsBelow(out, onDisk(chart)) {
 			return fault.Errorf(fault.Options, "--out %s is inside the chart %s, so each render would change its own source; give --out a folder of its own", target.Out, chart)
 		}
