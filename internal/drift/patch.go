@@ -144,6 +144,9 @@ func (p *patcher) editFor(c change) (e edit, isWanted bool) {
 	path := p.reachable(c.Path)
 	live := valueAt(p.live, path)
 	switch {
+	case p.showsSecretKey(path):
+		p.note("a field is left out, because its patch would hold a secret key.")
+		return e, false
 	case c.author.isGitOps():
 		p.note(fmt.Sprintf("%s is left out: %s set it, so the commit may not be synced yet.", c.Path, c.author.name))
 		return e, false

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/field"
 )
 
 // findSecrets adds the fields that the caller knows to be secret.
@@ -15,6 +16,9 @@ func (c *check) findSecrets(s *subject) {
 	note := func(path diff.Path, _ any) {
 		if c.Hidden(s.source.ID, path.String()) {
 			s.secrets = append(s.secrets, path)
+		}
+		if c.Hidden(s.source.ID, path.String()+field.Itself) {
+			s.secretKeys = append(s.secretKeys, path)
 		}
 	}
 	diff.Leaves(s.source.Fields(), note)
@@ -27,6 +31,11 @@ func (c *check) findSecrets(s *subject) {
 }
 
 func (s *subject) holdsSecrets() bool { return s.id.IsSecret() || len(s.secrets) > 0 }
+
+// showsSecretKey reports whether path, or the value at it, has a key that is secret.
+func (s *subject) showsSecretKey(path diff.Path) bool {
+	return slices.ContainsFunc(s.secretKeys, func(key diff.Path) bool { return mayOverlap(key, path) })
+}
 
 // Some tools keep a copy of the whole manifest in an annotation.
 var manifestCopy = regexp.MustCompile(`\b(apiVersion|data|stringData|spec)"?:`)

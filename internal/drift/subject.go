@@ -26,7 +26,9 @@ type subject struct {
 	owners      *owners
 	// secrets are the fields whose values must not be shown.
 	secrets []diff.Path
-	changes []change
+	// secretKeys are the paths whose last key is secret itself.
+	secretKeys []diff.Path
+	changes    []change
 }
 
 // change is a difference that counts as drift.

@@ -56,7 +56,8 @@ func waysToKeep(loaded *stage.Stage, refusal *generated.Refusal) []string {
 		ways = append(ways, "  - If these are unrelated changes, such as a removal, a rename and an addition, promote them one at a time.")
 	}
 	if !refusal.Adoptable && refusal.Drawn {
-		ways = append(ways, "  - Apply the committed Secret to the cluster first. The chart may read it back, and --adopt can take it.")
+		ways = append(ways, "  - Apply the committed Secret to the cluster first. The chart may read it back, and --adopt can take it.",
+			"    If this change renames it, promote with --adopt once without the change.")
 	}
 	return ways
 }

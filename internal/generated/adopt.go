@@ -13,6 +13,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/phrase"
 )
 
 // Adoption is a live value that is to answer a call.
@@ -59,6 +60,30 @@ func Adopt(e Evidence) map[ID]Adoption {
 		}
 	}
 	return adoptions
+}
+
+// AdoptReadBack gives the passwords that a render reads back from the cluster. drawing is
+// the same stage with its own Secrets hidden, and its draws adopted.
+func AdoptReadBack(e, drawing Evidence) (values []Value, warnings []string) {
+	c := compare(drawing)
+	var fields []string
+	for _, value := range drawing.Values {
+		landings := c.landingsOf[value.ID]
+		isReadBack := drawing.Uses[value.ID].State == Adopted && !e.Uses[value.ID].Matters && value.Class() == Password
+		isMissing := func(l *Landing) bool { return !e.Fresh.Holds(l.Field, l.Text) }
+		if !isReadBack || len(landings) == 0 || slices.ContainsFunc(landings, isMissing) {
+			continue
+		}
+		value.Secret = drawing.Uses[value.ID].Secret
+		values = append(values, value)
+		for _, l := range landings {
+			fields = append(fields, e.Show(l.Field))
+		}
+	}
+	if len(values) == 0 {
+		return nil, nil
+	}
+	return values, []string{"--adopt took the values that the chart reads back from " + phrase.Some(sortedOnce(fields)) + " into the lock"}
 }
 
 // canAdopt is false for a time, and for a shuffle, whose value is a seed and not what it gives.

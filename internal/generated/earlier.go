@@ -14,6 +14,8 @@ type Earlier struct {
 	Commit string
 	// Values are those that today's lock lacks. One that cannot be opened has no Text.
 	Values []Value
+	// LostInMerge is true if a merge took the other side, and nobody replaced or reverted this lock.
+	LostInMerge bool
 }
 
 // WantsHistory reports whether the render draws a value that an earlier lock may
@@ -42,23 +44,29 @@ func (c *comparison) unaskedDraws() []*Landing {
 	return landings
 }
 
-// Recover finds the values that the commit shows and its lock has lost, as when
-// one side of a merge was taken. history has the newest first.
+// Recover finds the values that the lock has lost, as when one side of a merge was taken: those that
+// the commit shows, and those whose manifest the merge has dropped too. history has the newest first.
 func Recover(e Evidence, history []Earlier) (values []Value, warnings []string) {
 	e.Uses = maps.Clone(e.Uses)
 	c := compare(e)
 	wanted, held := map[string]bool{}, c.recordedTexts()
+	// vacant holds the fields and owners that a new value would be the first to fill.
+	vacant := map[[2]string]bool{}
 	for _, l := range c.unaskedDraws() {
-		if was := c.before(l); was.differs() && len(c.byWord[was.text]) == 0 {
+		switch was := c.before(l); {
+		case !was.found:
+			vacant[[2]string{l.Field.Lasting(), c.owners.Owner(l.Slot)}] = true
+		case was.differs() && len(c.byWord[was.text]) == 0:
 			wanted[was.text] = was.text != ""
 		}
 	}
 	for _, earlier := range history {
 		var shown, unseen []Value
-		for _, value := range Locate(earlier.Values, e.Committed, nil) {
+		isWanted := func(place Place) bool { return wanted[place.Text] || (earlier.LostInMerge && vacant[place.owned()]) }
+		for _, value := range Locate(earlier.Values, Evidence{Committed: e.Committed}) {
 			switch {
 			case value.Text == "" || value.Idle || held[value.Text]:
-			case slices.ContainsFunc(value.Places, func(place Place) bool { return wanted[place.Text] }):
+			case slices.ContainsFunc(value.Places, isWanted):
 				shown = append(shown, value)
 			case len(value.Places) == 0:
 				unseen = append(unseen, value) // Such as the key of a CA that is shown.
@@ -75,9 +83,10 @@ func Recover(e Evidence, history []Earlier) (values []Value, warnings []string) 
 			c.values[value.ID], c.Uses[value.ID] = value, Use{}
 			for _, place := range value.Places {
 				delete(wanted, place.Text)
+				delete(vacant, place.owned())
 			}
 		}
-		warnings = append(warnings, fmt.Sprintf("the lock lacked values that the committed manifests hold, so they were taken from the lock of commit %s", phrase.ShortCommit(earlier.Commit)))
+		warnings = append(warnings, fmt.Sprintf("the lock lacked values that were promoted before, so they were taken from the lock of commit %s", phrase.ShortCommit(earlier.Commit)))
 	}
 	return values, warnings
 }
@@ -105,7 +114,7 @@ func LostWarnings(e Evidence, history []Earlier, lockPath string) []string {
 				holders[[2]string{field.Parse(text).Lasting(), anyWord}] = earlier.Commit
 			}
 			for _, place := range value.Places {
-				holders[[2]string{field.Parse(place.Field).Lasting(), place.Owner}] = earlier.Commit
+				holders[place.owned()] = earlier.Commit
 			}
 		}
 	}

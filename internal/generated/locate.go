@@ -2,6 +2,7 @@ package generated
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/field"
 )
@@ -9,9 +10,10 @@ import (
 // Locate gives values from a lock of format 1, which lists only fields, their places.
 // It finds each value's word in the committed fields: as it is, as one of the words that
 // it gives now, or as all that the field holds. A word that it cannot find stays unknown.
-func Locate(values []Value, committed *field.Index, landings []Landing) []Value {
+func Locate(values []Value, e Evidence) []Value {
+	committed := e.Committed
 	words := map[ID][]string{}
-	for _, l := range landings {
+	for _, l := range e.Landings {
 		for _, id := range l.ids() {
 			words[id] = append(words[id], l.Text)
 		}
@@ -22,7 +24,8 @@ func Locate(values []Value, committed *field.Index, landings []Landing) []Value 
 			continue
 		}
 		for _, text := range value.Fields {
-			slot, keep := locateIn(committed, field.Parse(text), value, words[value.ID])
+			id := field.Parse(text)
+			slot, keep := locateIn(committed, id, value, slices.Concat(words[value.ID], longerCuts(value, words[value.ID], e.Fresh, id)))
 			if keep {
 				slots[i], found[slot.Text] = append(slots[i], slot), slot.Text != ""
 			}
@@ -39,6 +42,29 @@ func Locate(values []Value, committed *field.Index, landings []Landing) []Value 
 		}
 	}
 	return located
+}
+
+// longestCut keeps the search for other cuts to passwords. No chart cuts a key.
+const longestCut = 512
+
+// longerCuts gives the pieces of a value that go on past one of its words, and that the fresh field lacks.
+// If the value has delimiters, the commit would otherwise seem to hold the shorter word.
+func longerCuts(value Value, words []string, fresh *field.Index, id field.ID) []string {
+	var cuts []string
+	for _, word := range words {
+		start := strings.Index(value.Text, word)
+		if start < 0 || len(value.Text) > longestCut {
+			continue
+		}
+		end := start + len(word)
+		for later := end + 1; later <= len(value.Text); later++ {
+			cuts = append(cuts, value.Text[start:later])
+		}
+		for earlier := range start {
+			cuts = append(cuts, value.Text[earlier:end])
+		}
+	}
+	return slices.DeleteFunc(cuts, func(cut string) bool { return fresh.Holds(id, field.Normal(cut)) })
 }
 
 // locateIn gives a slot with no text if the word is not known, and false if the field is no place of the value.

@@ -16,7 +16,7 @@ func (f folder) asFormat1(t *testing.T, r render) folder {
 	}
 	f.lock = lock
 	evidence := f.evidence(t, r)
-	f.lock = Locate(lock, evidence.Committed, evidence.Landings)
+	f.lock = Locate(lock, evidence)
 	return f
 }
 
@@ -43,7 +43,7 @@ func TestAFormat1ValueIsFoundInItsFields(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			values := []Value{{ID: random("password", "").id(), Text: pwA, Secret: true, Idle: test.idle, Fields: []string{test.field}}}
-			check.Equal(t, "places", Locate(values, indexOf(t, test.committed), nil)[0].Places, test.want)
+			check.Equal(t, "places", Locate(values, Evidence{Committed: indexOf(t, test.committed)})[0].Places, test.want)
 			check.Equal(t, "the places of the given value", values[0].Places, nil)
 		})
 	}

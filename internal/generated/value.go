@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/rendergate/rendergate/internal/field"
 )
 
 // Class says how carefully a value must be kept.
@@ -148,6 +150,9 @@ type Place struct {
 	// Idle is true if the word has left the output, and counts again when it comes back.
 	Idle bool
 }
+
+// owned is equal for the places of one owner in one field.
+func (p Place) owned() [2]string { return [2]string{field.Parse(p.Field).Lasting(), p.Owner} }
 
 // ShownKey is the key as a message, or the clear part of a lock, may have it.
 func (v Value) ShownKey() string {

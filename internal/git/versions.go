@@ -54,6 +54,30 @@ func (d *Destination) Versions(ctx context.Context, path string, most int) ([]*R
 	return versions, nil
 }
 
+// LostInMerge reports whether only a merge has replaced the content that one of Versions has at path.
+func (d *Destination) LostInMerge(ctx context.Context, path string, version *Revision) (bool, error) {
+	store, path := version.snapshot.Store, repopath.Clean(path)
+	content, err := version.snapshot.Find(ctx, path)
+	if err != nil {
+		return false, err
+	}
+	d.past.mu.Lock()
+	defer d.past.mu.Unlock()
+	commits := store.Recent([]objects.ID{d.Tip().snapshot.ID}, versionHorizon)
+	holds := map[objects.ID]bool{}
+	for _, c := range commits {
+		file, err := store.Find(ctx, c.TreeHash, path)
+		if err != nil {
+			return false, err
+		}
+		holds[c.Hash] = file.ID == content.ID
+	}
+	replacesIt := func(c *objects.Commit) bool {
+		return len(c.ParentHashes) == 1 && holds[c.ParentHashes[0]] && !holds[c.Hash]
+	}
+	return !slices.ContainsFunc(commits, replacesIt), nil
+}
+
 // versionFinder tells the commits that hold a content of one file which no commit before them did.
 type versionFinder struct {
 	parts []string

@@ -25,7 +25,7 @@ func readIgnoreFiles(ctx context.Context, revision *git.Revision, dir string) ([
 	steps := strings.Split(dir, "/")
 	for depth := range steps {
 		parent, wayDown := path.Join(steps[:depth]...), path.Join(steps[depth:]...)
-		text, err := revision.Read(ctx, path.Join(parent, fluxIgnoreFile))
+		text, err := readThroughLinks(ctx, revision, path.Join(parent, fluxIgnoreFile))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -36,6 +36,29 @@ func readIgnoreFiles(ctx context.Context, revision *git.Revision, dir string) ([
 		files = append(files, ignoreFile{name: name, wayDown: wayDown, text: string(text)})
 	}
 	return files, nil
+}
+
+// readThroughLinks reads an ignore file. A link that leads to no file of the commit could hide anything.
+func readThroughLinks(ctx context.Context, revision *git.Revision, name string) ([]byte, error) {
+	const mostLinks, everything = 8, "*"
+	text, err := revision.Read(ctx, name)
+	for links := 0; err == nil; links++ {
+		files, err := revision.List(ctx, name)
+		if err != nil || len(files) != 1 || files[0].Mode != git.Symlink {
+			return text, err
+		}
+		target := path.Join(path.Dir(name), string(text))
+		if links == mostLinks || path.IsAbs(string(text)) || !fs.ValidPath(target) {
+			return []byte(everything), nil
+		}
+		if text, err = revision.Read(ctx, target); errors.Is(err, fs.ErrNotExist) {
+			return []byte(everything), nil
+		} else if err != nil {
+			return nil, err
+		}
+		name = target
+	}
+	return nil, err
 }
 
 // hiddenBy names the ignore file that hides a file of the output folder, or gives "".

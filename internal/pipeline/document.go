@@ -88,7 +88,7 @@ func eachValue(text string, change edit) string {
 
 func encodeLike(original string, document any) string {
 	encode := yaml.Marshal
-	if strings.HasPrefix(strings.TrimSpace(original), "{") {
+	if start := strings.TrimSpace(original); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
 		encode = json.Marshal
 	}
 	encoded, _ := encode(document) // It was just decoded.

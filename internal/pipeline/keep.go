@@ -56,13 +56,16 @@ type keeper struct {
 	earlier  []generated.Earlier
 	warnings []string
 	// These are tried once.
-	askedHistory, triedAdopting bool
+	askedHistory, triedReadBack, triedAdopting bool
 }
 
 // Keep traces a render. While that shows a way to keep more of the committed
 // or live values, it renders and traces again. Whether the last render may be written is for generated.Judge.
 func Keep(ctx context.Context, render *Render, history History) (*Traced, error) {
-	k := &keeper{history: history}
+	return (&keeper{history: history}).keep(ctx, render)
+}
+
+func (k *keeper) keep(ctx context.Context, render *Render) (*Traced, error) {
 	for round := 1; ; round++ {
 		traced, keyOnlyInChecksum, err := k.examine(ctx, render)
 		if err != nil {
@@ -105,7 +108,7 @@ func (k *keeper) examine(ctx context.Context, render *Render) (traced *Traced, k
 	}
 	if k.history.Unlocated {
 		for _, values := range []*[]generated.Value{&evidence.Locked, &evidence.Regenerated, &evidence.Values} {
-			*values = generated.Locate(*values, evidence.Committed, evidence.Landings)
+			*values = generated.Locate(*values, evidence)
 		}
 		k.history.Locked, k.history.Regenerated = evidence.Locked, evidence.Regenerated
 	}
@@ -130,6 +133,9 @@ func (k *keeper) nextReplay(ctx context.Context, traced *Traced, keyOnlyInChecks
 	}
 	if recovered := k.recover(ctx, evidence); len(recovered) > 0 {
 		return replay.Next(slices.Concat(recorded, recovered)), nil
+	}
+	if taken := k.adoptReadBack(ctx, traced); len(taken) > 0 {
+		return replay.Next(slices.Concat(recorded, taken)), nil
 	}
 	if adoptions, err := k.adopt(ctx, traced); len(adoptions) > 0 || err != nil {
 		return replay.Adopting(adoptions), err
@@ -164,6 +170,31 @@ func (k *keeper) adopt(ctx context.Context, traced *Traced) (map[generated.ID]ge
 		return nil, err
 	}
 	return generated.Adopt(evidence), nil
+}
+
+// adoptReadBack takes the passwords that a chart reads from its own Secrets, and so does not draw.
+// The lock needs them for when such a Secret is renamed or lost.
+func (k *keeper) adoptReadBack(ctx context.Context, traced *Traced) []generated.Value {
+	if !k.history.Adopt || k.triedReadBack {
+		return nil
+	}
+	k.triedReadBack = true
+	in, readsOwn := (&tracer{real: newBaseline(traced.Render)}).withoutOwnSecrets()
+	if !readsOwn {
+		return nil
+	}
+	// A chart that fails without its Secrets draws nothing for them.
+	render, err := settle(ctx, in)
+	if err != nil {
+		return nil
+	}
+	drawing, err := (&keeper{history: k.history, askedHistory: true, triedReadBack: true}).keep(ctx, render)
+	if err != nil {
+		return nil
+	}
+	values, warnings := generated.AdoptReadBack(traced.Evidence, drawing.Evidence)
+	k.warnings = append(k.warnings, warnings...)
+	return values
 }
 
 // keylessButShown lists the certificates whose private key is now wanted but was never kept.

@@ -21,6 +21,8 @@ type liveReader struct {
 	// found is nil for an object that the cluster lacks, or that the account may not read.
 	found     map[object.ID]*object.Object
 	forbidden []object.ID
+	// homeless are the Secrets that name no namespace, and that the default one lacks.
+	homeless []object.ID
 }
 
 const parallelReads = 16
@@ -51,17 +53,24 @@ func (r *liveReader) read(ctx context.Context, render *Render, ids []object.ID) 
 			r.forbidden = append(r.forbidden, id)
 		} else if failures[i] != nil {
 			return nil, failures[i]
+		} else if answers[i] == nil && id.IsSecret() && render.namespaceOf(id) == "" && render.Cluster.Mode() != cluster.ModeOffline {
+			r.homeless = append(r.homeless, id)
 		}
 	}
 	objects := slices.DeleteFunc(slices.Collect(maps.Values(r.found)), func(o *object.Object) bool { return o == nil })
 	return field.NewIndex(objects), nil
 }
 
+// namespaceOf gives "" if nothing says where an object will be applied.
+func (r *Render) namespaceOf(id object.ID) string {
+	return cmp.Or(id.Namespace, r.Origins[id].Namespace, r.in.Namespace)
+}
+
 func readLive(ctx context.Context, render *Render, manifest *object.Object) (*object.Object, error) {
 	if manifest.Name == "" {
 		return nil, nil
 	}
-	namespace := cmp.Or(manifest.Namespace, render.Origins[manifest.ID].Namespace, render.in.Namespace, "default")
+	namespace := cmp.Or(render.namespaceOf(manifest.ID), "default")
 	live, err := render.Cluster.Lookup(ctx, cluster.Query{APIVersion: manifest.APIVersion, Kind: manifest.Kind, Namespace: namespace, Name: manifest.Name})
 	if live == nil || err != nil {
 		return nil, err
@@ -72,13 +81,20 @@ func readLive(ctx context.Context, render *Render, manifest *object.Object) (*ob
 }
 
 func (r *liveReader) warnings(show generated.ShowField) []string {
-	if len(r.forbidden) == 0 {
-		return nil
+	const unknown = ", so it is not known whether a new password replaces a live one; "
+	named := func(ids []object.ID) string {
+		names := make([]string, len(ids))
+		for i, id := range ids {
+			names[i] = strings.TrimSpace(show(field.ID{Object: id}))
+		}
+		return phrase.Some(names)
 	}
-	names := make([]string, len(r.forbidden))
-	for i, id := range r.forbidden {
-		names[i] = strings.TrimSpace(show(field.ID{Object: id}))
+	var warnings []string
+	if len(r.forbidden) > 0 {
+		warnings = append(warnings, "this account may not read "+named(r.forbidden)+unknown+"let it get Secrets in that namespace, or check that by hand before the sync")
 	}
-	return []string{"this account may not read " + phrase.Some(names) + ", so it is not known whether a new password replaces a live one; " +
-		"let it get Secrets in that namespace, or check that by hand before the sync"}
+	if len(r.homeless) > 0 {
+		warnings = append(warnings, "nothing names the namespace of "+named(r.homeless)+unknown+"check that by hand before the sync, and pass --namespace from now on")
+	}
+	return warnings
 }

@@ -52,17 +52,26 @@ func (t *tracer) isOwn(live map[string]any) bool {
 	return own != nil && own.Name == id.Name && !sops.IsEncrypted(own) && !own.HoldsPlaceholder()
 }
 
-func (t *tracer) renderBeforeApply(ctx context.Context) {
-	if !slices.ContainsFunc(liveSecrets(t.real.render.Asked), t.isOwn) {
-		return
-	}
+// withoutOwnSecrets gives the inputs as they were before the first apply, and false if the render reads no Secret of its own.
+func (t *tracer) withoutOwnSecrets() (Inputs, bool) {
 	in := t.real.render.in
+	if !slices.ContainsFunc(liveSecrets(t.real.render.Asked), t.isOwn) {
+		return in, false
+	}
 	in.Replay = in.Replay.Fork()
 	in.alterLive = func(live map[string]any) map[string]any {
 		if t.isOwn(live) {
 			return nil
 		}
 		return live
+	}
+	return in, true
+}
+
+func (t *tracer) renderBeforeApply(ctx context.Context) {
+	in, readsOwn := t.withoutOwnSecrets()
+	if !readsOwn {
+		return
 	}
 	render, err := settle(ctx, in)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/cluster"
-	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
 )
@@ -149,41 +148,14 @@ func (v liveValue) name(isPart bool) string {
 	return name
 }
 
-// traceKeys finds copies of the keys of documents. It goes one level at a time,
-// since a chart that misses a renamed key does not come to the keys below it.
 func (s secretTracer) traceKeys(ctx context.Context) []secrets.DataTrace {
+	data := make([]datum, len(s.values))
+	for i, value := range s.values {
+		data[i] = value.datum()
+	}
 	var traces []secrets.DataTrace
-	for depth, values := 0, s.values; len(values) > 0; depth++ {
-		var variations []variation
-		var owners, deeper []liveValue
-		for _, value := range values {
-			keys, goesDeeper := keysAt(value.text, depth)
-			data := value.datum()
-			for _, key := range keys {
-				rename := func(c *changes) { data.apply(c, renamingKey(key, depth)) }
-				variations, owners = append(variations, variation{text: key, varied: generated.Scramble(key), apply: rename}), append(owners, value)
-			}
-			if goesDeeper {
-				deeper = append(deeper, value)
-			}
-		}
-		// A chart that fails without a key knows it, so that key is in the source.
-		for i, found := range s.follow(ctx, variations, onlyCopies) {
-			if !found.failed && len(found.Words)+len(found.Relabels)+len(found.Questions) > 0 {
-				traces = append(traces, s.traceOf(owners[i], found.Trace))
-			}
-		}
-		values = deeper
+	for _, copied := range copiedKeys(ctx, data, s.follow) {
+		traces = append(traces, s.traceOf(s.values[copied.of], copied.trace))
 	}
 	return traces
-}
-
-// onlyCopies tells a copy of a key, which keeps its length, from a value that a chart no longer finds by it.
-func onlyCopies(observed observation) observation {
-	observed.vanished = nil
-	maps.DeleteFunc(observed.effects, func(e effect, seen sighting) bool {
-		isCopy := e.kind == movesWord && !seen.checksum && len(seen.text) == len(seen.probed)
-		return !isCopy && e.kind != relabelsValue && e.kind != changesQuestion
-	})
-	return observed
 }

@@ -57,6 +57,9 @@ func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secret
 			}
 			traces = append(traces, t.secretsMadeBy(file))
 		}
+		if file.holdsValues() {
+			traces = append(traces, t.traceIgnoredKeys(ctx, file)...)
+		}
 		whole := t.follow(ctx, []variation{data.whole(scramble)})[0]
 		// All of a Secret's input is secret. Of another file, only the values that reach a Secret are.
 		onlyInSecrets := !slices.ContainsFunc(whole.Shown(), func(word secrets.Word) bool { return !word.Field.InSecret() })
@@ -65,6 +68,23 @@ func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secret
 			continue
 		}
 		traces = append(traces, t.traceIgnoredParts(ctx, file)...)
+	}
+	return traces
+}
+
+// holdsValues reports whether the file is one document of Helm values.
+func (f IgnoredFile) holdsValues() bool {
+	document, _ := secrets.ParseDocument(f.Text)
+	return f.Use == inputs.AsYAML && isValues(f.Name, document)
+}
+
+// traceIgnoredKeys leaves out short keys, which are settings and no tokens.
+func (t *tracer) traceIgnoredKeys(ctx context.Context, file IgnoredFile) []secrets.DataTrace {
+	var traces []secrets.DataTrace
+	for _, copied := range copiedKeys(ctx, []datum{file.datum()}, t.followInBoth) {
+		if len(copied.key) >= secrets.ShortestSought {
+			traces = append(traces, secrets.DataTrace{What: file.what(), File: file.Name, Trace: copied.trace})
+		}
 	}
 	return traces
 }
@@ -149,16 +169,13 @@ func eachSetting(text string, change edit) string {
 // eachYAMLValue changes every value of a values file. In a manifest, a patch or a
 // kustomization it changes only data, since the rest says what to build and where to fetch it.
 func eachYAMLValue(name, text string, change edit) string {
-	_, notKustomization := kustomization.Pick([]string{path.Base(name)})
 	var changed []string
 	for _, part := range source.Documents([]byte(text)) {
 		var document any
 		if yaml.Unmarshal(part.Text, &document) != nil {
 			return text
 		}
-		fields, isMap := document.(map[string]any)
-		isValues := isMap && notKustomization != nil && path.Base(name) != settings.FileName && (fields["kind"] == nil || fields["metadata"] == nil)
-		if isValues {
+		if isValues(name, document) {
 			eachLeaf(document, change)
 		} else {
 			eachDatum(document, change)
@@ -166,6 +183,13 @@ func eachYAMLValue(name, text string, change edit) string {
 		changed = append(changed, encodeLike("", document))
 	}
 	return strings.Join(changed, "---\n")
+}
+
+func isValues(name string, document any) bool {
+	fields, isMap := document.(map[string]any)
+	_, notKustomization := kustomization.Pick([]string{path.Base(name)})
+	isManifest := fields["kind"] != nil && fields["metadata"] != nil
+	return isMap && !isManifest && notKustomization != nil && path.Base(name) != settings.FileName
 }
 
 func eachDatum(value any, change edit) {

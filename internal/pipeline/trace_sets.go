@@ -25,10 +25,22 @@ func (t *tracer) traceSets(ctx context.Context, secretSets []inputs.Set) []secre
 		if set.After != "" && !traced.Trace.Matters {
 			// Whether it sets anything tells a second key from the tail of a password.
 			traced.Trace.Matters = t.follow(ctx, []variation{leaveOutSet(i)})[0].Matters
+			traced.WasSecret = traced.WasSecret || (!traced.Trace.Matters && t.followsEmptySecret(ctx, set))
 		}
 		traces = append(traces, traced)
 	}
 	return traces
+}
+
+// followsEmptySecret reports whether a set could be a password that starts with a comma.
+func (t *tracer) followsEmptySecret(ctx context.Context, tail inputs.Set) bool {
+	sets := t.real.render.in.Sets
+	head := slices.IndexFunc(sets, func(set inputs.Set) bool { return set.After == "" && set.SharesOption(tail) })
+	if head < 0 || sets[head].Value != "" {
+		return false
+	}
+	filled := varySet(head, sets[head], func(string) string { return "something" })
+	return t.follow(ctx, []variation{filled})[0].InSecret
 }
 
 func (t *tracer) traceSet(ctx context.Context, index int, set inputs.Set) secrets.Trace {

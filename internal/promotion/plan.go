@@ -77,7 +77,8 @@ func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 	if err != nil {
 		return &Plan{Summary: loaded.Summary(fresh)}, err
 	}
-	if !plan.Changed && len(request.options.Regenerate) == 0 {
+	mayTakeValues := len(request.options.Regenerate) > 0 || request.options.Adopt
+	if !plan.Changed && !mayTakeValues {
 		exposed := loaded.Policy.ExposureWarnings(request.folder.SecretFields())
 		plan.Summary = plan.Summary.With(stage.ExpiryWarnings(loaded.Locked.Generated)...).With(exposed...)
 		return plan, nil

@@ -160,7 +160,8 @@ const shortestRandomSecret = 8
 func (c *classifier) isExposedRandom(value generated.Value, words []Word) bool {
 	var names []string
 	for _, word := range words {
-		if namesSomething(word.Field) {
+		// Nothing refers to an annotation by its value.
+		if namesSomething(word.Field) && !isAnnotation(word.Field) {
 			names = append(names, strings.ToLower(word.Text))
 		}
 	}
@@ -206,6 +207,10 @@ func namesSomething(id field.ID) bool {
 	}
 	last := len(steps) - 1
 	return nameKey.MatchString(steps[last]) || slices.ContainsFunc(steps[:last], metadataKey.MatchString)
+}
+
+func isAnnotation(id field.ID) bool {
+	return slices.ContainsFunc(field.Steps(id.Path), func(step string) bool { return strings.HasSuffix(strings.ToLower(step), "annotations") })
 }
 
 func (c *classifier) classifySets() {

@@ -68,13 +68,20 @@ func pieces(secret string) []string {
 	return all
 }
 
-// ParseDocument reads a value that is itself a JSON or YAML map.
-func ParseDocument(text string) (map[string]any, bool) {
-	var document map[string]any
+// ParseDocument reads a value that is itself a JSON or YAML map, or a list that holds one.
+func ParseDocument(text string) (document any, isDocument bool) {
 	if !strings.Contains(text, ":") || len(text) > 1<<20 || yaml.Unmarshal([]byte(text), &document) != nil {
 		return nil, false
 	}
-	return document, len(document) > 0
+	return document, holdsMap(document)
+}
+
+func holdsMap(value any) bool {
+	if items, isList := value.([]any); isList {
+		return slices.ContainsFunc(items, holdsMap)
+	}
+	fields, _ := value.(map[string]any)
+	return len(fields) > 0
 }
 
 // IsEmpty reports whether nothing is sought.

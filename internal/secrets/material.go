@@ -99,11 +99,25 @@ func Former(earlier, now []string, objects []*object.Object) []string {
 	former := map[string]bool{}
 	for _, text := range earlier {
 		id := field.Parse(text)
+		if !present[id.Object.String()] {
+			id.Object = sameLiveObject(id.Object, objects)
+		}
 		// An object whose hashed name has gone has been replaced, and would only make the list grow.
 		isReplaced := !present[id.Object.String()] && object.WithoutHash(id.Object.Name) != id.Object.Name
 		if !current.Has(id) && !id.InSecret() && !isReplaced {
-			former[text] = true
+			former[id.String()] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(former))
+}
+
+// sameLiveObject follows a manifest that has gained or lost its namespace.
+func sameLiveObject(id object.ID, objects []*object.Object) object.ID {
+	for _, o := range objects {
+		if o.Kind == id.Kind && o.Name == id.Name && (o.Namespace == "" || id.Namespace == "") {
+			id.Namespace = o.Namespace
+			break
+		}
+	}
+	return id
 }

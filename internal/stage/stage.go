@@ -203,7 +203,11 @@ func (s *Stage) choosePolicy() (secrets.Policy, error) {
 		locked := s.Request.Lock.Secrets
 		fallback = secrets.Choice{Policy: locked.Policy, Recipients: locked.Recipients}
 	}
-	return secrets.Decide(s.Source, options.Secrets, fallback, s.Request.policyBound())
+	flags, bound := options.Secrets, s.Request.policyBound()
+	if s.Request.Check && bound == settings.Sops && len(flags.Recipients) == 0 {
+		flags.Recipients = fallback.Recipients // Such a server chose them, whatever the source says.
+	}
+	return secrets.Decide(s.Source, flags, fallback, bound)
 }
 
 // policyBound gives a server's weakest policy. It bounds what is written, so a check

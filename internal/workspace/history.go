@@ -15,6 +15,8 @@ const mostEarlierLocks = 20
 type EarlierLock struct {
 	Commit string
 	Lock   *lock.Lock
+	// LostInMerge is true if a merge took the other side, and nobody replaced or reverted it.
+	LostInMerge bool
 }
 
 // EarlierLocks gives the latest versions of a stage's lock before the tip's, newest first. It
@@ -31,7 +33,8 @@ func (p Location) EarlierLocks(ctx context.Context, stage string) []EarlierLock 
 			continue
 		}
 		if parsed, err := lock.Parse(lock.FileName, text); err == nil && parsed.Stage == stage {
-			earlier = append(earlier, EarlierLock{Commit: revision.ID(), Lock: parsed})
+			lost, _ := p.Destination.LostInMerge(ctx, p.LockPath(), revision)
+			earlier = append(earlier, EarlierLock{Commit: revision.ID(), Lock: parsed, LostInMerge: lost})
 		}
 	}
 	return earlier

@@ -228,10 +228,3 @@ func TestNoFixIsPrintedThatWouldOverwriteSomeoneElsesFile(t *testing.T) {
 	a.edit(files{"more.yaml": configMap("more", "a: b")})
 	a.verify(1).Says("promote will stop", "would be overwritten").Lacks("Fix:")
 }
-
-func TestAFirstPromotionThatFluxWouldIgnoreIsRefused(t *testing.T) {
-	t.Parallel()
-	a := newApp(t, files{"app.yaml": configMap("app", "a: b")})
-	a.Commit("Hide it from Flux", files{".sourceignore": "/" + out + "\n"})
-	a.refuses().Says(".sourceignore tells Flux to leave out " + out + "/shop-configmap-app.yaml")
-}

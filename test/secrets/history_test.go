@@ -172,3 +172,24 @@ func TestASourceCommitThatHistoryHasLostIsRecordedAnew(t *testing.T) {
 		})
 	}
 }
+
+func TestAMergeThatDropsOneSideOfASecretKeepsItsPassword(t *testing.T) {
+	t.Parallel()
+	chart := files{"db.yaml": secret("db", "admin: "+password, "{{- range .Values.users }}", "{{ . }}: "+password, "{{- end }}")}
+	underEachPolicy(t, "ours", chart, func(_ *testing.T, a *app) {
+		a.promote(0)
+		a.Git("checkout", "--quiet", "-b", "change")
+		a.edit(files{values: "users: [ann]"})
+		a.promote(0)
+		theirs := a.data()
+		a.Git("checkout", "--quiet", "main")
+		a.edit(files{values: "users: [bob]"})
+		a.promote(0)
+		both := with(theirs, a.data())
+		a.Git("merge", "--strategy=ours", "--no-edit", "change")
+		a.edit(files{values: "users: [ann, bob]"})
+		a.promote(0).Says("taken from the lock of commit")
+		a.changed(both)
+		a.isAtRest()
+	})
+}

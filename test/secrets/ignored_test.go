@@ -182,3 +182,12 @@ func TestAValueFromAnIgnoredFileIsFollowedThroughAChartThatChecksIt(t *testing.T
 	})
 	a.refuses().Says(refusing, "Secret shop/db data.password")
 }
+
+func TestAKeyOfAnIgnoredValuesFileIsSecretInASecret(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, files{
+		gitignore: "/" + harness.Stage + "/values.yaml\n", values: "tokens: {" + keptOut + ": true}",
+		"db.yaml": secret("db", "tokens: {{ .Values.tokens | toJson | quote }}"),
+	})
+	a.refuses().Says(refusing, "Secret shop/db data.tokens").Lacks(keptOut)
+}

@@ -26,9 +26,13 @@ func TestARandomValueOutsideASecretIsRefused(t *testing.T) {
 	const inPod, inMap = "Pod shop/app spec.containers[name=app].", "ConfigMap shop/app data.a"
 	env := func(value string) string { return podWith("env: [{name: A, value: " + value + "}]") }
 	for name, test := range map[string]struct{ template, field string }{
-		"in env":                {env(password), inPod + "env[name=A].value"},
-		"in an argument":        {podWith("args: ['--login=" + bareDraw + "']"), inPod + "args"},
-		"in a probe's header":   {podWith("livenessProbe: {httpGet: {port: 80, httpHeaders: [{name: A, value: " + password + "}]}}"), inPod + "livenessProbe"},
+		"in env":              {env(password), inPod + "env[name=A].value"},
+		"in an argument":      {podWith("args: ['--login=" + bareDraw + "']"), inPod + "args"},
+		"in a probe's header": {podWith("livenessProbe: {httpGet: {port: 80, httpHeaders: [{name: A, value: " + password + "}]}}"), inPod + "livenessProbe"},
+		"in env and an annotation": {
+			"{{ $p := randAlphaNum 20 }}" + strings.Replace(annotated("login: {{ $p }}"), "name: app", "name: notes", 1) + env("db://app:{{ $p }}@db"),
+			inPod + "env[name=A].value",
+		},
 		"in a URL":              {configMap("app", "a: postgres://app:"+bareDraw+"@db/shop"), inMap},
 		"in a config file":      {configMap("app", "a: |", "  host=db", "  login="+bareDraw), inMap},
 		"encoded":               {configMap("app", "a: {{ randAlphaNum 20 | b64enc }}"), inMap},
@@ -147,6 +151,7 @@ func TestDriftHidesASecretThatTheCommitHasDropped(t *testing.T) {
 		"dropped-for-text":    {"login: '" + lookedUp + "'", "login: none"},
 		"dropped-with-key":    {"login: '" + lookedUp + "'", "other: none"},
 		"dropped-from-a-file": {"login: |\n  host=db\n  password=" + lookedUp, "login: |\n  host=db"},
+		"dropped-as-a-key":    {"'" + lookedUp + "': x", "other: none"},
 		"dropped-draw":        {"login: " + password, "login: none"},
 	} {
 		t.Run(strings.ReplaceAll(namespace, "-", " "), func(t *testing.T) {
@@ -298,4 +303,19 @@ func TestARealSecondKeyAfterASecretSetValueStillWorks(t *testing.T) {
 		t.Errorf("got %v", a.data())
 	}
 	a.gitLacks(livePassword)
+}
+
+func TestAKeyOfAListInASecretIsSecretWhereItIsCopied(t *testing.T) {
+	t.Parallel()
+	const read = `{{ range (lookup "v1" "Secret" .Release.Namespace "vault").data.users | b64dec | fromJsonArray }}`
+	a := newApp(t, files{"app.yaml": configMap("app", "tokens: "+read+`{{ keys .tokens | join "," }}{{ end }}`)})
+	a.holds(live("vault", "users", `[{"tokens": {"tok-aaaabbbbcccc": "ann"}}]`))
+	a.refuses().Says(refusing, "ConfigMap shop/app data.tokens").Lacks("aaaabbbbcccc")
+}
+
+func TestASetValueThatStartsWithACommaIsSecretToo(t *testing.T) {
+	t.Parallel()
+	a := newSopsApp(t, files{"db.yaml": secret("db", "password: {{ .Values.pw | quote }}")})
+	a.promote(0, "--set-string", "pw=,tailofthesecret==").Lacks("tailofthesecret")
+	a.gitLacks("tailofthesecret")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/apiserver"
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/tool"
@@ -324,4 +325,40 @@ func TestAReleaseOfHelmInstallIsTakenOver(t *testing.T) {
 	a.Run(0, append(renamed, "--adopt")...)
 	tookOver(&app{Repo: harness.In(t, filepath.Join(a.Dir, "live")), identity: a.identity})
 	a.gitLacks(passwordsIn(inCluster)...)
+}
+
+func TestAdoptingTakesAPasswordThatTheChartReadsBack(t *testing.T) {
+	t.Parallel()
+	renamed := strings.NewReplacer(`"db"`, `"auth"`, "name: db", "name: auth").Replace(readBack)
+	for name, first := range map[string][]string{"at once": {"--adopt"}, "later": nil} {
+		underEachPolicy(t, name, files{"db.yaml": readBack}, func(t *testing.T, a *app) {
+			a.holds(live("db", "password", livePassword))
+			a.promote(0, first...)
+			a.promote(0, "--adopt").Lacks(spellings(livePassword)...)
+			a.isAtRest()
+			head := a.Head()
+			a.promote(0, "--adopt")
+			check.Equal(t, "the commit after adopting again", a.Head(), head)
+
+			a.holds("")
+			a.verify(0)
+			a.edit(files{"db.yaml": renamed})
+			a.promote(0)
+			check.Equal(t, "the password", a.value("auth/password"), livePassword)
+		})
+	}
+}
+
+func TestASecretWithNoNamespaceToLookInGetsAWarning(t *testing.T) {
+	t.Parallel()
+	homeless := func() *app {
+		a := newPlainApp(t, files{
+			"db.yaml":                     "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: " + password + "}\n",
+			"../../../kustomization.yaml": "helmCharts: [{name: web, releaseName: web}]\n",
+		})
+		a.holds(live("db", "password", livePassword))
+		return a
+	}
+	homeless().promote(0).Says("nothing names the namespace of Secret db", "--namespace")
+	homeless().refuses("--namespace", "shop").Says("live passwords")
 }
