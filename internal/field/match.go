@@ -58,8 +58,11 @@ func (m *Matcher) Keeps(slot Slot, match Match) bool {
 	case aloneThere:
 		return isURLOrFile(here) || m.from.listsPasswords(here)
 	}
-	return true
+	return here == there || hasParts(here) || hasParts(there)
 }
+
+// hasParts is false for a password with fixed text that only looks delimited, as in "P@" before it.
+func hasParts(text string) bool { return strings.ContainsAny(strings.TrimSpace(text), " \t\r\n:=,;/|") }
 
 // textAround gives the value that a slot is in, which may be one of a document's.
 func (o *Owners) textAround(slot Slot) string { return o.index.Words(slot.Field).parts[slot.part].text }
@@ -77,7 +80,8 @@ func (o *Owners) listsPasswords(text string) bool {
 // matchLoneWord takes a field that held one word to have held a password, whatever it has become.
 func (m *Matcher) matchLoneWord(slot Slot) (Match, bool) {
 	text := m.to.index.Words(slot.Field)
-	if len(text.words) != 1 || withoutIndexes(slot.Field.Path) != slot.Field.Path {
+	isLone := len(text.words) == 1 || (len(text.words) > 1 && !hasParts(text.parts[0].text))
+	if !isLone || withoutIndexes(slot.Field.Path) != slot.Field.Path {
 		return Match{}, false
 	}
 	whole := newSlot(text.parts[0], 0, 0, len(text.parts[0].text))

@@ -19,7 +19,7 @@ import (
 // lock's policy, adds no consent, and is left out wherever it would not work.
 
 // fix gives the promotion that would commit the fresh render, or else a warning that says what
-// stands in its way. It gives neither where only the user can write that command.
+// stands in its way. It gives neither to a promotion that was given consent.
 func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, traced *pipeline.Traced, options Options) (line string, warnings []string) {
 	if warning := otherMode(loaded, traced.Render); warning != "" {
 		return "", []string{warning}
@@ -47,7 +47,7 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 	promote.option("--layout", options.Stage.Layout)
 	promote.toggle("--recorded-source", options.Stage.RecordedSource)
 	if !options.Stage.RecordedSource && !promote.addCarried(loaded, traced.Secrets.SecretSets(), options) {
-		return "", nil
+		return "", []string{"no fix is printed, because a --set with a comma holds a secret; run promote with this run's --set options"}
 	}
 	promote.option("--secrets", policyFlags.Policy)
 	for _, recipient := range policyFlags.Recipients {

@@ -74,3 +74,14 @@ func TestAFormat1LockGuardsAsALaterOneDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestAFormat1PasswordIsFoundWholeWhereItIsNowCutAtADelimiter(t *testing.T) {
+	const drawn, committed, now = "Xk3v@9QmZ@7rTw", "Xk3v@9QmZ", "Xk3v"
+	inFile := func(word string) render {
+		return renders(secret("db", "conf", "user a\npassword "+word+"\n"), random("password", drawn).shownAs(word))
+	}
+	for word, isRefused := range map[string]bool{committed: false, now: true} {
+		verdict := promoted(t, inFile(committed)).asFormat1(t, inFile(word)).judge(t, inFile(word))
+		check.Equal(t, "refusal of "+word, verdict.Refusal != nil, isRefused)
+	}
+}

@@ -53,6 +53,12 @@ func (r *Revision) List(ctx context.Context, folder string) ([]File, error) {
 	return files, err
 }
 
+// IsLink reports whether the commit has a symbolic link at path.
+func (r *Revision) IsLink(ctx context.Context, path string) (bool, error) {
+	found, err := r.snapshot.Find(ctx, repopath.Clean(path))
+	return Mode(found.Mode) == Symlink, err
+}
+
 // Read gives a file's content, or a link's target. The error matches
 // fs.ErrNotExist only if the commit has no such file. Content that a partial
 // clone lacks is fetched, together with its neighbours.

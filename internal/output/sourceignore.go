@@ -41,24 +41,23 @@ func readIgnoreFiles(ctx context.Context, revision *git.Revision, dir string) ([
 // readThroughLinks reads an ignore file. A link that leads to no file of the commit could hide anything.
 func readThroughLinks(ctx context.Context, revision *git.Revision, name string) ([]byte, error) {
 	const mostLinks, everything = 8, "*"
-	text, err := revision.Read(ctx, name)
-	for links := 0; err == nil; links++ {
-		files, err := revision.List(ctx, name)
-		if err != nil || len(files) != 1 || files[0].Mode != git.Symlink {
-			return text, err
+	for links := range mostLinks {
+		text, err := revision.Read(ctx, name)
+		if links > 0 && errors.Is(err, fs.ErrNotExist) {
+			break
 		}
-		target := path.Join(path.Dir(name), string(text))
-		if links == mostLinks || path.IsAbs(string(text)) || !fs.ValidPath(target) {
-			return []byte(everything), nil
-		}
-		if text, err = revision.Read(ctx, target); errors.Is(err, fs.ErrNotExist) {
-			return []byte(everything), nil
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
-		name = target
+		if isLink, err := revision.IsLink(ctx, name); !isLink || err != nil {
+			return text, err
+		}
+		name = path.Join(path.Dir(name), string(text))
+		if path.IsAbs(string(text)) || !fs.ValidPath(name) {
+			break
+		}
 	}
-	return nil, err
+	return []byte(everything), nil
 }
 
 // hiddenBy names the ignore file that hides a file of the output folder, or gives "".

@@ -1,8 +1,8 @@
 // Package stored holds each released format to its promise: it keeps opening.
 //
 // Each folder in testdata is a repository as a release wrote it. Never change
-// one. For a new format, copy format-1-plain, -sops and -refuse without their
-// out folders, promote them with that release, and name them after the format.
+// one. For a new format, copy the latest -plain, -sops and -refuse, and name them
+// after it. With that release, promote each with metrics on and then off again.
 // The tests find samples by name, and expect this in each:
 //
 //	base/charts/shop  the chart

@@ -1,0 +1,3 @@
+length: 16
+users: [ann, bob]
+metrics: false

@@ -1,0 +1,3 @@
+secrets:
+  policy: refuse
+  allow: [{kind: Secret, name: open, namespace: shop}]

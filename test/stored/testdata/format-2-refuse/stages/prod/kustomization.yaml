@@ -1,0 +1,2 @@
+resources: [../../base]
+# A comment makes the promotion write its lock.

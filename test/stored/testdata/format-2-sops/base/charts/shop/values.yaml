@@ -1,0 +1,4 @@
+length: 16
+users: []
+metrics: false
+token: ""

@@ -1,0 +1,2 @@
+helmCharts:
+- {name: shop, releaseName: shop, namespace: shop}
