@@ -136,3 +136,14 @@ func TestAFieldThatWasSecretStaysHidden(t *testing.T) {
 	}
 	check.Equal(t, "fields", Former(earlier, []string{inConfigMap}, objects), earlier[:2])
 }
+
+func TestAFormerSecretFollowsAManifestThatGainsOrLosesItsNamespace(t *testing.T) {
+	const without, with = "ConfigMap app data.dropped", "ConfigMap shop/app data.dropped"
+	for now, test := range map[string]struct{ was, want string }{
+		"ConfigMap app, namespace: shop":  {without, with},
+		"ConfigMap app":                   {with, without},
+		"ConfigMap app, namespace: other": {with, with},
+	} {
+		check.Equal(t, now, Former([]string{test.was}, nil, []*object.Object{manifest(t, now, "")}), []string{test.want})
+	}
+}
