@@ -2,6 +2,8 @@
 
 TOOLS := .tools/bin
 PACKAGES ?= ./...
+# Many tests wait for servers, so more packages than cores run at once.
+PACKAGES_AT_ONCE ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 # test/fleet runs the whole program on many stages, so it covers rendering, git and
 # drift. The others have concurrency that it does not reach.
 RACE_PACKAGES ?= ./test/fleet $(patsubst %,./internal/%,chartstore cluster memo remotebase server)
@@ -14,10 +16,10 @@ build:
 demo: build
 	@scripts/demo.sh bin/rendergate
 
-# Tools, tests and lint use Go's default build flags, so that Helm and client-go
+# Tools, tests and lint use the same build flags, so that Helm and client-go
 # are compiled once for all three. Vetting is left to `make lint`.
 test: tools
-	go test -vet=off -timeout 20m $(PACKAGES)
+	go test -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m $(PACKAGES)
 	@if [ "$$(go env CGO_ENABLED)" = 1 ]; then $(MAKE) --no-print-directory test-race; \
 	else echo 'The race detector needs cgo. Install a C compiler, then run `make test-race`.'; fi
 

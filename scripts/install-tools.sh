@@ -8,6 +8,7 @@ KUBERNETES=1.34.3
 ETCD=3.4.16
 SOPS=3.13.1
 ACTIONLINT=1.7.12
+GOLANGCI_LINT=2.12.2
 SETUP_ENVTEST=0.25.3
 : "${KUBERNETES_DOWNLOADS:=https://dl.k8s.io/release}"
 : "${MICROMAMBA:=micromamba}"
@@ -92,7 +93,9 @@ fetch() {
 		from_module kustomize sigs.k8s.io/kustomize/kustomize/v5 \
 			"-X sigs.k8s.io/kustomize/api/provenance.version=$(module_version sigs.k8s.io/kustomize/kustomize/v5)"
 		;;
-	golangci-lint) from_module golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint "" ;;
+	golangci-lint)
+		from_conda_or_go golangci-lint "golangci-lint=$GOLANGCI_LINT" "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT"
+		;;
 	kube-apiserver | kube-controller-manager) from_kubernetes "$1" "kubernetes-server=$KUBERNETES" ;;
 	kubectl) from_kubernetes kubectl "kubernetes-client=$KUBERNETES" ;;
 	etcd) from_kubernetes etcd "etcd=$ETCD" ;;
@@ -105,7 +108,8 @@ fetch() {
 # pin prints text that changes whenever a program must be installed again.
 pin() {
 	case $1 in
-	helm | kustomize | golangci-lint) echo "$(go env GOVERSION) $(cksum <tools/go.mod)" ;;
+	golangci-lint) echo "$GOLANGCI_LINT" ;;
+	helm | kustomize) echo "$(go env GOVERSION) $(cksum <tools/go.mod)" ;;
 	sops) echo "$SOPS" ;;
 	actionlint) echo "$ACTIONLINT" ;;
 	*) if in_assets "$1"; then echo "$KUBEBUILDER_ASSETS"; else echo "$KUBERNETES $ETCD"; fi ;;

@@ -49,11 +49,12 @@ func (r *liveReader) read(ctx context.Context, render *Render, ids []object.ID) 
 	_ = group.Wait()
 	for i, id := range ids {
 		r.found[id] = answers[i]
-		if cluster.IsForbidden(failures[i]) {
+		switch {
+		case cluster.IsForbidden(failures[i]):
 			r.forbidden = append(r.forbidden, id)
-		} else if failures[i] != nil {
+		case failures[i] != nil:
 			return nil, failures[i]
-		} else if answers[i] == nil && id.IsSecret() && render.namespaceOf(id) == "" && render.Cluster.Mode() != cluster.ModeOffline {
+		case answers[i] == nil && id.IsSecret() && render.namespaceOf(id) == "" && render.Cluster.Mode() != cluster.ModeOffline:
 			r.homeless = append(r.homeless, id)
 		}
 	}
