@@ -16,15 +16,16 @@ build:
 demo: build
 	@scripts/demo.sh bin/rendergate
 
-# Tools, tests and lint use the same build flags, so that Helm and client-go
+# Tools, tests and lint use Go's default build flags, so that Helm and client-go
 # are compiled once for all three. Vetting is left to `make lint`.
 test: tools
 	go test -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m $(PACKAGES)
 	@if [ "$$(go env CGO_ENABLED)" = 1 ]; then $(MAKE) --no-print-directory test-race; \
 	else echo 'The race detector needs cgo. Install a C compiler, then run `make test-race`.'; fi
 
+# This compiles everything again, so Kubernetes' many types go without optimisation.
 test-race: tools
-	go test -vet=off -race -timeout 20m $(RACE_PACKAGES)
+	go test -vet=off -race -gcflags=all=-dwarf=false -gcflags='k8s.io/...=-dwarf=false -N -l' -timeout 20m $(RACE_PACKAGES)
 
 # Tests the packages in which a file has uncommitted changes.
 quick: tools

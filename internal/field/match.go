@@ -45,10 +45,12 @@ func (m *Matcher) Match(slot Slot) (Match, bool) {
 // value that is only a password reads all of it, so no other text may join it or leave it,
 // unless the value is then plainly more than one password.
 func (m *Matcher) Keeps(slot Slot, match Match) bool {
-	if !match.Holds(slot.Text) {
+	here, there := m.from.textAround(slot), m.to.textAround(match.Slot)
+	// A word that ends in a delimiter, as base64 does, may have another right after it.
+	startsAlike := slot.shape.stop != "" && strings.HasPrefix(there[match.start:], slot.Raw+slot.shape.stop)
+	if !match.Holds(slot.Text) && !startsAlike {
 		return false
 	}
-	here, there := m.from.textAround(slot), m.to.textAround(match.Slot)
 	aloneHere, aloneThere := Normal(here) == slot.Text, Normal(there) == slot.Text
 	switch {
 	case aloneHere && aloneThere:

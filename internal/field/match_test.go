@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/check"
 )
 
@@ -166,4 +167,16 @@ func FuzzAnUnchangedFieldMatchesItself(f *testing.F) {
 			check.Equal(t, "displaces", matcher.Displaces(slot), false)
 		}
 	})
+}
+
+func TestAWordIsKeptThoughAnotherFollowsItsPadding(t *testing.T) {
+	const first, second = "tx/hbqOLy3=", "qNUTvCSUU"
+	secret := check.Value(object.Parse("s.yaml", []byte("{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: '"+first+second+"'}}")))(t)
+	index, id := NewIndex(secret), ID{Object: secret[0].ID, Path: "data.k"}
+	slot := index.Words(id).Slots(id, []int{0, 1}, first)[0]
+	owners := NewOwners(index, map[string]bool{first: true, second: true})
+	matcher := NewMatcher(owners, owners)
+	match, found := matcher.Match(slot)
+	check.Equal(t, "the slot", slot.Text, first)
+	check.Equal(t, "kept", found && matcher.Keeps(slot, match), true)
 }
