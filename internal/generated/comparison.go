@@ -104,8 +104,7 @@ func (c *comparison) asTraced(value Value) Value {
 		for _, l := range landings {
 			value.Fields = append(value.Fields, l.Field.String())
 		}
-		slices.Sort(value.Fields)
-		value.Fields = slices.Compact(value.Fields)
+		value.Fields = sortedOnce(value.Fields)
 	}
 	return value
 }

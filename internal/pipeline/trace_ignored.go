@@ -29,6 +29,10 @@ type IgnoredFile struct {
 
 func (f IgnoredFile) what() string { return "data of " + f.Name + ", which git ignores" }
 
+func (f IgnoredFile) traceOf(trace secrets.Trace) secrets.DataTrace {
+	return secrets.DataTrace{What: f.what(), File: f.Name, OfSecret: f.Use == inputs.ForSecret, Trace: trace}
+}
+
 func (f IgnoredFile) datum() datum {
 	eachPart := eachSetting
 	switch {
@@ -64,7 +68,7 @@ func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secret
 		// All of a Secret's input is secret. Of another file, only the values that reach a Secret are.
 		onlyInSecrets := !slices.ContainsFunc(whole.Shown(), func(word secrets.Word) bool { return !word.Field.InSecret() })
 		if !whole.isDisrupted() && (file.Use == inputs.ForSecret || onlyInSecrets || !whole.InSecret) {
-			traces = append(traces, secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: whole.Trace})
+			traces = append(traces, file.traceOf(whole.Trace))
 			continue
 		}
 		traces = append(traces, t.traceIgnoredParts(ctx, file)...)
@@ -83,7 +87,7 @@ func (t *tracer) traceIgnoredKeys(ctx context.Context, file IgnoredFile) []secre
 	var traces []secrets.DataTrace
 	for _, copied := range copiedKeys(ctx, []datum{file.datum()}, t.followInBoth) {
 		if len(copied.key) >= secrets.ShortestSought {
-			traces = append(traces, secrets.DataTrace{What: file.what(), File: file.Name, Trace: copied.trace})
+			traces = append(traces, file.traceOf(copied.trace))
 		}
 	}
 	return traces
@@ -91,7 +95,7 @@ func (t *tracer) traceIgnoredKeys(ctx context.Context, file IgnoredFile) []secre
 
 // secretsMadeBy gives the data of the Secrets whose template is the file.
 func (t *tracer) secretsMadeBy(file IgnoredFile) secrets.DataTrace {
-	trace := secrets.DataTrace{What: file.what(), File: file.Name}
+	trace := file.traceOf(secrets.Trace{})
 	for _, o := range t.real.render.Objects {
 		template := t.real.render.Origins[o.ID].Template
 		inChart := template[max(0, strings.LastIndex(template, "/templates/")):]
@@ -116,7 +120,7 @@ func (t *tracer) traceIgnoredParts(ctx context.Context, file IgnoredFile) []secr
 	}
 	var traces []secrets.DataTrace
 	for i, found := range t.follow(ctx, variations) {
-		traces = append(traces, secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: found.Trace})
+		traces = append(traces, file.traceOf(found.Trace))
 		if found.isDisrupted() {
 			traces = append(traces, t.searchIgnored(file, parts[i]))
 		}
@@ -133,7 +137,7 @@ func (t *tracer) traceCheckedPart(ctx context.Context, file IgnoredFile, gentle 
 	if found.failed {
 		t.warnOfSearch("a part of " + file.Name)
 	}
-	return secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: found.Trace}
+	return file.traceOf(found.Trace)
 }
 
 // searchIgnored leaves out short text, which any Secret could hold by chance.
@@ -141,7 +145,7 @@ func (t *tracer) searchIgnored(file IgnoredFile, text string) secrets.DataTrace 
 	if len(text) < secrets.ShortestSought {
 		return secrets.DataTrace{}
 	}
-	return secrets.DataTrace{What: file.what(), File: file.Name, OfSecret: file.Use == inputs.ForSecret, Trace: t.search(text)}
+	return file.traceOf(t.search(text))
 }
 
 var settingLine = regexp.MustCompile(`^\s*[\w.-]+=`)

@@ -89,7 +89,7 @@ func TestASecretThatStaysInClearGetsAWarning(t *testing.T) {
 	warnings := encrypting.ExposureWarnings([]string{inSecret, inConfigMap, "ConfigMap app data." + password + "~"})
 	check.Equal(t, "warnings", len(warnings), 1)
 	check.Contains(t, warnings[0], inConfigMap, "committed there already")
-	checkHides(t, warnings[0], password, inSecret)
+	check.Lacks(t, warnings[0], password, inSecret)
 	check.Equal(t, "for what is encrypted", encrypting.ExposureWarnings([]string{inSecret}), nil)
 }
 
@@ -153,7 +153,7 @@ func TestUnderRefuseTheLockHoldsOnlyWhatGitShowsAnyway(t *testing.T) {
 			stored, err := refusing.Storable(values, findings, commit)
 			if test.want == nil {
 				check.Error(t, err, "--regenerate")
-				checkHides(t, err.Error(), password, other)
+				check.Lacks(t, err.Error(), password, other)
 				return
 			}
 			check.NoError(t, err)
@@ -168,7 +168,7 @@ func TestUnderRefuseASecretSetValueIsNotLeftInTheLockAlone(t *testing.T) {
 	unseen := Findings{Sets: []SetFinding{{Set: tail}}}
 	err := refusing.CheckSets(unseen)
 	check.Error(t, err, "a later part of --set pw")
-	checkHides(t, err.Error(), password, other)
+	check.Lacks(t, err.Error(), password, other)
 	check.NoError(t, encrypting.CheckSets(unseen))
 	check.NoError(t, refusing.CheckSets(Findings{Sets: []SetFinding{{Set: tail, Shown: true}}}))
 }

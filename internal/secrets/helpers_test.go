@@ -46,12 +46,3 @@ func movesChecksum(hash, where string) Trace {
 	trace.Words[0].Checksum = true
 	return trace
 }
-
-func checkHides(t *testing.T, message string, secrets ...string) {
-	t.Helper()
-	for _, secret := range secrets {
-		if strings.Contains(message, secret) {
-			t.Fatalf("%q shows in:\n%s", secret, message)
-		}
-	}
-}

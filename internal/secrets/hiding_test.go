@@ -100,7 +100,7 @@ func TestADifferenceShowsNoSecret(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			was, is := manifest(t, test.id, strings.ReplaceAll(test.was, "$", other)), manifest(t, test.id, strings.ReplaceAll(test.is, "$", password))
 			changes := describe(Describer{Material: NewMaterial(test.secretFields)}, was, is)
-			checkHides(t, fmt.Sprint(changes), password, other)
+			check.Lacks(t, fmt.Sprint(changes), password, other)
 			check.Equal(t, "fields", len(changes[0].Fields), 1)
 			check.Equal(t, "path", changes[0].Fields[0].Path, test.wantPath)
 			check.Equal(t, "hidden", changes[0].Fields[0].Hidden, true)

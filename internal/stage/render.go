@@ -66,7 +66,7 @@ func (s *Stage) earlierLocks(ctx context.Context) []generated.Earlier {
 	var history []generated.Earlier
 	for _, earlier := range s.Request.Location.EarlierLocks(ctx, s.Request.Target.Names.Path) {
 		values := earlier.Lock.OpenMissingFrom(s.Request.Lock, s.Request.Pass.Workspace.Keyring)
-		history = append(history, generated.Earlier{Commit: earlier.Commit, Values: values, LostInMerge: earlier.LostInMerge})
+		history = append(history, generated.Earlier{Commit: earlier.Commit, Values: values, LostInMerge: s.Request.Location.LostInMerge(ctx, earlier)})
 	}
 	return history
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
 )
@@ -15,8 +16,8 @@ const mostEarlierLocks = 20
 type EarlierLock struct {
 	Commit string
 	Lock   *lock.Lock
-	// LostInMerge is true if a merge took the other side, and nobody replaced or reverted it.
-	LostInMerge bool
+
+	revision *git.Revision
 }
 
 // EarlierLocks gives the latest versions of a stage's lock before the tip's, newest first. It
@@ -33,11 +34,16 @@ func (p Location) EarlierLocks(ctx context.Context, stage string) []EarlierLock 
 			continue
 		}
 		if parsed, err := lock.Parse(lock.FileName, text); err == nil && parsed.Stage == stage {
-			lost, _ := p.Destination.LostInMerge(ctx, p.LockPath(), revision)
-			earlier = append(earlier, EarlierLock{Commit: revision.ID(), Lock: parsed, LostInMerge: lost})
+			earlier = append(earlier, EarlierLock{Commit: revision.ID(), Lock: parsed, revision: revision})
 		}
 	}
 	return earlier
+}
+
+// LostInMerge reports whether a merge took the other side of a lock that nobody replaced or reverted.
+func (p Location) LostInMerge(ctx context.Context, earlier EarlierLock) bool {
+	lost, _ := p.Destination.LostInMerge(ctx, p.LockPath(), earlier.revision)
+	return lost
 }
 
 // Claim is Folder.Claim, with a second try for files that the stage wrote on the other side of a merge.
