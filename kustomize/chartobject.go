@@ -126,6 +126,9 @@ func newChartObject(node *kyaml.RNode, text string, held holding) (chartObject, 
 	if o.id.Kind == "" || o.id.Name == "" {
 		return o, object.ErrNotManifest
 	}
+	if err := checkHead(node, metadata.Value); err != nil {
+		return o, fmt.Errorf("%s: %w", o.id, err)
+	}
 	if namespace := metadata.Value.Field("namespace"); namespace != nil && namespace.Value.IsTaggedNull() {
 		o.id.Namespace = ""
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/settings"
 )
 
 type chartConfig struct {
@@ -54,6 +55,14 @@ func (e *entry) release() string { return cmp.Or(e.config.ReleaseName, e.config.
 
 func (e *entry) blame(err error) error {
 	return fmt.Errorf("chart %s (%s): %w", e.release(), e.place, err)
+}
+
+// blameOverride names the place that pinned a digest, if that is not the entry.
+func (e *entry) blameOverride(request chartstore.Request, err error) error {
+	if e.override == "" || request.Manifest == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", e.overriddenBy, err)
 }
 
 func (s *Stage) declare(ctx context.Context, f *folder, config chartConfig, file string) error {
@@ -134,7 +143,7 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 		return s.noteChartFolders(request.Dir)
 	}
 	if e.chart, err = load(ctx, request); err != nil {
-		return err
+		return e.blameOverride(request, err)
 	}
 	if request.Dir != "" && request.Version != "" && !chartstore.Satisfies(e.chart.Version, request.Version) {
 		if e.override != "" {
@@ -162,6 +171,7 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 		return nil
 	}
 	s.startOnCRDs(e)
+	s.warnOfLostDocuments(e)
 	s.warnOfUnknownKeys(e)
 	e.baseValues, err = s.loader.entryValues(e)
 	return err
@@ -207,13 +217,20 @@ func (s *Stage) chartRequest(e *entry) (chartstore.Request, error) {
 	config, dir := e.config, e.folder.dir
 	request := chartstore.Request{
 		Root: s.files.rootOf(dir), Name: config.Name, Repo: config.Repo,
-		Version: cmp.Or(e.override, config.Version), Devel: config.Devel,
+		Devel: config.Devel, Helm: s.source.Helm,
+	}
+	var err error
+	if request.Version, request.Manifest, err = settings.SplitChartVersion(cmp.Or(e.override, config.Version)); err != nil {
+		return request, err
 	}
 	for _, pin := range s.request.Pins {
 		request.Pins = append(request.Pins, chartstore.Resolved(pin))
 	}
 	if request.ConfigHome = config.ConfigHome; config.ConfigHome != "" && !filepath.IsAbs(config.ConfigHome) {
 		request.ConfigHome = filepath.Join(dir, config.ConfigHome)
+	}
+	if request.Manifest != "" {
+		return request, nil // Nothing on disk could be checked against the digest.
 	}
 	home := cmp.Or(config.ChartHome, types.HelmDefaultHome)
 	var places []string

@@ -60,7 +60,7 @@ func (s *Stage) prepare(ctx context.Context, e *entry, values map[string]any) (*
 	}
 	config := e.config
 	p := &prepared{spec: rendering.Release{
-		ID: e.id, Name: config.ReleaseName, NameTemplate: config.NameTemplate, Namespace: e.namespace, Values: values,
+		ID: e.id, Name: config.ReleaseName, NameTemplate: config.NameTemplate, Helm: s.source.Helm, Namespace: e.namespace, Values: values,
 		KubeVersion: config.KubeVersion, APIVersions: config.ApiVersions,
 		Upgrade: e.upgrade, IncludeCRDs: config.IncludeCRDs, SkipHooks: config.SkipHooks, SkipTests: config.SkipTests,
 	}}

@@ -96,6 +96,7 @@ func (l *Loader) Load(ctx context.Context, request inputs.Request) (*Stage, erro
 	if err := s.readInheritedSettings(); err != nil {
 		return nil, err
 	}
+	s.warnOfStrayHelm()
 	if err := s.applyCarried(); err != nil {
 		return nil, err
 	}

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 type valuesFile struct {
@@ -41,13 +41,13 @@ func (s *Stage) readValues(ctx context.Context, dir, written string) (*valuesFil
 		return nil, err
 	}
 	var warnings []string
-	file.values, warnings, err = parseValues(file.name, file.text)
+	file.values, warnings, err = parseValues(s.source.Helm, file.name, file.text)
 	s.warnOfEach(warnings)
 	return file, err
 }
 
 // parseValues reads text as Helm reads a -f file, and warns of what Helm would drop in silence.
-func parseValues(name string, text []byte) (values map[string]any, warnings []string, err error) {
+func parseValues(helm version.Helm, name string, text []byte) (values map[string]any, warnings []string, err error) {
 	documents, err := source.ParseYAML(name, text)
 	if err != nil || len(documents) == 0 {
 		return nil, nil, err
@@ -55,28 +55,41 @@ func parseValues(name string, text []byte) (values map[string]any, warnings []st
 	if documents[0].Tag != "!!map" {
 		return nil, nil, fmt.Errorf("%s:%d: values must be a map; write each as `key: value`, with a space after the colon", name, documents[0].Line)
 	}
-	if err := yaml.Unmarshal(text, &values); err != nil {
-		return nil, nil, source.YAMLError(name, source.Document{Text: text, Line: 1}, err)
+	if values, err = chartstore.ReadValues(helm, name, text); err != nil {
+		return nil, nil, err
 	}
-	warnings = source.RepeatedKeys(name, documents[0])
-	// With no values, an empty document came first.
-	if values != nil {
-		documents = documents[1:]
+	read := 1
+	if helm == version.Helm4 {
+		read = len(documents)
+	} else if values == nil {
+		read = 0 // An empty document came first.
 	}
-	if len(documents) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s:%d: Helm reads only the first document of a values file; join the documents into one", name, documents[0].Line))
+	for _, document := range documents[:read] {
+		warnings = append(warnings, source.RepeatedKeys(name, document)...)
+	}
+	if unread := documents[read:]; len(unread) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s:%d: Helm 3 reads only the first document of a values file; "+
+			"join the documents into one, or set helm: 4 in rendergate.yaml", name, unread[0].Line))
 	}
 	return values, warnings, nil
 }
 
+// warnOfLostDocuments is for Helm 4, which would read the documents that Kustomize's merge drops.
+func (s *Stage) warnOfLostDocuments(e *entry) {
+	if s.source.Helm != version.Helm4 || e.valuesFile == nil || len(e.config.ValuesInline) == 0 {
+		return
+	}
+	if documents, _ := source.ParseYAML(e.valuesFile.name, e.valuesFile.text); len(documents) > 1 {
+		s.warn("%s:%d: Kustomize merges valuesInline with only the first document of a valuesFile; "+
+			"join the documents into one, or list the file under additionalValuesFiles", e.valuesFile.name, documents[1].Line)
+	}
+}
+
 func (s *Stage) warnOfUnknownKeys(e *entry) {
-	var own []layer
-	if e.folder == s.top {
-		own = []layer{{by: e.place, values: e.config.ValuesInline}}
-		for _, file := range append([]*valuesFile{e.valuesFile}, e.additional...) {
-			if file != nil {
-				own = append(own, file.layer())
-			}
+	own := []layer{{by: e.place, values: e.config.ValuesInline}}
+	for _, file := range append([]*valuesFile{e.valuesFile}, e.additional...) {
+		if file != nil {
+			own = append(own, file.layer())
 		}
 	}
 	for _, added := range slices.Concat(own, e.layers) {

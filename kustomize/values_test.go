@@ -14,6 +14,7 @@ import (
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 // randomValues has few keys, so that layers collide.
@@ -75,7 +76,7 @@ func TestLayeringEqualsHelmsMerge(t *testing.T) {
 func readEitherWay(t *testing.T, text string, asFile bool) map[string]any {
 	t.Helper()
 	if asFile {
-		values, _, err := parseValues("values.yaml", []byte(text))
+		values, _, err := parseValues(version.Helm3, "values.yaml", []byte(text))
 		if err != nil {
 			t.Fatal(err)
 		}

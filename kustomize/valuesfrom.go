@@ -16,6 +16,7 @@ import (
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 // reference is a valuesFrom in its setting.
@@ -25,6 +26,8 @@ type reference struct {
 	ask cluster.Ask
 	// aliases are the names that prefixes and suffixes give it in the stage's own output.
 	aliases []string
+	// helm reads its values.
+	helm version.Helm
 }
 
 func (r reference) id() object.ID {
@@ -33,7 +36,7 @@ func (r reference) id() object.ID {
 
 // newReference prefers an object of the nearest folders, so that each copy of a base finds its own.
 func (s *Stage) newReference(from settings.ValuesFrom, release, namespace, by string, nearest ...*folder) reference {
-	r := reference{ValuesFrom: from, ask: cluster.Ask{
+	r := reference{ValuesFrom: from, helm: s.source.Helm, ask: cluster.Ask{
 		Query:   cluster.Query{APIVersion: "v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, namespace), Name: from.Name},
 		Release: release, Template: by, Values: true, ReleaseNamespace: namespace,
 	}}
@@ -216,6 +219,10 @@ func (r *resolver) read(ctx context.Context, ref reference) (map[string]any, err
 	return r.get(ctx, ref, name)
 }
 
+// escapeForSet makes --set-string take a text whole. --set-literal would do that
+// too, but it knows no escaped dot in the path.
+var escapeForSet = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `{`, `\{`)
+
 // applyText follows Flux: a whole values file, or one value at targetPath.
 func applyText(ref reference, name, text string, values merged) (merged, error) {
 	if ref.TargetPath == "" {
@@ -223,13 +230,13 @@ func applyText(ref reference, name, text string, values merged) (merged, error) 
 		if err != nil {
 			return values, err
 		}
-		parsed, _, err := parseValues(name, clean)
+		parsed, _, err := parseValues(ref.helm, name, clean)
 		return values.with(parsed), err
 	}
 	parsing := rendering.AsTyped
 	quotedWith := func(mark string) bool { return strings.HasPrefix(text, mark) && strings.HasSuffix(text, mark) }
 	if ref.Literal {
-		parsing = rendering.AsLiteral
+		text, parsing = escapeForSet.Replace(text), rendering.AsString
 	} else if quotedWith(`'`) || quotedWith(`"`) {
 		text, parsing = strings.Trim(text, `'"`), rendering.AsString
 	}

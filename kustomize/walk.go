@@ -64,6 +64,9 @@ func (s *Stage) walkStage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.chooseHelm(dir); err != nil {
+		return err
+	}
 	s.top, _, err = s.walk(ctx, dir, nil, nil)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 func TestBoundedFunctionsGiveWhatHelmsDo(t *testing.T) {
@@ -19,7 +20,7 @@ func TestBoundedFunctionsGiveWhatHelmsDo(t *testing.T) {
 			}
 		}
 	}
-	both := enginesFor(t, chartOfTemplates(map[string]string{"a.yaml": "text: '" + calls.String() + "'"}), nil)
+	both := enginesFor(t, version.Helm3, chartOfTemplates(map[string]string{"a.yaml": "text: '" + calls.String() + "'"}), nil)
 	want, wantErr := both.plain()
 	got, err := both.spliced(generated.NewReplay(nil, true))
 	if wantErr != nil || err != nil || len(want) == 0 || !maps.Equal(got, want) {

@@ -1,50 +1,65 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/version"
 )
 
-func (r *Release) capabilities(found cluster.Capabilities) (*chartutil.Capabilities, error) {
-	if len(r.spec.APIVersions) > 0 {
-		found.APIVersions, found.WithDefaults = r.spec.APIVersions, true
-	}
-	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.HelmVersion.Version = version.Helm
-	// The toolchain that built this binary must not show in manifests.
-	capabilities.HelmVersion.GoVersion = ""
-	capabilities.APIVersions = found.APIVersions
-	if found.WithDefaults {
-		capabilities.APIVersions = slices.Concat(chartutil.DefaultVersionSet, found.APIVersions)
-	}
+// kubernetes is the cluster that a chart is told about.
+type kubernetes struct {
+	cluster.Capabilities
+	version string
+	// isServers is true if the version is the cluster's own, not the entry's or the default.
+	isServers bool
+}
 
-	written := r.spec.KubeVersion
-	fromCluster := written == "" && found.KubeVersion != ""
-	if fromCluster {
-		written = found.KubeVersion
-	} else if written == "" {
-		written = version.DefaultKubernetes
+// asServerSays corrects a parsed version. A server's keeps its suffixes, which charts test to find the provider.
+func (k kubernetes) asServerSays(full, major, minor string) (_, _, _ string) {
+	if k.version[0] == 'v' {
+		full = k.version
 	}
-	version, err := chartutil.ParseKubeVersion(written)
+	if k.KubeMinor != "" {
+		major, minor = k.KubeMajor, k.KubeMinor
+	}
+	return full, major, minor
+}
+
+func (k kubernetes) apiVersionsOver(defaults []string) []string {
+	if k.WithDefaults {
+		return slices.Concat(defaults, k.APIVersions)
+	}
+	return k.APIVersions
+}
+
+// capabilities is what a chart sees as .Capabilities.
+type capabilities struct {
+	// whole has Helm's own type.
+	whole any
+	// kubeVersion is what a chart's kubeVersion is held against.
+	kubeVersion string
+	apiVersions []string
+	// with gives whole with other APIVersions.
+	with func(watchedVersions) any
+}
+
+func (r *Release) capabilities(found cluster.Capabilities) (capabilities, error) {
+	if len(r.spec.APIVersions) > 0 {
+		// Kustomize passes each to Helm's --api-versions, which takes a list.
+		found.APIVersions, found.WithDefaults = strings.Split(strings.Join(r.spec.APIVersions, ","), ","), true
+	}
+	written := cmp.Or(r.spec.KubeVersion, found.KubeVersion, version.DefaultKubernetes)
+	isServers := r.spec.KubeVersion == "" && found.KubeVersion != ""
+	result, err := r.helm.capabilities(kubernetes{Capabilities: found, version: written, isServers: isServers})
 	if err != nil {
-		return nil, fmt.Errorf("invalid kubeVersion %q: write it like 1.34.0", written)
+		return result, fmt.Errorf("invalid kubeVersion %q: write it like 1.34.0", written)
 	}
-	if fromCluster && written[0] == 'v' {
-		// A server's version keeps its suffix, which charts test to find the provider.
-		version.Version = written
-	}
-	if fromCluster && found.KubeMinor != "" {
-		version.Major, version.Minor = found.KubeMajor, found.KubeMinor
-	}
-	capabilities.KubeVersion = *version
-	return capabilities, nil
+	return result, nil
 }
 
 // checkHealthy refuses a render that took an API's outage for its absence.
@@ -71,11 +86,19 @@ func listsVersions(templates []string) bool {
 
 // watchedCapabilities is Helm's type with another APIVersions. Knowing what a
 // chart asks keeps an unrelated CRD from counting as a change to its input.
-type watchedCapabilities struct {
-	KubeVersion chartutil.KubeVersion
+type watchedCapabilities[KubeVersion any] struct {
+	KubeVersion KubeVersion
 	APIVersions watchedVersions
 	HelmVersion any
 }
+
+func watching[KubeVersion any](kubeVersion KubeVersion, helmVersion any) func(watchedVersions) any {
+	return func(versions watchedVersions) any {
+		return &watchedCapabilities[KubeVersion]{KubeVersion: kubeVersion, APIVersions: versions, HelmVersion: helmVersion}
+	}
+}
+
+func (w *watchedCapabilities[KubeVersion]) Copy() *watchedCapabilities[KubeVersion] { return new(*w) }
 
 // watchedVersions has exported fields because a template's deepCopy drops all others.
 type watchedVersions struct {
@@ -84,24 +107,26 @@ type watchedVersions struct {
 }
 
 // failedOnWatching reports whether a template needs Helm's own types. Go's templates say so only by naming ours.
-func failedOnWatching(err error) bool {
-	isNamed := func(watched any) bool { return strings.Contains(err.Error(), fmt.Sprintf("%T", watched)) }
-	return err != nil && (isNamed(watchedCapabilities{}) || isNamed(watchedVersions{}))
+func failedOnWatching(err error, seen any) bool {
+	isNamed := func(watched any) bool {
+		return strings.Contains(err.Error(), strings.TrimPrefix(fmt.Sprintf("%T", watched), "*"))
+	}
+	return err != nil && (isNamed(seen) || isNamed(watchedVersions{}))
 }
 
-func watch(capabilities *chartutil.Capabilities, read *cluster.APIVersionsRead) *watchedCapabilities {
-	return &watchedCapabilities{KubeVersion: capabilities.KubeVersion, HelmVersion: capabilities.HelmVersion, APIVersions: watchedVersions{
+func (c capabilities) watch(read *cluster.APIVersionsRead) any {
+	return c.with(watchedVersions{
 		Test: func(version string) bool {
 			if !slices.Contains(read.Named, version) {
 				read.Named = append(read.Named, version)
 			}
-			return capabilities.APIVersions.Has(version)
+			return slices.Contains(c.apiVersions, version)
 		},
 		List: func() []string {
 			read.All = true
-			return capabilities.APIVersions
+			return c.apiVersions
 		},
-	}}
+	})
 }
 
 func (w watchedVersions) Has(version string) bool      { return w.Test(version) }

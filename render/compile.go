@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/rendergate/rendergate/internal/splice"
 )
@@ -53,22 +52,27 @@ func allTemplates(c *chart.Chart) []*chart.File {
 }
 
 // crdText converts each file once, since they run to megabytes.
-func (c *compiled) crdText(file *chart.File) string {
-	stored, known := c.crds.Load(file)
+func (c *compiled) crdText(file crd) string {
+	if len(file.data) == 0 {
+		return "\n"
+	}
+	// A path does not tell two versions of a subchart apart.
+	key := &file.data[0]
+	stored, known := c.crds.Load(key)
 	if !known {
-		stored, _ = c.crds.LoadOrStore(file, string(file.Data)+"\n")
+		stored, _ = c.crds.LoadOrStore(key, string(file.data)+"\n")
 	}
 	text, _ := stored.(string)
 	return text
 }
 
-// instance applies conditions, aliases and import-values to a copy of the chart.
-func (c *compiled) instance(values map[string]any, spliced bool) (*chart.Chart, error) {
-	instance := c.copy(c.original, spliced)
-	if err := chartutil.ProcessDependenciesWithMerge(instance, values); err != nil {
+// resolve prepares a copy of the chart for some values.
+func (c *compiled) resolve(with helm, values map[string]any, spliced bool) (*resolved, error) {
+	result, err := with.resolve(c.copy(c.original, spliced), values)
+	if err != nil {
 		return nil, fmt.Errorf("%w; correct the values", err)
 	}
-	return instance, nil
+	return result, nil
 }
 
 // copy duplicates what dependency processing changes, and shares the rest.

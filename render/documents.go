@@ -2,16 +2,14 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
-
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
 )
+
+const hookAnnotation = "helm.sh/hook"
 
 // documents orders the output as `helm template` does: CRDs, manifests, hooks.
 //
@@ -29,47 +27,36 @@ func (r *Release) documents(files map[string]string) ([]rendering.Document, erro
 			continue
 		}
 		var outlined []string
-		for _, document := range splitDocuments(text) {
+		for _, document := range r.helm.split(text) {
 			outlined = append(outlined, outline(document)+"\n#"+strconv.Itoa(len(texts)))
-			texts = append(texts, document+"\n")
+			texts = append(texts, document)
 		}
 		outlines[name] = strings.Join(outlined, "\n---\n")
 	}
-	hooks, manifests, err := releaseutil.SortManifests(outlines, nil, releaseutil.InstallOrder)
+	ordered, err := r.helm.sort(outlines)
 	if err != nil {
-		return nil, fmt.Errorf("%w (the line counts in the template's output)\nCorrect the template or the values that it reads", err)
+		return nil, fmt.Errorf("%w (the line counts in the template's output)\n%s", err, correctTheTemplate)
 	}
 	var documents []rendering.Document
-	add := func(template, outlined string) {
-		if index, err := strconv.Atoi(outlined[strings.LastIndexByte(outlined, '#')+1:]); err == nil && index < len(texts) {
-			documents = append(documents, rendering.Document{Template: template, Text: texts[index]})
-		}
-	}
 	if r.spec.IncludeCRDs {
-		for _, crd := range r.chart.CRDObjects() {
-			documents = append(documents, rendering.Document{Template: crd.Filename, Text: r.compiled.crdText(crd.File)})
+		for _, crd := range r.resolved.crds {
+			documents = append(documents, rendering.Document{Template: crd.path, Text: r.compiled.crdText(crd)})
 		}
 	}
-	for _, manifest := range manifests {
-		add(manifest.Name, manifest.Content)
-	}
-	for _, hook := range hooks {
-		if skipped := r.spec.SkipHooks || (r.spec.SkipTests && slices.Contains(hook.Events, release.HookTest)); !skipped {
-			add(hook.Path, hook.Manifest)
+	for i, placed := range ordered {
+		index, err := strconv.Atoi(strings.TrimSpace(placed.text[strings.LastIndexByte(placed.text, '#')+1:]))
+		isSkipped := placed.isHook && r.spec.SkipHooks || placed.isTest && r.spec.SkipTests
+		if err != nil || index >= len(texts) || isSkipped {
+			continue
 		}
+		text := texts[index]
+		// `helm template` trims the manifests as one text, before it adds the hooks.
+		if isLastManifest := !placed.isHook && (i == len(ordered)-1 || ordered[i+1].isHook); isLastManifest {
+			text = strings.TrimSpace(text)
+		}
+		documents = append(documents, rendering.Document{Template: placed.template, Text: text + "\n"})
 	}
 	return documents, nil
-}
-
-// splitDocuments cuts where Helm does: at any line that starts with "---".
-func splitDocuments(text string) []string {
-	var documents []string
-	for part := range strings.SplitSeq("\n"+strings.TrimSpace(text), "\n---") {
-		if part = strings.TrimSpace(part); part != "" {
-			documents = append(documents, part)
-		}
-	}
-	return documents
 }
 
 // outline is the line with the kind, if that is all that Helm's sorter could use.
@@ -79,7 +66,7 @@ func outline(document string) string {
 	isName := kind != "" && !strings.ContainsFunc(strings.TrimSpace(kind), func(character rune) bool {
 		return (character < 'a' || character > 'z') && (character < 'A' || character > 'Z') && (character < '0' || character > '9')
 	})
-	if !isName || strings.Contains("\n"+rest, "\nkind:") || strings.Contains(document, release.HookAnnotation) {
+	if !isName || strings.Contains("\n"+rest, "\nkind:") || strings.Contains(document, hookAnnotation) {
 		return document
 	}
 	return "kind: " + kind

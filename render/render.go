@@ -1,4 +1,4 @@
-// Package render runs Helm in process: a chart, values and a cluster give
+// Package render runs Helm 3 or Helm 4 in process: a chart, values and a cluster give
 // manifests, as `helm template` gives them.
 //
 // Its signatures use internal types on purpose. Other programs use package step.
@@ -14,8 +14,7 @@ import (
 	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/cluster"
@@ -41,24 +40,20 @@ func New(fetch func(ctx context.Context, url string) ([]byte, error)) *Renderer 
 type Release struct {
 	spec     rendering.Release
 	compiled *compiled
-	chart    *chart.Chart
-	values   map[string]any
+	helm     helm
+	resolved *resolved
 	// validate runs beside the first render, since compiling a schema is slow.
 	validate func() error
 }
 
 // Prepare resolves the chart's dependencies for the values. It changes neither.
 func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec rendering.Release) (*Release, error) {
-	c := r.compile(loaded.Helm)
-	prepared := &Release{spec: spec, compiled: c}
+	prepared := &Release{spec: spec, compiled: r.compile(loaded.Helm), helm: helmOf(spec.Helm)}
 	var err error
-	if prepared.chart, err = c.instance(spec.Values, true); err != nil {
+	if prepared.resolved, err = prepared.compiled.resolve(prepared.helm, spec.Values, true); err != nil {
 		return nil, err
 	}
-	if prepared.values, err = chartutil.CoalesceValues(prepared.chart, spec.Values); err != nil {
-		return nil, fmt.Errorf("%w; correct the values", err)
-	}
-	prepared.validate = sync.OnceValue(func() error { return r.schemas.validate(ctx, prepared.chart, prepared.values) })
+	prepared.validate = sync.OnceValue(func() error { return r.schemas.validate(ctx, prepared.resolved.schemas, prepared.resolved.values) })
 	go func() { _ = prepared.validate() }()
 	return prepared, nil
 }
@@ -84,9 +79,9 @@ func (r *Release) render(ctx context.Context, env rendering.Environment) (*rende
 	if err != nil {
 		return nil, err
 	}
-	if wanted := r.chart.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.Version) {
+	if wanted := r.compiled.original.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.kubeVersion) {
 		return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s; "+
-			"use another chart version, or set kubeVersion in the helmCharts entry", wanted, capabilities.KubeVersion.Version)
+			"use another chart version, or set kubeVersion in the helmCharts entry", wanted, capabilities.kubeVersion)
 	}
 	name, err := r.name(ctx, env)
 	if err != nil {
@@ -107,65 +102,69 @@ func (r *Release) render(ctx context.Context, env rendering.Environment) (*rende
 var location = regexp.MustCompile(`[^\s:]+:\d+`)
 
 // execute notes which API versions the chart tests for, unless it needs the list itself.
-func (r *Release) execute(ctx context.Context, env rendering.Environment, name string, capabilities *chartutil.Capabilities, needsList bool) (map[string]string, *rendering.Rendered, error) {
+func (r *Release) execute(ctx context.Context, env rendering.Environment, name string, capabilities capabilities, needsList bool) (map[string]string, *rendering.Rendered, error) {
 	rendered := &rendering.Rendered{APIVersions: cluster.APIVersionsRead{All: needsList}}
-	var seen any = capabilities
+	seen := capabilities.whole
 	if !needsList {
-		seen = watch(capabilities, &rendered.APIVersions)
+		seen = capabilities.watch(&rendered.APIVersions)
 	}
 	hooks := newHooks(ctx, env, r.spec, r.compiled.program)
-	files, err := engine.RenderWithClientProvider(r.chart, r.top(name, seen), hooks)
+	files, err := r.resolved.execute(r.scope(name, seen), hooks)
 	switch {
 	case hooks.failure != nil:
 		return nil, nil, hooks.failure
 	case errors.Is(err, splice.ErrTooMuch):
 		return nil, nil, fmt.Errorf("%s: %w", location.FindString(err.Error()), splice.ErrTooMuch)
-	case !needsList && (listsVersions(hooks.run.Inline) || failedOnWatching(err)):
+	case !needsList && (listsVersions(hooks.run.Inline) || failedOnWatching(err, seen)):
 		return r.execute(ctx, env, name, capabilities, true)
 	case err != nil:
-		return nil, nil, r.explain(ctx, env, name, capabilities, err)
+		return nil, nil, r.explain(ctx, env, r.scope(name, capabilities.whole), err)
 	}
 	rendered.Checksums, rendered.WordHashes = hooks.run.Checksums, hooks.run.WordHashes
 	return files, rendered, nil
 }
 
-// top builds what templates see as $. They may change the values, so each render gets a copy.
-func (r *Release) top(name string, capabilities any) chartutil.Values {
-	return chartutil.Values{
-		"Chart":        r.chart.Metadata,
-		"Capabilities": capabilities,
-		"Values":       chartutil.Values(copyMap(r.values)),
-		"Release": map[string]any{
-			"Name": name, "Namespace": r.spec.EffectiveNamespace(), "Service": "Helm",
-			"IsUpgrade": r.spec.Upgrade, "IsInstall": !r.spec.Upgrade, "Revision": 1,
-		},
-	}
+// scope gives each render a copy of the values, since templates may change them.
+func (r *Release) scope(name string, capabilities any) scope {
+	return scope{capabilities: capabilities, values: copyMap(r.resolved.values), release: map[string]any{
+		"Name": name, "Namespace": r.spec.EffectiveNamespace(), "Service": "Helm",
+		"IsUpgrade": r.spec.Upgrade, "IsInstall": !r.spec.Upgrade, "Revision": 1,
+	}}
 }
 
 // explain renders again without splices, because Helm's message quotes the template.
-func (r *Release) explain(ctx context.Context, env rendering.Environment, name string, capabilities *chartutil.Capabilities, failure error) error {
-	if plain, err := r.compiled.instance(r.spec.Values, false); err == nil {
-		if _, err := engine.RenderWithClientProvider(plain, r.top(name, capabilities), newHooks(ctx, env, r.spec, r.compiled.program)); err != nil {
+func (r *Release) explain(ctx context.Context, env rendering.Environment, top scope, failure error) error {
+	if plain, err := r.compiled.resolve(r.helm, r.spec.Values, false); err == nil {
+		if _, err := plain.execute(top, newHooks(ctx, env, r.spec, r.compiled.program)); err != nil {
 			failure = err
 		}
 	}
 	// A template that includes itself repeats one step a thousand times.
 	const step = "error calling include: "
-	return fmt.Errorf("%s\nCorrect the template or the values that it reads", strings.Join(slices.Compact(strings.Split(failure.Error(), step)), step))
+	return fmt.Errorf("%s\n%s", strings.Join(slices.Compact(strings.Split(failure.Error(), step)), step), r.helm.advice(failure))
 }
+
+// readsChartScope finds what the engine would give a nameTemplate, and Helm does not.
+var readsChartScope = regexp.MustCompile(`\{\{[^}]*\.(Capabilities|Chart|Files|Release|Subcharts|Template|Values)\b`)
 
 func (r *Release) name(ctx context.Context, env rendering.Environment) (string, error) {
 	name := r.spec.Name
 	switch {
 	case name != "" && r.spec.NameTemplate != "":
 		return "", errors.New("the entry has both releaseName and nameTemplate; remove one")
+	case readsChartScope.MatchString(r.spec.NameTemplate):
+		return "", errors.New("Helm gives a nameTemplate no chart, release or values to read; write the name out, or use only functions") //nolint:staticcheck // A name.
 	case r.spec.NameTemplate != "":
 		// As a chart of its own, so that a random name is recorded like any other value.
 		naming := compileChart(&chart.Chart{
 			Metadata:  &chart.Metadata{Name: "entry"},
 			Templates: []*chart.File{{Name: "nameTemplate", Data: []byte(r.spec.NameTemplate)}},
 		})
-		files, err := engine.RenderWithClientProvider(naming.copy(naming.original, true), nil, newHooks(ctx, env, r.spec, naming.program))
+		prepared, err := naming.resolve(r.helm, nil, true)
+		if err != nil {
+			return "", err
+		}
+		files, err := prepared.execute(scope{}, newHooks(ctx, env, r.spec, naming.program))
 		if err != nil {
 			return "", fmt.Errorf("%w; correct the entry's nameTemplate", err)
 		}

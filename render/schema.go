@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/rendergate/rendergate/internal/memo"
 )
@@ -26,26 +25,48 @@ func newSchemas(fetch func(context.Context, string) ([]byte, error)) *schemas {
 	return &schemas{fetch: fetch, compiled: memo.Keeping[string, *jsonschema.Schema](chartsKept)}
 }
 
-func (s *schemas) validate(ctx context.Context, c *chart.Chart, values map[string]any) (err error) {
+// schemaTree holds the values schemas of a chart and of the subcharts that it uses.
+type schemaTree struct {
+	name, path string
+	// text is nil for a chart with no schema.
+	text      []byte
+	subcharts []schemaTree
+}
+
+// anyChart is either Helm's chart.
+type anyChart[Chart any] interface {
+	Name() string
+	ChartFullPath() string
+	Dependencies() []Chart
+}
+
+func schemasOf[Chart anyChart[Chart]](c Chart, text func(Chart) []byte) schemaTree {
+	tree := schemaTree{name: c.Name(), path: c.ChartFullPath() + "/values.schema.json", text: text(c)}
+	for _, subchart := range c.Dependencies() {
+		tree.subcharts = append(tree.subcharts, schemasOf(subchart, text))
+	}
+	return tree
+}
+
+func (s *schemas) validate(ctx context.Context, tree schemaTree, values map[string]any) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%s/values.schema.json cannot be applied: %v; correct the schema", c.ChartFullPath(), cause)
+			err = fmt.Errorf("%s cannot be applied: %v; correct the schema", tree.path, cause)
 		}
 	}()
-	if c.Schema != nil {
-		file := c.ChartFullPath() + "/values.schema.json"
-		schema, err := s.compiled.Do(ctx, string(c.Schema), func() (*jsonschema.Schema, error) { return s.compile(ctx, c.Schema) })
+	if tree.text != nil {
+		schema, err := s.compiled.Do(ctx, string(tree.text), func() (*jsonschema.Schema, error) { return s.compile(ctx, tree.text) })
 		if err != nil {
-			return fmt.Errorf("%s: %w; correct the schema", file, err)
+			return fmt.Errorf("%s: %w; correct the schema", tree.path, err)
 		}
 		if err := schema.Validate(values); err != nil {
 			_, problems, _ := strings.Cut(err.Error(), "\n")
-			return fmt.Errorf("the values do not meet the schema in %s:\n%s\nCorrect those values", file, problems)
+			return fmt.Errorf("the values do not meet the schema in %s:\n%s\nCorrect those values", tree.path, problems)
 		}
 	}
-	for _, dependency := range c.Dependencies() {
-		if own, present := values[dependency.Name()].(map[string]any); present {
-			if err := s.validate(ctx, dependency, own); err != nil {
+	for _, subchart := range tree.subcharts {
+		if own, present := values[subchart.name].(map[string]any); present {
+			if err := s.validate(ctx, subchart, own); err != nil {
 				return err
 			}
 		}

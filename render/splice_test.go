@@ -14,19 +14,28 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/splice"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
-// helmFunctions is the engine's own table, Sprig's included, which Helm does not export.
+// helm3Functions is the engine's own table, Sprig's included, which Helm does not export.
 //
-//go:linkname helmFunctions helm.sh/helm/v3/pkg/engine.funcMap
-func helmFunctions() template.FuncMap
+//go:linkname helm3Functions helm.sh/helm/v3/pkg/engine.funcMap
+func helm3Functions() template.FuncMap
+
+//go:linkname helm4Functions helm.sh/helm/v4/pkg/engine.funcMap
+func helm4Functions() template.FuncMap
+
+func forEachHelm(t *testing.T, test func(*testing.T, version.Helm)) {
+	for _, major := range []version.Helm{version.Helm3, version.Helm4} {
+		t.Run(major.String(), func(t *testing.T) { test(t, major) })
+	}
+}
 
 // steadyFunctions give the same result for the same arguments. getHostByName
 // does because DNS is off.
@@ -46,8 +55,16 @@ const steadyFunctions = `getHostByName push mustPush
 	toYamlPretty trim trimAll trimPrefix trimSuffix trimall trunc tuple typeIs typeIsLike typeOf uniq unixEpoch unset
 	untitle upper urlJoin urlParse without wrap wrapWith`
 
+const steadyInHelm4 = ` durationDays durationHours durationMicroseconds durationMilliseconds durationMinutes durationNanoseconds
+	durationRoundTo durationSeconds durationTruncateTo durationWeeks mustToDuration mustToToml mustToYaml`
+
 func TestEveryTemplateFunctionIsClassified(t *testing.T) {
-	functions, steady := helmFunctions(), strings.Fields(steadyFunctions)
+	checkClassified(t, helm3Functions(), strings.Fields(steadyFunctions))
+	checkClassified(t, helm4Functions(), strings.Fields(steadyFunctions+steadyInHelm4))
+}
+
+func checkClassified(t *testing.T, functions template.FuncMap, steady []string) {
+	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(functions)) {
 		text := "{{ " + name + " }}"
 		_, texts := splice.Compile([]splice.File{{Name: "t.yaml", Text: text}})
@@ -80,9 +97,9 @@ type engines struct {
 	plain   func() (map[string]string, error)
 }
 
-func enginesFor(t testing.TB, c *chart.Chart, values map[string]any) engines {
+func enginesFor(t testing.TB, major version.Helm, c *chart.Chart, values map[string]any) engines {
 	t.Helper()
-	release, err := New(nil).Prepare(t.Context(), &chartstore.Chart{Helm: c}, rendering.Release{ID: "r", Name: "r", Values: values})
+	release, err := New(nil).Prepare(t.Context(), &chartstore.Chart{Helm: c}, rendering.Release{ID: "r", Name: "r", Helm: major, Values: values})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +107,7 @@ func enginesFor(t testing.TB, c *chart.Chart, values map[string]any) engines {
 	if err != nil {
 		t.Fatal(err)
 	}
-	original, err := release.compiled.instance(values, false)
+	original, err := release.compiled.resolve(release.helm, values, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -99,7 +116,9 @@ func enginesFor(t testing.TB, c *chart.Chart, values map[string]any) engines {
 			files, _, err := release.execute(t.Context(), tapeEnvironment{values: values}, "r", capabilities, release.compiled.listsVersions)
 			return files, err
 		},
-		plain: func() (map[string]string, error) { return engine.Render(original, release.top("r", capabilities)) },
+		plain: func() (map[string]string, error) {
+			return original.execute(release.scope("r", capabilities.whole), nil)
+		},
 	}
 }
 
@@ -201,7 +220,9 @@ func (w *templateWriter) otherwise(depth int, inRange bool) string {
 	return w.action("else") + w.body(depth-1, inRange) + w.action("end")
 }
 
-func TestSplicingChangesNeitherOutputNorError(t *testing.T) {
+func TestSplicingChangesNeitherOutputNorError(t *testing.T) { forEachHelm(t, checkSplicing) }
+
+func checkSplicing(t *testing.T, major version.Helm) {
 	values := map[string]any{
 		"text": "text", "range": 1.5, "list": []any{"a", nil, map[string]any{"name": "n"}}, "map": map[string]any{"x": 1, "y": "z"},
 		"inline": `{{- .Values.text }} {{ tpl "{{ .Values.range }}" . -}} {{ include "leaf" . }}`,
@@ -219,7 +240,7 @@ func TestSplicingChangesNeitherOutputNorError(t *testing.T) {
 		w.callable = append(w.callable, "c/templates/b.yaml")
 		texts["a.yaml"] = w.body(3, false)
 
-		both := enginesFor(t, chartOfTemplates(texts), values)
+		both := enginesFor(t, major, chartOfTemplates(texts), values)
 		want, wantErr := both.plain()
 		got, err := both.spliced(generated.NewReplay(nil, true))
 		if wantErr != nil {
@@ -235,7 +256,9 @@ func TestSplicingChangesNeitherOutputNorError(t *testing.T) {
 	}
 }
 
-func TestVaryingFunctionsFailAsInHelm(t *testing.T) {
+func TestVaryingFunctionsFailAsInHelm(t *testing.T) { forEachHelm(t, checkVaryingFunctions) }
+
+func checkVaryingFunctions(t *testing.T, major version.Helm) {
 	for _, call := range []string{
 		`randAlphaNum "x"`, `randAlphaNum 1.5`, `randInt 3 3`, `randBytes -1`, `uuidv4 1`, `genCA "ca"`, `genSignedCert "a" nil nil 1 "ca"`,
 		`genCAWithKey "ca" 1 "no key"`, `genSelfSignedCertWithKey "a" (list "no address") nil 1 (genPrivateKey "ecdsa")`, `mustToDate "2006" "x"`,
@@ -243,7 +266,7 @@ func TestVaryingFunctionsFailAsInHelm(t *testing.T) {
 		`randAlphaNum 0`, `randAlpha -1`, `genPrivateKey "other"`, `htpasswd "a:b" "c"`, `encryptAES "key" ""`, `shuffle ""`, `len (randBytes 3)`,
 		`randInt 3 4 | typeOf`, `now | typeOf`, `genCAWithKey "ca" 1 (genPrivateKey "ecdsa") | typeOf`, `durationRound "25h"`, `dateInZone "15 MST" 0 "Nowhere"`,
 	} {
-		both := enginesFor(t, chartOfTemplates(map[string]string{"a.yaml": "{{ " + call + " }}"}), nil)
+		both := enginesFor(t, major, chartOfTemplates(map[string]string{"a.yaml": "{{ " + call + " }}"}), nil)
 		want, wantErr := both.plain()
 		got, err := both.spliced(generated.NewReplay(nil, false))
 		if (err == nil) != (wantErr == nil) || (err != nil && !strings.HasPrefix(err.Error(), wantErr.Error())) || (err == nil && !maps.Equal(got, want)) {
@@ -262,7 +285,7 @@ func BenchmarkReplay(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	both, values := enginesFor(b, c, nil), generated.NewReplay(nil, false)
+	both, values := enginesFor(b, version.Helm3, c, nil), generated.NewReplay(nil, false)
 	if _, err := both.spliced(values); err != nil {
 		b.Fatal(err)
 	}

@@ -1,18 +1,15 @@
 package render
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
-	"helm.sh/helm/v3/pkg/strvals"
+	"helm.sh/helm/v4/pkg/strvals"
 
-	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 // SetValue applies KEY=VALUE to a copy of values, parsed as Helm's --set,
-// --set-string or --set-literal does.
+// --set-string or --set-literal does. Both Helms parse those alike.
 func SetValue(values map[string]any, assignment string, parsing rendering.Parsing) (map[string]any, error) {
 	values = copyMap(values)
 	switch parsing {
@@ -47,28 +44,4 @@ func copyValue(value any) any {
 	default:
 		return value
 	}
-}
-
-var readsAllValues = regexp.MustCompile(`(to\w+|range[^}]*?)\s+\$?\.Values\s*[|)}-]|\.Values\s*\|\s*to[A-Z]`)
-
-// Knows reports whether a chart declares or could read a top-level key. It errs towards yes.
-func (r *Renderer) Knows(loaded *chartstore.Chart, key string) bool {
-	c := loaded.Helm
-	if _, declared := c.Values[key]; declared || key == "global" || key == "tags" || strings.Contains(string(c.Schema), `"`+key+`"`) {
-		return true
-	}
-	for _, dependency := range c.Dependencies() {
-		if dependency.Name() == key {
-			return true
-		}
-	}
-	for _, dependency := range c.Metadata.Dependencies {
-		if dependency.Alias == key || strings.Contains(dependency.Condition, key) {
-			return true
-		}
-	}
-	read := regexp.MustCompile(`[."]` + regexp.QuoteMeta(key) + `\b`)
-	return read.Match(loaded.DefaultValues) || slices.ContainsFunc(r.compile(c).texts, func(text string) bool {
-		return read.MatchString(text) || readsAllValues.MatchString(text)
-	})
 }

@@ -89,6 +89,9 @@ fetch() {
 			-X helm.sh/helm/v3/pkg/chartutil.k8sVersionMajor=1 -X helm.sh/helm/v3/pkg/chartutil.k8sVersionMinor=$minor \
 			-X helm.sh/helm/v3/pkg/lint/rules.k8sVersionMajor=1 -X helm.sh/helm/v3/pkg/lint/rules.k8sVersionMinor=$minor"
 		;;
+	helm4)
+		from_module helm4 helm.sh/helm/v4/cmd/helm "-X helm.sh/helm/v4/internal/version.version=$(module_version helm.sh/helm/v4)"
+		;;
 	kustomize)
 		from_module kustomize sigs.k8s.io/kustomize/kustomize/v5 \
 			"-X sigs.k8s.io/kustomize/api/provenance.version=$(module_version sigs.k8s.io/kustomize/kustomize/v5)"
@@ -109,14 +112,14 @@ fetch() {
 pin() {
 	case $1 in
 	golangci-lint) echo "$GOLANGCI_LINT" ;;
-	helm | kustomize) echo "$(go env GOVERSION) $(cksum <tools/go.mod)" ;;
+	helm | helm4 | kustomize) echo "$(go env GOVERSION) $(cksum <tools/go.mod)" ;;
 	sops) echo "$SOPS" ;;
 	actionlint) echo "$ACTIONLINT" ;;
 	*) if in_assets "$1"; then echo "$KUBEBUILDER_ASSETS"; else echo "$KUBERNETES $ETCD"; fi ;;
 	esac
 }
 
-[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops actionlint kustomize helm golangci-lint
+[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops actionlint kustomize helm helm4 golangci-lint
 for name; do
 	stamp=$TOOLS_DIR/stamps/$name
 	if [ -x "$TOOLS_DIR/bin/$name" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$(pin "$name")" ]; then

@@ -109,7 +109,7 @@ func newRun(command string, config Config) (*run, error) {
 	r.fleet = fleet.Options{
 		Stages: config.Stages, Root: config.Root, Out: config.Out, Branch: config.Branch, ToRepo: config.Repo != "", Shard: shard,
 		Cluster:  fleet.ClusterChoice{Kubeconfig: config.Kubeconfig, Context: config.Context, Snapshot: config.Snapshot},
-		LineEnds: r.workspace,
+		LineEnds: r.workspace, LargeFiles: r.workspace,
 	}
 	r.workers = fleet.Workers{
 		Jobs: config.Jobs, Timeout: config.Timeout + config.Wait,
@@ -120,7 +120,7 @@ func newRun(command string, config Config) (*run, error) {
 		Adopt: config.Adopt, NewCluster: config.NewCluster, Regenerate: config.Regenerate,
 		Secrets:       secrets.Choice{Policy: config.Secrets, Recipients: config.AgeRecipient},
 		DefaultPolicy: r.service.WeakestSecrets, WeakestPolicy: r.service.WeakestSecrets,
-		Renderer: lock.Renderer{Rendergate: version.Program(config.Version), Helm: version.Helm, Kustomize: version.Kustomize},
+		Renderer: lock.Renderer{Rendergate: version.Program(config.Version), Helm: version.Helm3.String(), Kustomize: version.Kustomize},
 	}
 	return r, nil
 }

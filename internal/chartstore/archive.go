@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"helm.sh/helm/v3/pkg/chart/loader"
 )
 
 var driveLetter = regexp.MustCompile(`^[a-zA-Z]:/`)
@@ -19,7 +18,7 @@ var driveLetter = regexp.MustCompile(`^[a-zA-Z]:/`)
 // unpack reads a chart archive by Helm's rules. If last is not empty, it stops
 // after the file of that name.
 //
-// Helm's own reader cannot stop early, takes any number of files, and never
+// Helm's own reader is slower, cannot stop early, takes any number of files, and never
 // reaches the checksum at the end of the stream.
 func unpack(where string, archive []byte, last string) (files []file, size int64, err error) {
 	damaged := func(err error) error {
@@ -33,7 +32,7 @@ func unpack(where string, archive []byte, last string) (files []file, size int64
 		return nil, 0, damaged(err)
 	}
 	// Headers and padding get as much room as the files do.
-	stream := io.LimitReader(unzipped, 2*loader.MaxDecompressedChartSize)
+	stream := io.LimitReader(unzipped, 2*maxChart)
 	entries := tar.NewReader(stream)
 	var total tally
 	for {

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"helm.sh/helm/v3/pkg/chart/loader"
-
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -17,6 +15,8 @@ const (
 	byteOrderMark = "\xef\xbb\xbf"
 	// maxFiles bounds what links or empty files could make of a small chart.
 	maxFiles = 100_000
+	// maxChart is both Helms' limit on the bytes of a folder or archive.
+	maxChart = 100 << 20
 )
 
 // A bundle is the files of one chart folder or archive, unparsed. It never
@@ -104,10 +104,8 @@ func (t *tally) add(name string, size int64) error {
 	t.bytes += size
 	const fix = "remove what the templates do not need, or list it in .helmignore"
 	switch {
-	case size > loader.MaxDecompressedFileSize:
-		return fmt.Errorf("%s is larger than Helm's limit of %d MiB for a chart file; %s", name, loader.MaxDecompressedFileSize>>20, fix)
-	case t.bytes >= loader.MaxDecompressedChartSize:
-		return fmt.Errorf("%s takes the chart past Helm's limit of %d MiB; %s", name, loader.MaxDecompressedChartSize>>20, fix)
+	case t.bytes >= maxChart || t.bytes < size:
+		return fmt.Errorf("%s takes the chart past Helm's limit of %d MiB; %s", name, maxChart>>20, fix)
 	case t.files > maxFiles:
 		return fmt.Errorf("%s takes the chart past the limit of %d files and folders; %s", name, maxFiles, fix)
 	}

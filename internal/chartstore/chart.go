@@ -6,6 +6,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 // Options hold for a whole run. The zero value is usable.
@@ -40,6 +41,11 @@ type Request struct {
 	// Version is an exact version, a range, or empty for the newest. It is not
 	// checked against a chart in Dir; see Satisfies.
 	Version string
+	// Manifest, if set, is the "sha256:..." by which a registry knows the chart.
+	// Version is then empty, or a tag that must lead to it.
+	Manifest string
+	// Helm is the one whose rules the chart is loaded by.
+	Helm version.Helm
 	// Devel lets an empty Version match a prerelease.
 	Devel bool
 	// ConfigHome is a kustomization's helmGlobals.configHome, absolute, or empty.
@@ -54,7 +60,7 @@ type Resolved struct {
 	Name string
 	// Repo never holds credentials.
 	Repo string
-	// Constraint is the version or range that was asked for.
+	// Constraint is the version, range or digest that was asked for.
 	Constraint string
 	Version    string
 	// Digest is "sha256:..." of the archive.
@@ -64,7 +70,8 @@ type Resolved struct {
 // Chart is a loaded chart. It is shared: callers must change nothing in it.
 type Chart struct {
 	// Helm has all dependencies attached, and has passed the checks that
-	// `helm template` makes before it reads values.
+	// `helm template` makes before it reads values. Both Helms have the same fields, so
+	// Helm 3's type carries a chart for either.
 	Helm          *chart.Chart
 	Name, Version string
 	// Digest is that of the archive, or for a folder one over the names and

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/rendergate/rendergate/internal/source"
 )
@@ -48,13 +48,7 @@ func (p *part) parse(with *parser) (parsed, error) {
 			results[i], errs[i] = p.added[i-1].parse(with)
 		}
 	})
-	if err := firstError(errs); err != nil {
-		return parsed{}, err
-	}
-	for _, child := range results[1:] {
-		results[0].adopt(child)
-	}
-	return results[0], nil
+	return joined(results, errs)
 }
 
 // A gathering finds the parts for one request.
@@ -67,12 +61,15 @@ type gathering struct {
 func (g *gathering) home() helmHome { return helmHome{g.request.Root, g.request.ConfigHome} }
 
 // pull fills in all that a part takes from its repository, except the files.
-func (g *gathering) pull(ctx context.Context, into *part, repo, name, constraint string) (*release, error) {
-	pulled, err := g.store.puller.pull(ctx, g.home(), repo, name, constraint, g.request.Pins)
+func (g *gathering) pull(ctx context.Context, into *part, asked wantedChart) (*release, error) {
+	pulled, err := g.store.puller.pull(ctx, g.home(), asked, g.request.Pins)
 	if err != nil {
 		return nil, err
 	}
-	into.pulled = &Resolved{Name: name, Repo: pulled.Repo, Constraint: constraint, Version: pulled.Version, Digest: pulled.Digest}
+	into.pulled = &Resolved{Name: asked.name, Repo: pulled.Repo, Constraint: asked.written(), Version: pulled.Version, Digest: pulled.Digest}
+	if isDigest(pulled.Version) {
+		into.pulled.Version = pulled.ChartVersion
+	}
 	into.warnings = slices.Concat(pulled.warnings, g.home().warnings())
 	return pulled, nil
 }
@@ -130,7 +127,7 @@ func (g *gathering) dependency(ctx context.Context, parent *part, wanted *chart.
 		result.bundle, err = g.store.folder(ctx, g.request.Root, dir)
 	default:
 		var pulled *release
-		if pulled, err = g.pull(ctx, result, wanted.Repository, wanted.Name, wanted.Version); err == nil {
+		if pulled, err = g.pull(ctx, result, wantedChart{repo: wanted.Repository, name: wanted.Name, constraint: wanted.Version}); err == nil {
 			result.bundle, err = g.store.unpack(ctx, pulled, false)
 		}
 	}

@@ -11,8 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/ignore"
+	"helm.sh/helm/v4/pkg/ignore"
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/source"
@@ -45,7 +44,7 @@ func readFolder(root source.Root, dir string, earlier *bundle) (*bundle, error) 
 	w := &walk{root: root, dir: dir, dirs: []string{dir}}
 
 	ignoreFile := filepath.Join(dir, ignore.HelmIgnore)
-	ignoreText, err := root.ReadFile(ignoreFile, loader.MaxDecompressedFileSize)
+	ignoreText, err := root.ReadFile(ignoreFile, source.MaxConfig)
 	if err == nil {
 		known := earlier.onDisk[ignoreFile]
 		if known == nil || !bytes.Equal(known.stored, ignoreText) {
@@ -71,8 +70,13 @@ func readFolder(root source.Root, dir string, earlier *bundle) (*bundle, error) 
 	if err := firstError(errs); err != nil {
 		return nil, err
 	}
+	// The walk has counted a Git LFS pointer, and not its content.
+	var total tally
 	for i, found := range w.found {
 		result.onDisk[found.real] = result.files[i].content
+		if err := total.add(found.name, int64(len(result.files[i].stored))); err != nil {
+			return nil, fmt.Errorf("%s/%w", result.where, err)
+		}
 	}
 	for i, found := range w.found {
 		// A file that was reached twice is held once. A link is listed as well as its
@@ -80,7 +84,7 @@ func readFolder(root source.Root, dir string, earlier *bundle) (*bundle, error) 
 		result.files[i].content = result.onDisk[found.real]
 		result.onDisk[w.path(found.name)] = result.files[i].content
 	}
-	result.dirs, result.size = w.dirs, w.tally.bytes
+	result.dirs, result.size = w.dirs, total.bytes
 	if maps.Equal(result.onDisk, earlier.onDisk) && slices.Equal(result.files, earlier.files) && slices.Equal(result.dirs, earlier.dirs) {
 		return earlier, nil
 	}
@@ -164,7 +168,10 @@ func (w *walk) read(found located, earlier *content) (*content, error) {
 	if int64(count) != found.size {
 		return nil, fault.Errorf(fault.Temporary, "%s changed while it was read; run again", w.shown(found.name))
 	}
-	if data = w.root.AsStored(found.real, data[:count:count]); earlier != nil && bytes.Equal(earlier.stored, data) {
+	if data, err = w.root.Content(found.real, data[:count:count], maxChart); err != nil {
+		return nil, err
+	}
+	if earlier != nil && bytes.Equal(earlier.stored, data) {
 		return earlier, nil
 	}
 	return &content{stored: data}, nil

@@ -118,7 +118,7 @@ func sameChart(t testing.TB, got, want *chart.Chart) {
 	fields := func(c *chart.Chart) map[string]any {
 		return map[string]any{
 			"path": c.ChartFullPath(), "metadata": c.Metadata, "lock": c.Lock, "values": c.Values, "schema": string(c.Schema),
-			"raw": listing(c.Raw), "templates": listing(c.Templates), "files": listing(c.Files), "subcharts": len(c.Dependencies()),
+			"templates": listing(c.Templates), "files": listing(c.Files), "subcharts": len(c.Dependencies()),
 		}
 	}
 	wanted := fields(want)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/repo"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/registry"
 	"sigs.k8s.io/yaml"
 )
 
@@ -28,7 +28,7 @@ type index struct {
 type indexEntry struct {
 	// version is empty if only a parser can tell.
 	version string
-	decode  func(into *repo.ChartVersion) error
+	decode  func(into *listedChart) error
 }
 
 var errNotSliceable = errors.New("an index entry cannot be parsed by itself")
@@ -53,7 +53,7 @@ func newIndex(text []byte) *index {
 }
 
 // find picks the entry that Helm would.
-func (i *index) find(name, constraint string) (*repo.ChartVersion, error) {
+func (i *index) find(name, constraint string) (*listedChart, error) {
 	if i.sliced != nil {
 		entries, isListed := i.sliced[name]
 		if !isListed {
@@ -72,7 +72,7 @@ func (i *index) find(name, constraint string) (*repo.ChartVersion, error) {
 	}
 	var entries []indexEntry
 	for _, encoded := range charts[name] {
-		entries = append(entries, indexEntry{decode: func(into *repo.ChartVersion) error {
+		entries = append(entries, indexEntry{decode: func(into *listedChart) error {
 			if json.Unmarshal(encoded, into) != nil {
 				// To skip it could pick an older version in silence.
 				return errors.New("its index has a malformed entry for this chart; have the index rebuilt, or keep the chart in chartHome")
@@ -83,44 +83,45 @@ func (i *index) find(name, constraint string) (*repo.ChartVersion, error) {
 	return pick(entries, constraint)
 }
 
-func pick(entries []indexEntry, constraint string) (*repo.ChartVersion, error) {
-	var candidates repo.ChartVersions
-	behind := make(map[*repo.ChartVersion]indexEntry, len(entries))
+func pick(entries []indexEntry, constraint string) (*listedChart, error) {
+	var candidates []indexEntry
 	for _, entry := range entries {
-		candidate := &repo.ChartVersion{Metadata: &chart.Metadata{Version: entry.version}}
 		if entry.version == "" {
-			if err := entry.decode(candidate); err != nil {
+			var full listedChart
+			if err := entry.decode(&full); err != nil {
 				return nil, err
 			}
-		}
-		if candidate.Metadata != nil {
-			candidates, behind[candidate] = append(candidates, candidate), entry
-		}
-	}
-	listing := repo.IndexFile{Entries: map[string]repo.ChartVersions{"": candidates}}
-	listing.SortEntries()
-	for {
-		picked, err := listing.Get("", constraint)
-		if err != nil {
-			var versions []string
-			for _, candidate := range listing.Entries[""] {
-				versions = append(versions, candidate.Version)
+			if full.Metadata == nil {
+				continue
 			}
+			entry.version = full.Version
+		}
+		candidates = append(candidates, entry)
+	}
+	sortNewestFirst(candidates)
+	versions := make([]string, len(candidates))
+	for i, candidate := range candidates {
+		versions[i] = candidate.version
+	}
+	for {
+		// Helm picks from an index as it does from a registry's tags.
+		picked, err := registry.GetTagMatchingVersionOrConstraint(versions, constraint)
+		if err != nil {
 			return nil, unknownVersion(constraint, versions)
 		}
-		full := new(repo.ChartVersion)
-		if err := behind[picked].decode(full); err != nil {
+		at, full := slices.Index(versions, picked), new(listedChart)
+		if err := candidates[at].decode(full); err != nil {
 			return nil, err
 		}
 		if isValidEntry(full) {
 			return full, nil
 		}
-		listing.Entries[""] = slices.DeleteFunc(listing.Entries[""], func(other *repo.ChartVersion) bool { return other == picked })
+		candidates, versions = slices.Delete(candidates, at, at+1), slices.Delete(versions, at, at+1)
 	}
 }
 
 // isValidEntry is false for the entries that Helm skips.
-func isValidEntry(entry *repo.ChartVersion) bool {
+func isValidEntry(entry *listedChart) bool {
 	if entry.Metadata == nil {
 		return false
 	}
@@ -218,8 +219,8 @@ func (s *slicer) endEntry(end int) {
 		return
 	}
 	text, version := s.text[s.start:end], s.version
-	s.charts[s.name] = append(s.charts[s.name], indexEntry{version, func(into *repo.ChartVersion) error {
-		var list []*repo.ChartVersion
+	s.charts[s.name] = append(s.charts[s.name], indexEntry{version, func(into *listedChart) error {
+		var list []*listedChart
 		asJSON, err := yaml.YAMLToJSON(text)
 		if err != nil || json.Unmarshal(asJSON, &list) != nil || len(list) != 1 || list[0] == nil || list[0].Metadata == nil ||
 			version != "" && list[0].Version != version {

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -65,7 +66,10 @@ func TestIndexPicksWhatHelmPicks(t *testing.T) {
 		ours := newIndex([]byte(text))
 		check.Equal(t, name+" is sliced", ours.sliced != nil, name != "json")
 		for _, constraint := range []string{"", "1.2.0", "v1.2.0", "1.10", "<1.10", "1.4.0", "8.0.0", "9.0.0", "2.0.0-rc.1", anyVersion} {
-			want, _ := reference.Get("web", constraint)
+			var want *listedChart
+			if picked, err := reference.Get("web", constraint); err == nil {
+				check.NoError(t, yaml.Unmarshal(must(yaml.Marshal(picked)), &want))
+			}
 			got, _ := ours.find("web", constraint)
 			check.Equal(t, name+" "+constraint, got, want)
 		}
@@ -101,26 +105,12 @@ func FuzzIndex(f *testing.F) {
 	})
 }
 
-func FuzzValues(f *testing.F) {
-	for _, text := range []string{
-		"", "null", "a: 1\nb: [1.0, 1e3, 0x10, 010, 9007199254740993, -0.0, yes, ~, '', <é>]", "a: .inf", "1: a\ntrue: b", "a: !!binary /w==",
-		"a: &a {b: []}\nc: {<<: *a, d: {}}\nc: 2", "a: 2001-01-01\nb: !!timestamp 2001-01-01", "a: 18446744073709551615", "- a", "a: 1\n---\nb: 2",
-	} {
-		f.Add([]byte(text))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		from := file{valuesFile, &content{stored: text}}
-		got, err := parseValues("web", from)
-		// Keys such as 1 and "1" collide in JSON, where either may win.
-		for range 100 {
-			want := map[string]any{}
-			helmErr := yaml.Unmarshal(from.data(), &want)
-			if (err == nil) == (helmErr == nil) && (err != nil || fmt.Sprintf("%#v", got) == fmt.Sprintf("%#v", want)) {
-				return
-			}
+func TestReferencesResolveAsInHelm(t *testing.T) {
+	for _, base := range []string{"https://h", "https://h/a/b", "https://h/a%2Fb?token=1"} {
+		for _, reference := range []string{"index.yaml", "c/x.tgz", "../x.tgz", "/x.tgz", "//other/x.tgz", "x.tgz?v=2", "http://other/x.tgz?v=2", "x%2By.tgz"} {
+			check.Equal(t, base+" "+reference, must(resolveReference(*must(url.Parse(base)), reference)), must(repo.ResolveReferenceURL(base, reference)))
 		}
-		t.Fatalf("got %#v, %v, which Helm does not", got, err)
-	})
+	}
 }
 
 // FuzzArchive varies the tar stream, since gzip's checksum would stop most inputs.
@@ -187,7 +177,7 @@ func BenchmarkLoad(b *testing.B) {
 	local := must(store.Load(b.Context(), request))
 	sameChart(b, local.Helm, must(loader.LoadDir(request.Dir)))
 	packaged := files{}
-	for _, file := range local.Helm.Raw {
+	for _, file := range must(loader.LoadDir(request.Dir)).Raw {
 		packaged[file.Name] = string(file.Data)
 	}
 	server.Publish(b, packaged)
@@ -203,6 +193,12 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 	measure("helm", func() { must(loader.LoadDir(request.Dir)) })
+	archive := chartserver.Archive(b, packaged)
+	measure("unpack-helm", func() { must(loader.LoadArchiveFiles(bytes.NewReader(archive))) })
+	measure("unpack", func() {
+		_, _, err := unpack("chart.tgz", archive, "")
+		check.NoError(b, err)
+	})
 	measure("folder", func() { must(New(options).Load(b.Context(), request)) })
 	measure("cached", func() { must(New(options).Load(b.Context(), remote)) })
 	measure("fresh", func() { must(store.Fresh().Load(b.Context(), request)) })

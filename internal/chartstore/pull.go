@@ -1,6 +1,7 @@
 package chartstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,9 +28,15 @@ type repository interface {
 	isExact(version string) bool
 	// newest picks the version for a range.
 	newest(ctx context.Context, name, constraint string) (string, error)
-	// locate says what the repository holds under a version now.
+	// locate says what the repository holds under a version now. A registry also takes a digest.
 	locate(ctx context.Context, name, version string) (offer, error)
 }
+
+// A wantedChart is what to pull. With a manifest's digest, the constraint is empty or a tag.
+type wantedChart struct{ repo, name, constraint, manifest string }
+
+// written joins the constraint and the digest as a user does.
+func (w wantedChart) written() string { return strings.Trim(w.constraint+"@"+w.manifest, "@") }
 
 // An offer has a digest or a manifest if the repository gives one.
 type offer struct {
@@ -63,8 +70,8 @@ type repositoryKey struct {
 }
 
 type releaseKey struct {
-	repository    repository
-	name, version string
+	repository              repository
+	name, version, manifest string
 }
 
 func newPuller(options Options) *puller {
@@ -74,19 +81,23 @@ func newPuller(options Options) *puller {
 	return p
 }
 
-func (p *puller) pull(ctx context.Context, home helmHome, repo, name, constraint string, pins []Resolved) (*release, error) {
-	address, err := p.parseAddress(ctx, home, repo)
-	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", name, err)
+func (p *puller) pull(ctx context.Context, home helmHome, wanted wantedChart, pins []Resolved) (*release, error) {
+	if wanted.manifest != "" && !strings.HasPrefix(wanted.repo, "oci://") {
+		return nil, errors.New("a digest pins a chart in an OCI registry, and this one comes from elsewhere; give the entry an oci:// repo, or remove the digest")
 	}
-	pulled, err := p.pullFrom(ctx, home, address, name, constraint, pins)
+	address, err := p.parseAddress(ctx, home, wanted.repo)
 	if err != nil {
-		return nil, fmt.Errorf("chart %s from %s: %w", strings.TrimSpace(name+" "+constraint), transfer.Public(address), err)
+		return nil, fmt.Errorf("chart %s: %w", wanted.name, err)
+	}
+	pulled, err := p.pullFrom(ctx, home, address, wanted, pins)
+	if err != nil {
+		return nil, fmt.Errorf("chart %s from %s: %w", strings.TrimSpace(wanted.name+" "+wanted.written()), transfer.Public(address), err)
 	}
 	return pulled, nil
 }
 
-func (p *puller) pullFrom(ctx context.Context, home helmHome, address *url.URL, name, constraint string, pins []Resolved) (*release, error) {
+func (p *puller) pullFrom(ctx context.Context, home helmHome, address *url.URL, wanted wantedChart, pins []Resolved) (*release, error) {
+	name, constraint := wanted.name, wanted.constraint
 	if _, err := semver.NewConstraint(constraint); err != nil && constraint != "" {
 		return nil, errors.New("that is neither a version nor a range; write one like 1.2.3, ~1.2 or \">=1.0.0 <2.0.0\"")
 	}
@@ -107,16 +118,17 @@ func (p *puller) pullFrom(ctx context.Context, home helmHome, address *url.URL, 
 	if err != nil {
 		return nil, err
 	}
-	repo, version := transfer.Public(address), constraint
-	if !from.isExact(constraint) {
+	repo, version := transfer.Public(address), cmp.Or(constraint, wanted.manifest)
+	if wanted.manifest == "" && !from.isExact(constraint) {
 		if version = pinned(pins, repo, name, constraint); version == "" {
-			version, err = p.versions.Do(ctx, releaseKey{from, name, constraint}, func() (string, error) { return from.newest(ctx, name, constraint) })
+			version, err = p.versions.Do(ctx, releaseKey{from, name, constraint, ""}, func() (string, error) { return from.newest(ctx, name, constraint) })
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return p.releases.Do(ctx, releaseKey{from, name, version}, func() (*release, error) { return p.release(ctx, from, repo, name, version) })
+	key := releaseKey{from, name, version, wanted.manifest}
+	return p.releases.Do(ctx, key, func() (*release, error) { return p.release(ctx, repo, key) })
 }
 
 func pinned(pins []Resolved, repo, name, constraint string) string {
@@ -128,14 +140,19 @@ func pinned(pins []Resolved, repo, name, constraint string) string {
 	return ""
 }
 
-func (p *puller) release(ctx context.Context, from repository, repo, name, version string) (*release, error) {
+func (p *puller) release(ctx context.Context, repo string, key releaseKey) (*release, error) {
+	name, version := key.name, key.version
+	isAsPinned := func(manifest string) bool { return key.manifest == "" || manifest == key.manifest }
 	cached := p.cache.read(repo, name, version)
-	if cached != nil && !p.CheckDigests {
+	if cached != nil && !p.CheckDigests && isAsPinned(cached.Manifest) {
 		return cached, nil
 	}
-	offered, err := from.locate(ctx, name, version)
+	offered, err := key.repository.locate(ctx, name, version)
 	if err != nil {
 		return nil, err
+	}
+	if !isAsPinned(offered.manifest) {
+		return nil, fmt.Errorf("the tag %s now leads to %s; find out why it moved, then pin that digest, or give the old one without the version", version, offered.manifest)
 	}
 	if cached != nil && cached.Version == offered.version && (cached.Digest == offered.digest || offered.manifest != "" && cached.Manifest == offered.manifest) {
 		return cached, nil

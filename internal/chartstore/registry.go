@@ -10,8 +10,9 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v3/pkg/registry"
+	"helm.sh/helm/v4/pkg/registry"
 	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
@@ -22,7 +23,7 @@ import (
 
 var errNotInRegistry = errors.New("the registry has no such chart, or hides it from this login; check the name and the path")
 
-// An ociRepository is a path in a registry, reached through Helm's client.
+// An ociRepository is a path in a registry, reached through Helm 4's client.
 type ociRepository struct {
 	*server
 	tokens auth.Cache
@@ -56,7 +57,7 @@ func (r *ociRepository) newest(ctx context.Context, name, constraint string) (st
 }
 
 func (r *ociRepository) tags(ctx context.Context, name string) (tags []string, err error) {
-	err = r.call(ctx, name, func(client *registry.Client) (err error) {
+	err = r.callHelm(ctx, name, func(client *registry.Client) (err error) {
 		tags, err = client.Tags(r.reference(name))
 		return err
 	})
@@ -64,33 +65,77 @@ func (r *ociRepository) tags(ctx context.Context, name string) (tags []string, e
 }
 
 func (r *ociRepository) locate(ctx context.Context, name, version string) (offer, error) {
-	result := offer{version: version}
-	err := r.call(ctx, name, func(client *registry.Client) error {
-		// A tag cannot hold a plus sign, so Helm writes an underscore.
-		manifest, err := client.Resolve(r.reference(name) + ":" + strings.ReplaceAll(version, "+", "_"))
-		result.manifest = manifest.Digest.String()
-		return err
-	})
+	manifest, err := r.resolve(ctx, name, version)
 	if errors.Is(err, errNotInRegistry) {
-		if tags, listErr := r.tags(ctx, name); listErr == nil {
+		if tags, listErr := r.tags(ctx, name); listErr == nil && isDigest(version) {
+			err = errors.New("the registry has the chart, but not this digest; use the one that `helm pull` prints, not the archive's")
+		} else if listErr == nil {
 			err = unknownVersion(version, tags)
 		}
 	}
-	result.download = func() (archive []byte, err error) {
-		err = r.call(ctx, name+" "+version, func(client *registry.Client) error {
-			pulled, err := client.Pull(r.reference(name) + "@" + result.manifest)
+	return offer{version: version, manifest: manifest, download: func() (archive []byte, err error) {
+		err = r.callHelm(ctx, name+" "+version, func(client *registry.Client) error {
+			pulled, err := client.Pull(r.reference(name) + "@" + manifest)
 			if err == nil {
 				archive = pulled.Chart.Data
 			}
 			return err
 		})
 		return archive, err
-	}
-	return result, err
+	}}, err
 }
 
-// call makes a client for each use, because Helm's takes no context.
-func (r *ociRepository) call(ctx context.Context, label string, use func(*registry.Client) error) error {
+// resolve gives the digest of the manifest that a version or a digest leads to.
+func (r *ociRepository) resolve(ctx context.Context, name, version string) (string, error) {
+	manifests, err := remote.NewRepository(r.reference(name))
+	if err != nil {
+		return "", fmt.Errorf("%w; check the name and the path", err)
+	}
+	manifests.PlainHTTP = r.puller.PlainHTTP
+	// A tag cannot hold a plus sign, so Helm writes an underscore.
+	reference := strings.ReplaceAll(version, "+", "_")
+	var digest string
+	// HEAD comes first, because some registries count each GET against a quota.
+	err = r.call(ctx, name, func(client *auth.Client) error {
+		manifests.Client = client
+		found, err := manifests.Resolve(ctx, reference)
+		digest = found.Digest.String()
+		return err
+	})
+	if isOddAnswer := err != nil && fault.KindOf(err) == ""; !isOddAnswer {
+		return digest, err
+	}
+	// Helm needs only GET, so a registry may get HEAD wrong, as by leaving out the digest.
+	err = r.call(ctx, name, func(client *auth.Client) error {
+		manifests.Client = client
+		found, body, err := manifests.FetchReference(ctx, reference)
+		if digest = found.Digest.String(); err != nil {
+			return err
+		}
+		return body.Close()
+	})
+	return digest, err
+}
+
+// callHelm makes a client for each use, because Helm's takes no context.
+func (r *ociRepository) callHelm(ctx context.Context, label string, use func(*registry.Client) error) error {
+	return r.call(ctx, label, func(authorized *auth.Client) error {
+		options := []registry.ClientOption{
+			registry.ClientOptCredentialsFile(os.DevNull), registry.ClientOptHTTPClient(authorized.Client), registry.ClientOptAuthorizer(*authorized),
+		}
+		if r.puller.PlainHTTP {
+			options = append(options, registry.ClientOptPlainHTTP())
+		}
+		client, err := registry.NewClient(options...)
+		if err != nil {
+			return err
+		}
+		return use(client)
+	})
+}
+
+// call lends a client that logs in, and words its errors.
+func (r *ociRepository) call(ctx context.Context, label string, use func(*auth.Client) error) error {
 	transport, known, err := r.transport(ctx, label, maxArchive)
 	if err != nil {
 		return err
@@ -101,24 +146,13 @@ func (r *ociRepository) call(ctx context.Context, label string, use func(*regist
 	findLogin := func() (login, error) {
 		return r.login.Do(ctx, struct{}{}, func() (login, error) { return known.forRegistry(ctx, r.address), ctx.Err() })
 	}
-	options := []registry.ClientOption{
-		registry.ClientOptCredentialsFile(os.DevNull),
-		registry.ClientOptHTTPClient(web),
-		registry.ClientOptAuthorizer(auth.Client{Client: web, Cache: r.tokens, Credential: func(_ context.Context, host string) (auth.Credential, error) {
-			if registryName(host) != registryName(r.address.Host) {
-				return auth.EmptyCredential, nil
-			}
-			found, err := findLogin()
-			return found.Credential, err
-		}}),
-	}
-	if r.puller.PlainHTTP {
-		options = append(options, registry.ClientOptPlainHTTP())
-	}
-	client, err := registry.NewClient(options...)
-	if err == nil {
-		err = use(client)
-	}
+	err = use(&auth.Client{Client: web, Cache: r.tokens, Credential: func(_ context.Context, host string) (auth.Credential, error) {
+		if registryName(host) != registryName(r.address.Host) {
+			return auth.EmptyCredential, nil
+		}
+		found, err := findLogin()
+		return found.Credential, err
+	}})
 	answer, isAnswer := errors.AsType[*errcode.ErrorResponse](err)
 	switch {
 	case err == nil:

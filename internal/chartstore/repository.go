@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/repo"
-
 	"github.com/rendergate/rendergate/internal/transfer"
 )
 
@@ -64,7 +62,7 @@ func (r *indexRepository) locateInRegistry(ctx context.Context, reference, versi
 	return result, nil
 }
 
-func (r *indexRepository) entry(ctx context.Context, name, constraint string) (*repo.ChartVersion, error) {
+func (r *indexRepository) entry(ctx context.Context, name, constraint string) (*listedChart, error) {
 	listing, err := r.puller.indexes.Do(ctx, r, func() (*index, error) {
 		text, err := r.get(ctx, "index.yaml", "index of "+r.address.Host, false)
 		if failure, isStatus := errors.AsType[*transfer.StatusError](err); isStatus && failure.Code == http.StatusNotFound {
@@ -90,9 +88,7 @@ func (r *indexRepository) get(ctx context.Context, reference, label string, isAr
 	if err != nil {
 		return nil, err
 	}
-	base := *r.address
-	base.User = nil
-	target, err := repo.ResolveReferenceURL(base.String(), reference)
+	target, err := resolveReference(*r.address, reference)
 	if err != nil {
 		return nil, errors.New("the index gives an invalid URL for it; pick another version")
 	}

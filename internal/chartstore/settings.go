@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/repo"
 	"sigs.k8s.io/yaml"
 
 	"github.com/rendergate/rendergate/internal/fault"
@@ -60,7 +59,7 @@ type settings struct {
 }
 
 type repositoryEntry struct {
-	*repo.Entry
+	*knownRepository
 	home helmHome
 	file string
 }
@@ -128,7 +127,7 @@ func (s *settings) addRepositories(home helmHome, path string) {
 		return
 	}
 	s.repositoryFiles = append(s.repositoryFiles, readSettingsFile(home, path, func(data []byte) error {
-		var parsed struct{ Repositories []repo.Entry }
+		var parsed struct{ Repositories []knownRepository }
 		if err := yaml.Unmarshal(data, &parsed); err != nil {
 			return err
 		}
@@ -173,10 +172,10 @@ func (s *settings) tls(address *url.URL) (result transfer.TLS, err error) {
 			}
 			return data
 		}
-		if entry.CAFile != "" || entry.CertFile != "" || entry.InsecureSkipTLSverify {
+		if entry.CAFile != "" || entry.CertFile != "" || entry.InsecureSkipTLSVerify {
 			result = transfer.TLS{
 				CA: read("caFile", entry.CAFile), Certificate: read("certFile", entry.CertFile), Key: read("keyFile", entry.KeyFile),
-				Insecure: entry.InsecureSkipTLSverify,
+				Insecure: entry.InsecureSkipTLSVerify,
 			}
 			break
 		}

@@ -9,9 +9,12 @@ import (
 	"sync"
 	"sync/atomic"
 
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 // keptBytes bounds each table of charts. The tables mostly hold the same bytes.
@@ -91,7 +94,7 @@ func (s *Store) load(ctx context.Context, request Request, isFull bool) (*Chart,
 		top.bundle, err = s.folder(ctx, request.Root, request.Dir)
 	} else {
 		var pulled *release
-		if pulled, err = gather.pull(ctx, top, request.Repo, request.Name, request.constraint()); err != nil {
+		if pulled, err = gather.pull(ctx, top, request.wanted()); err != nil {
 			return nil, err
 		}
 		if !isFull && pulled.IsWhole {
@@ -110,16 +113,17 @@ func (s *Store) load(ctx context.Context, request Request, isFull bool) (*Chart,
 	}
 	var key strings.Builder
 	for _, each := range top.all() {
-		fmt.Fprintln(&key, isFull, each.id, len(each.added), each.pulled, each.warnings)
+		fmt.Fprintln(&key, isFull, request.Helm.String(), each.id, len(each.added), each.pulled, each.warnings)
 	}
-	return s.charts.Do(ctx, key.String(), func() (*Chart, error) { return finish(top, isFull) })
+	return s.charts.Do(ctx, key.String(), func() (*Chart, error) { return finish(top, request.Helm, isFull) })
 }
 
-func (r Request) constraint() string {
-	if r.Version == "" && r.Devel {
-		return anyVersion
+func (r Request) wanted() wantedChart {
+	wanted := wantedChart{repo: r.Repo, name: r.Name, constraint: r.Version, manifest: r.Manifest}
+	if r.Version == "" && r.Manifest == "" && r.Devel {
+		wanted.constraint = anyVersion
 	}
-	return r.Version
+	return wanted
 }
 
 func (s *Store) folder(ctx context.Context, root source.Root, dir string) (*bundle, error) {
@@ -160,7 +164,7 @@ func (s *Store) enrol(made *bundle) {
 }
 
 // finish hashes and parses side by side.
-func finish(top *part, isFull bool) (*Chart, error) {
+func finish(top *part, helm version.Helm, isFull bool) (*Chart, error) {
 	result := &Chart{Name: top.metadata.Name, Version: top.metadata.Version, Files: map[string]string{}}
 	if !isFull {
 		describe(result, top)
@@ -169,9 +173,15 @@ func finish(top *part, isFull bool) (*Chart, error) {
 	if top.metadata.Type == "library" {
 		return nil, fmt.Errorf("%s is a library chart, which Helm does not render; name a chart that depends on it", top.where)
 	}
+	format := top.metadata.APIVersion
+	isKnownFormat := format == chart.APIVersionV1 || format == chart.APIVersionV2
+	if !isKnownFormat && helm == version.Helm4 {
+		return nil, fmt.Errorf("%s has apiVersion %s, which Helm 4 does not render; write v2 there, or set helm: 3 in rendergate.yaml",
+			source.Place(top.where+"/"+chartFile, find(top.files, chartFile).data(), "apiVersion"), format)
+	}
 	var hashing sync.WaitGroup
 	hashing.Go(func() { describe(result, top) })
-	var with parser
+	with := parser{helm: helm}
 	whole, err := top.parse(&with)
 	hashing.Wait()
 	result.weight += with.unpacked.Load()
@@ -179,6 +189,9 @@ func finish(top *part, isFull bool) (*Chart, error) {
 		return nil, err
 	}
 	result.Helm, result.Warnings = whole.chart, append(result.Warnings, whole.warnings...)
+	if !isKnownFormat {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%s/%s has apiVersion %s, which Helm 3 reads as v2 and Helm 4 does not render; write v2 there", top.where, chartFile, format))
+	}
 	if top.metadata.Deprecated {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("chart %s %s is deprecated", result.Name, result.Version))
 	}

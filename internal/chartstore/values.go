@@ -1,74 +1,105 @@
 package chartstore
 
 import (
+	"bytes"
 	"fmt"
-	"math"
-	"unicode/utf8"
+	"unicode"
 
-	yaml "go.yaml.in/yaml/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"sigs.k8s.io/yaml"
 
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
-// maxExpandedValues bounds the text in a values file once aliases are expanded.
-// The YAML parser bounds only their number.
-const maxExpandedValues = 64 << 20
-
-// parseValues gives what Helm gives. Helm parses the YAML, prints it as JSON and
-// parses that; this uses the same YAML parser and skips the detour unless the
-// file holds something out of the ordinary.
-func parseValues(where string, from file) (map[string]any, error) {
-	name := where + "/" + from.name
-	var document any
-	if err := yaml.Unmarshal(from.data(), &document); err != nil {
-		return nil, source.YAMLError(name, source.Document{Text: from.data(), Line: 1}, err)
+// ReadValues reads a values file as a Helm does. Helm 3 takes the first YAML
+// document. Helm 4 merges them all, and ends the last line.
+func ReadValues(helm version.Helm, name string, text []byte) (values map[string]any, err error) {
+	if helm == version.Helm4 {
+		values, err = loader.LoadValues(bytes.NewReader(text))
+	} else {
+		values = map[string]any{}
+		err = yaml.Unmarshal(text, &values)
 	}
-	var direct converter
-	values, isMap := direct.convert(document).(map[string]any)
-	switch {
-	case direct.textBytes > maxExpandedValues:
-		return nil, fmt.Errorf("%s: aliases expand to more than %d MiB; use fewer", name, maxExpandedValues>>20)
-	case isMap && !direct.isUnusual:
-		return values, nil
-	case !isMap && document != nil:
-		return nil, fmt.Errorf("%s:1: values must be a map of keys; correct the file", name)
+	if err != nil {
+		return nil, explainValues(name, text, err)
 	}
-	values = map[string]any{}
-	return values, decode(where, from, &values)
+	return values, nil
 }
 
-type converter struct {
-	textBytes int64
-	isUnusual bool
+// explainValues finds the document that Helm failed on, since it counts lines from there.
+func explainValues(name string, text []byte, failure error) error {
+	for _, document := range source.Documents(text) {
+		var parsed any
+		if err := yaml.Unmarshal(document.Text, &parsed); err != nil {
+			return source.YAMLError(name, document, err)
+		}
+		if _, isMap := parsed.(map[string]any); !isMap && parsed != nil {
+			return fmt.Errorf("%s:%d: values must be a map of keys; correct the file", name, document.Line)
+		}
+	}
+	return separatorError(name, text, failure)
 }
 
-func (c *converter) convert(node any) any {
-	switch typed := node.(type) {
-	case nil, bool:
-	case string:
-		if c.textBytes += int64(len(typed)); c.textBytes <= maxExpandedValues && !utf8.ValidString(typed) {
-			c.isUnusual = true
+// separatorError leaves out Helm 4's own message, which quotes the line.
+func separatorError(name string, text []byte, failure error) error {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		rest, isMarker := bytes.CutPrefix(line, []byte("---"))
+		if rest = bytes.TrimSpace(rest); isMarker && len(rest) > 0 && rest[0] != '#' {
+			return fmt.Errorf("%s:%d: Helm 4 allows only a comment after ---; move the rest to the next line", name, number)
 		}
-	case int:
-		return float64(typed)
-	case float64:
-		c.isUnusual = c.isUnusual || math.IsNaN(typed) || math.IsInf(typed, 0)
-	case []any:
-		items := make([]any, len(typed))
-		for i, item := range typed {
-			items[i] = c.convert(item)
-		}
-		return items
-	case map[any]any:
-		fields := make(map[string]any, len(typed))
-		for key, value := range typed {
-			text, isText := c.convert(key).(string)
-			c.isUnusual = c.isUnusual || !isText
-			fields[text] = c.convert(value)
-		}
-		return fields
-	default:
-		c.isUnusual = true
 	}
-	return node
+	return source.YAMLError(name, source.Document{Text: text, Line: 1}, failure)
+}
+
+// readDefaults reads a chart's own values.yaml, within the limits on aliases.
+func readDefaults(helm version.Helm, name string, data []byte) (values map[string]any, warnings []string, err error) {
+	text, notText := source.Text(name, data)
+	if notText == nil && hasName(text, '&') && hasName(text, '*') {
+		if _, err := source.ParseYAML(name, text); err != nil {
+			return nil, nil, err
+		}
+	}
+	if values, err = ReadValues(helm, name, data); err != nil {
+		return nil, nil, err
+	}
+	if line := laterDocument(text); line > 0 && helm != version.Helm4 {
+		warnings = []string{fmt.Sprintf("%s:%d: Helm 3 reads only the first document of a values file; to have them all, set helm: 4 in rendergate.yaml", name, line)}
+	}
+	return values, warnings, nil
+}
+
+// hasName is a quick test for an anchor or an alias, so that a file with none is not parsed twice.
+func hasName(text []byte, mark byte) bool {
+	isInName := func(at int) bool {
+		return at >= 0 && at < len(text) && (unicode.IsLetter(rune(text[at])) || unicode.IsDigit(rune(text[at])) || text[at] == '_' || text[at] == '-')
+	}
+	for at, character := range text {
+		if character == mark && isInName(at+1) && !isInName(at-1) {
+			return true
+		}
+	}
+	return false
+}
+
+// laterDocument gives the line of the second document that holds values, or 0.
+func laterDocument(text []byte) int {
+	if !bytes.Contains(text, []byte("\n---")) {
+		return 0
+	}
+	var starts []int
+	for _, document := range source.Documents(text) {
+		for line := range bytes.Lines(document.Text) {
+			if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+				starts = append(starts, document.Line)
+				break
+			}
+		}
+	}
+	if len(starts) < 2 {
+		return 0
+	}
+	return starts[1]
 }

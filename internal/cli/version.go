@@ -17,7 +17,8 @@ func versions(own string) string {
 		}
 	}
 	const unknown = "(unknown)"
-	return fmt.Sprintf("rendergate %s\nHelm %s\nKustomize API %s\n%s %s/%s\n",
-		cmp.Or(own, unknown), cmp.Or(modules["helm.sh/helm/v3"], unknown), cmp.Or(modules["sigs.k8s.io/kustomize/api"], unknown),
+	return fmt.Sprintf("rendergate %s\nHelm %s\nHelm %s (with helm: 4)\nKustomize API %s\n%s %s/%s\n",
+		cmp.Or(own, unknown), cmp.Or(modules["helm.sh/helm/v3"], unknown), cmp.Or(modules["helm.sh/helm/v4"], unknown),
+		cmp.Or(modules["sigs.k8s.io/kustomize/api"], unknown),
 		runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

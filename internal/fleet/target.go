@@ -20,10 +20,11 @@ type Options struct {
 	Out    []string
 	Branch string
 	// ToRepo is true if the destination is a repository other than the source's.
-	ToRepo   bool
-	Cluster  ClusterChoice
-	Shard    Shard
-	LineEnds source.LineEnds
+	ToRepo     bool
+	Cluster    ClusterChoice
+	Shard      Shard
+	LineEnds   source.LineEnds
+	LargeFiles source.LargeFiles
 }
 
 // ClusterChoice holds the cluster options that can differ between stages.
@@ -136,7 +137,7 @@ func Locate(options Options, argument string) (Target, error) {
 	if !root.Contains(dir) {
 		return Target{}, &source.OutsideError{Path: argument, Root: root.Dir()}
 	}
-	return Target{Argument: argument, Root: root.WithLineEnds(options.LineEnds), Names: NamesOf(root.Rel(dir))}, nil
+	return Target{Argument: argument, Root: root.WithLineEnds(options.LineEnds).WithLargeFiles(options.LargeFiles), Names: NamesOf(root.Rel(dir))}, nil
 }
 
 func (t Target) withDestination(options Options) (Target, error) {

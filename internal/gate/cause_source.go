@@ -92,7 +92,7 @@ func (x *explainer) sourceCauses(origin rendering.Origin) []Cause {
 }
 
 func (x *explainer) compareRenderer() {
-	was, now := x.lock.Renderer, x.loaded.Request.Options.Renderer
+	was, now := x.lock.Renderer, x.loaded.Renderer()
 	var parts []string
 	for _, part := range [][3]string{{"Helm", was.Helm, now.Helm}, {"Kustomize", was.Kustomize, now.Kustomize}, {"rendergate", was.Rendergate, now.Rendergate}} {
 		if part[1] != part[2] {

@@ -21,7 +21,7 @@ import (
 func proveSame(ctx context.Context, request stage.Request, folder *output.Folder) (stage.Summary, bool) {
 	locked := folder.Lock
 	// Older formats took a few stand-ins for proof that a chart ignores the metadata of its own objects.
-	if locked == nil || locked.Format != lock.Format || locked.Edited || locked.Renderer != request.Options.Renderer {
+	if locked == nil || locked.Format != lock.Format || locked.Edited {
 		return stage.Summary{}, false
 	}
 	if len(locked.SecretFiles()) > 0 || !filesAreAsLocked(folder) || !identityOpensFiles(locked, request.Pass.Workspace.Keyring) {
@@ -29,7 +29,7 @@ func proveSame(ctx context.Context, request stage.Request, folder *output.Folder
 	}
 	request.Depth = inputs.Digests
 	loaded, err := stage.Load(ctx, request)
-	if err != nil || !loaded.HasLockedSource() || !clusterIsAsLocked(ctx, loaded, loaded.Reader(folder)) {
+	if err != nil || locked.Renderer != loaded.Renderer() || !loaded.HasLockedSource() || !clusterIsAsLocked(ctx, loaded, loaded.Reader(folder)) {
 		return stage.Summary{}, false
 	}
 	summary := stage.SummaryOfLock(locked)

@@ -5,18 +5,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rendergate/rendergate/internal/settings"
 )
 
 // ParseCarried reads the four flags. No error shows a set value.
 func ParseCarried(chartVersions, images, sets, stringSets []string) (Carried, error) {
 	var all Carried
 	for _, written := range chartVersions {
-		version := ChartVersion{Version: written}
-		if at := strings.LastIndexByte(written, ':'); at >= 0 {
-			version = ChartVersion{Release: written[:at], Version: written[at+1:]}
-		}
-		if strings.TrimSpace(version.Version) == "" {
-			return all, fmt.Errorf("--chart-version %q has no version; write VERSION or RELEASE:VERSION", written)
+		version, err := parseChartVersion(written)
+		if err != nil {
+			return all, err
 		}
 		all.ChartVersions = append(all.ChartVersions, version)
 	}
@@ -39,6 +38,26 @@ func ParseCarried(chartVersions, images, sets, stringSets []string) (Carried, er
 		all.Sets = append(all.Sets, parsed...)
 	}
 	return Over(Carried{}, all), nil
+}
+
+// digestAtEnd has a colon that does not end a release's name.
+var digestAtEnd = regexp.MustCompile(`(?:^|[:@])(sha\d+:[^:]*)$`)
+
+func parseChartVersion(written string) (ChartVersion, error) {
+	version, beforeDigest := ChartVersion{Version: written}, written
+	if match := digestAtEnd.FindStringSubmatch(written); match != nil {
+		beforeDigest = strings.TrimSuffix(written, match[1])
+	}
+	if at := strings.LastIndexByte(beforeDigest, ':'); at >= 0 {
+		version = ChartVersion{Release: written[:at], Version: written[at+1:]}
+	}
+	if strings.TrimSpace(version.Version) == "" {
+		return version, fmt.Errorf("--chart-version %q has no version; write VERSION or RELEASE:VERSION", written)
+	}
+	if _, _, err := settings.SplitChartVersion(version.Version); err != nil {
+		return version, fmt.Errorf("--chart-version: %w", err)
+	}
+	return version, nil
 }
 
 // parseSets splits [RELEASE:]K=V,K=V, so that each key is carried on its own.

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -33,4 +34,17 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%+v became %+v: %v", parsed, again, err)
 		}
 	})
+}
+
+func TestTheColonOfADigestEndsNoRelease(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("0a", 32)
+	for _, release := range []string{"", "web", "web@https://git.test:8443/a//base"} {
+		for _, version := range []string{"1.2.3", "1.2.3@" + digest, digest} {
+			wanted := ChartVersion{Release: release, Version: version}
+			got, err := ParseCarried([]string{strings.TrimPrefix(wanted.String(), "--chart-version ")}, nil, nil, nil)
+			if err != nil || got.ChartVersions[0] != wanted {
+				t.Errorf("%s gives %+v, %v", wanted, got.ChartVersions, err)
+			}
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 // Request names a stage to load.
@@ -54,6 +55,8 @@ type Source struct {
 	ChartFolders []string
 	Remotes      []Remote
 	Charts       []Chart
+	// Helm comes from the nearest rendergate.yaml that sets it.
+	Helm version.Helm
 	// Secrets and Ignore come from the nearest rendergate.yaml that sets them.
 	Secrets     settings.Secrets
 	SecretsFile string

@@ -34,7 +34,7 @@ func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder,
 	}
 	l := &lock.Lock{
 		Format: lock.Format, Stage: loaded.Request.Target.Names.Path, Layout: loaded.Layout, Namespace: loaded.Namespace,
-		Source: loaded.Origin, Charts: read.Charts, Renderer: loaded.Request.Options.Renderer, Ignore: read.Ignore,
+		Source: loaded.Origin, Charts: read.Charts, Renderer: loaded.Renderer(), Ignore: read.Ignore,
 		Secrets: lock.Secrets{Policy: policy.Name, Recipients: policy.Recipients.Strings(), Fields: traced.Secrets.List()},
 		Objects: len(traced.Objects), Files: map[string]string{},
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/version"
 )
 
 // ErrTooLarge refuses a stage whose output passes the limit.
@@ -16,6 +17,7 @@ type Release struct {
 	ID           string
 	Name         string
 	NameTemplate string
+	Helm         version.Helm
 	// Namespace is empty if nobody declared one.
 	Namespace   string
 	Values      map[string]any

@@ -45,6 +45,9 @@ func Parse(name string, data []byte) (*File, error) {
 	if err := check(root, reflect.TypeFor[File](), "the file"); err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
+	if helm := field(root, "helm"); helm != nil && (helm.Tag != "!!int" || helm.Value != "3" && helm.Value != "4") {
+		return nil, fmt.Errorf("%s:%d: helm must be the number 3 or 4", name, helm.Line)
+	}
 	if err := root.Decode(file); err != nil {
 		return nil, source.YAMLError(name, source.Document{Text: text, Line: 1}, err)
 	}
@@ -183,6 +186,9 @@ func (f *File) finish(root *yaml.Node) error {
 
 func (c *Chart) finish(node *yaml.Node) error {
 	c.Line = node.Line
+	if _, _, err := SplitChartVersion(c.Version); err != nil {
+		return at(field(node, "version").Line, "%v", err)
+	}
 	for i, from := range c.ValuesFrom {
 		if err := from.Validate(); err != nil {
 			return at(field(node, "valuesFrom").Content[i].Line, "%v", err)

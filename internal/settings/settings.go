@@ -1,11 +1,14 @@
 // Package settings reads rendergate.yaml.
 package settings
 
+import "github.com/rendergate/rendergate/internal/version"
+
 // FileName is the settings file, which sits beside a kustomization or in the root.
 const FileName = "rendergate.yaml"
 
 // File is one rendergate.yaml.
 type File struct {
+	Helm    version.Helm `yaml:"helm,omitempty" jsonschema:"enum=3,enum=4" jsonschema_description:"The Helm that renders. Default: 3. The nearest file that sets it applies."`
 	Charts  []Chart      `yaml:"charts,omitempty" jsonschema_description:"Values and versions for the charts that this folder declares or inherits."`
 	Secrets *Secrets     `yaml:"secrets,omitempty" jsonschema_description:"What to do with secret material in committed files. The nearest file that sets it applies."`
 	Ignore  []IgnoreRule `yaml:"ignore,omitempty" jsonschema_description:"Fields that drift leaves out. The nearest file that sets it applies."`
@@ -19,7 +22,7 @@ type File struct {
 type Chart struct {
 	Release     string         `yaml:"release,omitempty" jsonschema_description:"The entry's releaseName, else its chart's name. May be left out where there is one chart."`
 	Path        string         `yaml:"path,omitempty" jsonschema_description:"The folder that declares the entry, to tell equal releases apart."`
-	Version     string         `yaml:"version,omitempty" jsonschema:"oneof_type=string;number" jsonschema_description:"Overrides the entry's version. --chart-version overrides this."`
+	Version     string         `yaml:"version,omitempty" jsonschema:"oneof_type=string;number" jsonschema_description:"Overrides the entry's version. A chart in a registry also takes VERSION@sha256:DIGEST or sha256:DIGEST. --chart-version overrides this."`
 	ValuesFiles *[]string      `yaml:"valuesFiles,omitempty" jsonschema_description:"Values files, weakest first. Unset means values.yaml; [] means none."`
 	ValuesFrom  []ValuesFrom   `yaml:"valuesFrom,omitempty" jsonschema_description:"ConfigMaps and Secrets that hold values. Stronger than valuesFiles."`
 	Values      map[string]any `yaml:"values,omitempty" jsonschema_description:"Inline values. Stronger than valuesFrom."`

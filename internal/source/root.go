@@ -20,8 +20,9 @@ const (
 
 // Root is a folder outside which nothing is read as source.
 type Root struct {
-	dir      string
-	lineEnds LineEnds
+	dir        string
+	lineEnds   LineEnds
+	largeFiles LargeFiles
 }
 
 // LineEnds knows which files a version control system converted. Roots are map
@@ -38,8 +39,8 @@ func (r Root) WithLineEnds(lineEnds LineEnds) Root {
 	return r
 }
 
-// AsStored undoes a conversion of line ends in the file at a resolved path.
-func (r Root) AsStored(path string, data []byte) []byte {
+// asStored undoes a conversion of line ends in the file at a resolved path.
+func (r Root) asStored(path string, data []byte) []byte {
 	if r.lineEnds == nil || !bytes.Contains(data, []byte("\r\n")) || !r.lineEnds.HoldsLF(path, data) {
 		return data
 	}
@@ -106,7 +107,7 @@ func (r Root) Rel(path string) string {
 	return filepath.ToSlash(relative)
 }
 
-// ReadFile reads a regular file inside the root that has at most limit bytes.
+// ReadFile reads a regular file inside the root that has at most limit bytes, as Content gives it.
 func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
 	resolved, err := r.Resolve(path)
 	if err != nil {
@@ -121,7 +122,7 @@ func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a regular file", r.Rel(path))
 	}
 	if info.Size() > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB; split it or make it smaller", r.Rel(path), limit>>20)
+		return nil, r.tooLarge(path, limit)
 	}
 	file, err := os.Open(resolved)
 	if err != nil {
@@ -129,8 +130,14 @@ func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
 	}
 	defer func() { _ = file.Close() }()
 	data := make([]byte, info.Size())
-	_, err = io.ReadFull(file, data)
-	return r.AsStored(resolved, data), err
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, err
+	}
+	return r.Content(resolved, data, limit)
+}
+
+func (r Root) tooLarge(path string, limit int64) error {
+	return fmt.Errorf("%s is larger than the limit of %d MiB; split it or make it smaller", r.Rel(path), limit>>20)
 }
 
 // Digest is the form in which locks record content.

@@ -47,7 +47,7 @@ type Options struct {
 	// DefaultPolicy and WeakestPolicy are a server's. Both may be empty.
 	DefaultPolicy, WeakestPolicy string
 
-	// Renderer describes this program.
+	// Renderer describes this program, with its default Helm.
 	Renderer lock.Renderer
 }
 

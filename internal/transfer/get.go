@@ -24,15 +24,16 @@ func (e *StatusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s answered %d %s", e.URL, e.Code, http.StatusText(e.Code)))
 }
 
-// Get gives the body at a URL. With asStored, the server is asked not to
-// compress it: some label an archive as compressed in transit, and Go would
-// then unzip it.
-func (t *Transport) Get(ctx context.Context, address string, asStored bool) ([]byte, error) {
+// Get gives the body at a URL. An archive is asked for as Helm does, since some
+// hosts otherwise describe it in JSON. It is also asked for uncompressed: some
+// label an archive as compressed in transit, and Go would then unzip it.
+func (t *Transport) Get(ctx context.Context, address string, isArchive bool) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, errors.New("not a valid URL; percent-encode any special characters")
 	}
-	if asStored {
+	if isArchive {
+		request.Header.Set("Accept", "application/gzip,application/octet-stream")
 		request.Header.Set("Accept-Encoding", "identity")
 	}
 	response, err := t.Client().Do(request)

@@ -15,9 +15,8 @@ import (
 
 // The versions built in. A test holds them to go.mod.
 const (
-	Helm      = "v3.22.1"
 	Kustomize = "v5.8.2"
-	// DefaultKubernetes is what that Helm's own releases assume without a cluster.
+	// DefaultKubernetes is what both Helms' own releases assume without a cluster.
 	// The library alone would claim v1.20, which many charts refuse.
 	DefaultKubernetes = "v1.37.0"
 )

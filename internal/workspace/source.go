@@ -88,7 +88,8 @@ func (w *Workspace) SourceAt(ctx context.Context, target fleet.Target, revision,
 	if err != nil {
 		return source.Root{}, fmt.Errorf("commit %s has no usable folder %s: %w", exported.commit, within, ErrNotInRevision)
 	}
-	return source.OpenRoot(dir)
+	root, err := source.OpenRoot(dir)
+	return root.WithLargeFiles(w.largeFilesFor(target, whole)), err
 }
 
 func (w *Workspace) export(ctx context.Context, target fleet.Target, revision string) (export, error) {

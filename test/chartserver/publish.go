@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"testing"
@@ -91,3 +93,14 @@ func metadata(t testing.TB, files map[string]string) (fields map[string]any) {
 }
 
 func digest(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
+
+// Manifest gives the digest that a registry's tag leads to, as "sha256:...".
+func (s *Server) Manifest(t testing.TB, name, tag string) string {
+	t.Helper()
+	answer := httptest.NewRecorder()
+	s.store.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/v2/charts/"+name+"/manifests/"+tag, nil))
+	if answer.Code != http.StatusOK {
+		t.Fatalf("the registry has no %s:%s", name, tag)
+	}
+	return digest(answer.Body.Bytes())
+}

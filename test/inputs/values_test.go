@@ -86,7 +86,13 @@ func TestValuesReachTheChart(t *testing.T) {
 		"unused beside valuesFiles": {
 			files: files{values: "size: 2", stage + "/a.yaml": "size: 3", settings: "charts: [{valuesFiles: [a.yaml]}]"}, want: files{"web": `{"size":3}`}, warning: values + " is not used",
 		},
-		"a second document": {files: files{values: "size: 2\n---\nsize: 3\n"}, want: files{"web": `{"size":2}`}, warning: values + ":3: Helm reads only the first document"},
+		"a second document in Helm 4": {files: files{settings: "helm: 4", values: "size: 2\n---\nsize: 3\n"}, want: files{"web": `{"size":3}`}},
+		"a second document under inline values": {
+			files: files{settings: "helm: 4", base: "helmCharts: [{name: web, releaseName: web, valuesFile: own.yaml, valuesInline: {a: 1}}]", "web/base/own.yaml": "size: 2\n---\nsize: 3\n"},
+			want:  files{"web": `{"a":1,"size":2}`}, warning: "web/base/own.yaml:3: Kustomize merges valuesInline with only the first document",
+		},
+		"helm in a base":    {files: files{"web/base/rendergate.yaml": "helm: 4"}, want: files{"web": `{"size":1}`}, warning: "web/base/rendergate.yaml sets helm, which counts only"},
+		"a second document": {files: files{values: "size: 2\n---\nsize: 3\n"}, want: files{"web": `{"size":2}`}, warning: values + ":3: Helm 3 reads only the first document"},
 		"a repeated key":    {files: files{values: "map: {a: 1}\nmap: {b: 1}\n"}, want: files{"web": `{"size":1,"map":{"b":1}}`}, warning: values + `:2: "map" is already set on line 1`},
 		"charts above the stage": {
 			files: files{"web/rendergate.yaml": "charts: [{values: {size: 2}}]"}, want: files{"web": `{"size":1}`}, warning: "web/rendergate.yaml has charts",
@@ -116,6 +122,11 @@ func TestAKeyThatTheChartDoesNotKnowGetsAWarning(t *testing.T) {
 	wantWarning(t, repo.Run(0, args("render", "--offline")...), values+` sets "sise"`)
 	repo.Write(files{values: ""})
 	wantWarning(t, repo.Run(0, args("render", "--offline", "--set", "sizes.a=1")...), `--set sizes.a sets "sizes"`)
+	repo.Write(files{
+		base: "helmCharts: [{name: web, valuesFile: own.yaml}]", "web/base/own.yaml": "disk: 20Gi",
+		template: configMap("disk: '{{ .Values.size }} {{ if false }}{{ .Values.primary.disk }}{{ end }}'"),
+	})
+	wantWarning(t, repo.Run(0, args("render", "--offline")...), `web/base/own.yaml sets "disk"`)
 	repo.Write(files{kustomization: "helmGlobals: {chartHome: ../../base/charts}\nhelmCharts:\n- {name: web, valuesFile: values.yaml, valuesInline: {Size: 2}}\n"})
 	wantWarning(t, repo.Run(0, args("render", "--offline")...), kustomization+`:3 sets "Size"`)
 }

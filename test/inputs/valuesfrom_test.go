@@ -30,7 +30,7 @@ func TestValuesFromTheCluster(t *testing.T) {
 	cluster := live(t, "from", holding("tuning", "{size: 2, list: [a, b]}")+holding("tuning-production", "size: 8")+holding("tuning-extra-2222222222", "size: 9")+`apiVersion: v1
 kind: Secret
 metadata: {name: keys, namespace: NS}
-stringData: {other.yaml: "list: [c]", number: "7", quoted: "'7'", braces: "{a,b}", json: '{"a": 1, "b": "hunter2"},c', broken: "a: [hunter2"}
+stringData: {other.yaml: "list: [c]", number: "7", quoted: "'7'", braces: "{a,b}", odd: '{a\,b}=[c]\', json: '{"a": 1, "b": "hunter2"},c', broken: "a: [hunter2"}
 `)
 	for name, test := range map[string]struct {
 		settings string
@@ -44,6 +44,11 @@ stringData: {other.yaml: "list: [c]", number: "7", quoted: "'7'", braces: "{a,b}
 			settings: from("kind: Secret, name: keys, valuesKey: number, targetPath: a.b", "kind: Secret, name: keys, valuesKey: quoted, targetPath: size",
 				"kind: Secret, name: keys, valuesKey: braces, targetPath: list", "kind: Secret, name: keys, valuesKey: json, targetPath: whole, literal: true"),
 			want: `{"a":{"b":7},"size":"7","list":["a","b"],"whole":"{\"a\": 1, \"b\": \"hunter2\"},c"}`,
+		},
+		"literal at an escaped path": {
+			settings: from(`kind: Secret, name: keys, valuesKey: odd, targetPath: 'ann.example\.com/allow', literal: true`,
+				"kind: Secret, name: keys, valuesKey: number, targetPath: 'list[0]', literal: true", "kind: Secret, name: keys, valuesKey: quoted, targetPath: size, literal: true"),
+			want: `{"ann":{"example.com/allow":"{a\\,b}=[c]\\"},"list":["7"],"size":"'7'"}`,
 		},
 		"optional": {
 			settings: from("kind: Secret, name: none, optional: true", "kind: Secret, name: keys, optional: true", "kind: ConfigMap, name: tuning, hashed: true, optional: true"),

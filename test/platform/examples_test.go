@@ -1,6 +1,7 @@
 package platform_test
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -71,11 +72,13 @@ func TestDemo(t *testing.T) {
 func TestVersionNamesWhatTheReferenceToolsAreBuiltFrom(t *testing.T) {
 	t.Parallel()
 	version := run(t, t.TempDir(), nil, binary(t), "--version").expect(t, 0)
-	for label, module := range map[string]string{"Helm": "helm.sh/helm/v3", "Kustomize API": "sigs.k8s.io/kustomize/api"} {
+	for line, module := range map[string]string{
+		"Helm %s\n": "helm.sh/helm/v3", "Helm %s (with helm: 4)\n": "helm.sh/helm/v4", "Kustomize API %s\n": "sigs.k8s.io/kustomize/api",
+	} {
 		pinned := regexp.MustCompile(`\t` + module + ` (\S+)`).FindStringSubmatch(read(t, inRepository("tools/go.mod")))
 		if pinned == nil {
 			t.Fatalf("tools/go.mod lacks %s", module)
 		}
-		version.expect(t, 0, label+" "+pinned[1]+"\n")
+		version.expect(t, 0, fmt.Sprintf(line, pinned[1]))
 	}
 }

@@ -119,6 +119,22 @@ func TestOnlySomePackagesImportTheseDirectly(t *testing.T) {
 	}
 }
 
+// Helm 3 gets no more security fixes, so it only loads and renders what is already in memory.
+func TestOnlyHelm3sRenderingIsUsed(t *testing.T) {
+	const prefix = "helm.sh/helm/v3/pkg/"
+	allowed := map[string][]string{
+		"render":              {"chart", "chartutil", "engine", "release", "releaseutil"},
+		"internal/chartstore": {"chart", "chart/loader"},
+	}
+	for importer, imported := range imports(t) {
+		for _, name := range imported {
+			if part, isHelm3 := strings.CutPrefix(name, prefix); isHelm3 && !slices.Contains(allowed[importer], part) {
+				t.Errorf("%s imports %s; use Helm 4's package", importer, name)
+			}
+		}
+	}
+}
+
 func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
 	all := imports(t)
 	var follow func(chain ...string)
@@ -141,7 +157,7 @@ func TestRenderingKnowsNothingOfCommitsOrCallers(t *testing.T) {
 func TestTheVersionsThatChartsSeeAreTheOnesBuiltIn(t *testing.T) {
 	kubernetes := "v0." + strings.Split(version.DefaultKubernetes, ".")[1] + "."
 	for file, lines := range map[string][]string{
-		"go.mod":       {"helm.sh/helm/v3 " + version.Helm, "k8s.io/client-go " + kubernetes},
+		"go.mod":       {"helm.sh/helm/v3 " + version.Helm3.String(), "helm.sh/helm/v4 " + version.Helm4.String(), "k8s.io/client-go " + kubernetes},
 		"tools/go.mod": {"sigs.k8s.io/kustomize/kustomize/v5 " + version.Kustomize},
 	} {
 		text, err := os.ReadFile(path.Join(tool.Repository(), file))
