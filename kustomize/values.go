@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/diff"
@@ -67,11 +70,30 @@ func parseValues(helm version.Helm, name string, text []byte) (values map[string
 	for _, document := range documents[:read] {
 		warnings = append(warnings, source.RepeatedKeys(name, document)...)
 	}
+	if line := textAfterBraces(text, documents[0]); line > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s:%d: Helm reads nothing after the closing brace; remove the braces, or move the rest inside them", name, line))
+	}
 	if unread := documents[read:]; len(unread) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s:%d: Helm 3 reads only the first document of a values file; "+
 			"join the documents into one, or set helm: 4 in rendergate.yaml", name, unread[0].Line))
 	}
 	return values, warnings, nil
+}
+
+// textAfterBraces finds keys that were added below a map such as {}, which ends the document.
+// It gives the map's line, or 0.
+func textAfterBraces(text []byte, root *yaml.Node) int {
+	if root.Style != yaml.FlowStyle {
+		return 0
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return 0
+		} else if err != nil {
+			return root.Line
+		}
+	}
 }
 
 // warnOfLostDocuments is for Helm 4, which would read the documents that Kustomize's merge drops.

@@ -96,23 +96,28 @@ func TestWatchedCapabilitiesHaveTheMethodsOfHelmsOwn(t *testing.T) {
 
 func TestKnowsTellsAKeyFromOneThatHasMovedDown(t *testing.T) {
 	for text, wanted := range map[string]bool{
-		`{{ .Values.disk.size }}`:                       true,
-		`{{ $.context.Values.disk }}`:                   true,
-		`{{ .Values.AsMap.disk }}`:                      true,
-		`{{ with .Values }}{{ .disk }}{{ end }}`:        true,
-		`{{ $all := .Values }}{{ $all.disk }}`:          true,
-		`{{ (.Values).disk }}`:                          true,
-		`{{ index .Values "disk" }}`:                    true,
-		`{{ include "get" (dict "key" "disk.size") }}`:  true,
-		`{{ toYaml .Values }}`:                          true,
-		`{{ .Values.primary.disk.size }}`:               false,
-		`{{ .Values.diskSize }} {{ .Values.ramdisk }}`:  false,
-		`{{ fail "set primary.disk.size" }} # the disk`: false,
+		`{{ .Values.disk.size }}`:                                                       true,
+		`{{ $.context.Values.disk }}`:                                                   true,
+		`{{ .Values.AsMap.disk }}`:                                                      true,
+		`{{ with .Values }}{{ .disk }}{{ end }}`:                                        true,
+		`{{ $all := .Values }}{{ $all.disk }}`:                                          true,
+		`{{ (.Values).disk }}`:                                                          true,
+		`{{ index .Values "disk" }}`:                                                    true,
+		`{{ include "get" (dict "key" "disk.size") }}`:                                  true,
+		`{{ toYaml .Values }}`:                                                          true,
+		`{{ include "get" (dict "key" "disk" "of" $) }}`:                                true,
+		`{{ dict "size" (index .Values "disk" $name) }}`:                                true,
+		`{{ include "a" (dict "disk" .Values.b) }}{{ define "a" }}{{ .disk }}{{ end }}`: false,
+		`{{ .Values.primary.disk.size }}`:                                               false,
+		`{{ .Values.diskSize }} {{ .Values.ramdisk }}`:                                  false,
+		`{{ fail "set primary.disk.size" }} # the disk`:                                 false,
 	} {
 		c := chartOfTemplates(map[string]string{"a.yaml": text})
-		c.Schema = []byte(`{"properties": {"primary": {"properties": {"disk": {}}}, "declared": {}}}`)
 		loaded := &chartstore.Chart{Helm: c, DefaultValues: []byte("## @param primary.disk.size The size\n")}
 		check.Equal(t, text, New(nil).Knows(loaded, "disk"), wanted)
-		check.Equal(t, "a key of the schema", New(nil).Knows(loaded, "declared"), true)
 	}
+	c := chartOfTemplates(map[string]string{"a.yaml": `{{ .Values.primary.disk }}`})
+	c.Schema = []byte(`{"properties": {"disk": {}, "declared": {}}}`)
+	check.Equal(t, "a key of the schema", New(nil).Knows(&chartstore.Chart{Helm: c}, "declared"), true)
+	check.Equal(t, "a key left in the schema", New(nil).Knows(&chartstore.Chart{Helm: c}, "disk"), false)
 }

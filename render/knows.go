@@ -1,7 +1,6 @@
 package render
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,52 +26,74 @@ func (r *Renderer) Knows(loaded *chartstore.Chart, key string) bool {
 			return true
 		}
 	}
-	return schemaMayDeclare(c.Schema, key) || mayRead(string(loaded.DefaultValues), key) ||
-		slices.ContainsFunc(r.compile(c).texts, func(text string) bool { return mayRead(text, key) || readsAllValues.MatchString(text) })
+	texts := r.compile(c).texts
+	found := mentions{}
+	for _, text := range append([]string{string(loaded.DefaultValues)}, texts...) {
+		found.add(text, key)
+	}
+	// Charts leave a key in their schema after they have moved it down.
+	isDeclared := strings.Contains(string(c.Schema), `"`+key+`"`) && !found[belowTheTop]
+	return found[mayBeRead] || found[fieldOfDot] && !found[keyOfDict] || isDeclared || slices.ContainsFunc(texts, readsAllValues.MatchString)
 }
 
-// schemaMayDeclare looks only at the top-level properties, unless more could come from elsewhere in the schema.
-func schemaMayDeclare(schema []byte, key string) bool {
-	if !strings.Contains(string(schema), `"`+key+`"`) {
-		return false
-	}
-	var top, properties map[string]json.RawMessage
-	if json.Unmarshal(schema, &top) != nil || json.Unmarshal(top["properties"], &properties) != nil {
-		return true
-	}
-	addsProperties := func(keyword string) bool { return top[keyword] != nil }
-	return properties[key] != nil || slices.ContainsFunc([]string{"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies"}, addsProperties)
-}
+// A mention is one way in which a chart's text names a key.
+type mention int
 
-// mayRead finds the key in quotes, or as a field of anything that could be the
-// values. A key that has moved down, as in .Values.primary.persistence, does not count.
-func mayRead(text, key string) bool {
+const (
+	inProse mention = iota
+	// mayBeRead is .Values.key, "key", or a field of anything that could be the values.
+	mayBeRead
+	// belowTheTop is .Values.other.key.
+	belowTheTop
+	// fieldOfDot is .key, which reads the values unless a helper was given a keyOfDict.
+	fieldOfDot
+	// keyOfDict is dict "key" .Values.other.
+	keyOfDict
+)
+
+type mentions map[mention]bool
+
+func (m mentions) add(text, key string) {
 	for offset := 0; key != ""; {
-		found := strings.Index(text[offset:], key)
-		if found < 0 {
-			break
+		at := strings.Index(text[offset:], key)
+		if at < 0 {
+			return
 		}
-		before, after := text[:offset+found], text[offset+found+len(key):]
-		offset += found + 1
-		if after != "" && isInName(rune(after[0])) {
-			continue
+		before, after := text[:offset+at], text[offset+at+len(key):]
+		if after == "" || !isInName(rune(after[0])) {
+			m[mentionBetween(before, after)] = true
 		}
-		if holder, isField := strings.CutSuffix(before, "."); strings.HasSuffix(before, `"`) || isField && mayBeValues(holder) {
-			return true
-		}
+		offset += at + 1
 	}
-	return false
 }
 
-// mayBeValues judges the chain of fields that a text ends with.
-func mayBeValues(text string) bool {
-	start := strings.LastIndexFunc(text, func(character rune) bool { return !isInName(character) && character != '.' && character != '$' })
-	chain := text[start+1:]
-	if _, below, isFromValues := strings.Cut(chain, "Values."); isFromValues {
-		return below == "AsMap" || strings.HasSuffix(below, "Values")
+// operandFollows tells a dict's key from its value, which another key or the end follows.
+var operandFollows = regexp.MustCompile(`^"\s+[.$(]`)
+
+func mentionBetween(before, after string) mention {
+	if strings.HasSuffix(before, `"`) {
+		command := strings.TrimLeft(before[strings.LastIndexAny(before, "({|")+1:], "- \t\n")
+		if strings.HasPrefix(command, "dict ") && operandFollows.MatchString(after) {
+			return keyOfDict
+		}
+		return mayBeRead
 	}
-	// Any other start is prose, or a path in a comment or a message.
-	return chain == "" || chain[0] == '.' || chain[0] == '$' || strings.HasSuffix(chain, "Values")
+	holder, isField := strings.CutSuffix(before, ".")
+	start := strings.LastIndexFunc(holder, func(character rune) bool { return !isInName(character) && character != '.' && character != '$' })
+	chain := holder[start+1:]
+	switch {
+	case !isField:
+		return inProse
+	case strings.HasSuffix(chain, "Values"), strings.HasSuffix(chain, "Values.AsMap"), strings.HasSuffix(holder, ")"):
+		return mayBeRead
+	case strings.Contains(chain, "Values."):
+		return belowTheTop
+	case chain == "":
+		return fieldOfDot
+	case chain[0] == '.', chain[0] == '$':
+		return mayBeRead
+	}
+	return inProse
 }
 
 func isInName(character rune) bool {

@@ -91,6 +91,7 @@ func TestValuesReachTheChart(t *testing.T) {
 			files: files{settings: "helm: 4", base: "helmCharts: [{name: web, releaseName: web, valuesFile: own.yaml, valuesInline: {a: 1}}]", "web/base/own.yaml": "size: 2\n---\nsize: 3\n"},
 			want:  files{"web": `{"a":1,"size":2}`}, warning: "web/base/own.yaml:3: Kustomize merges valuesInline with only the first document",
 		},
+		"keys below braces": {files: files{values: "# None yet\n{}\nsize: 2\n"}, want: files{"web": `{"size":1}`}, warning: values + ":2: Helm reads nothing after the closing brace"},
 		"helm in a base":    {files: files{"web/base/rendergate.yaml": "helm: 4"}, want: files{"web": `{"size":1}`}, warning: "web/base/rendergate.yaml sets helm, which counts only"},
 		"a second document": {files: files{values: "size: 2\n---\nsize: 3\n"}, want: files{"web": `{"size":2}`}, warning: values + ":3: Helm 3 reads only the first document"},
 		"a repeated key":    {files: files{values: "map: {a: 1}\nmap: {b: 1}\n"}, want: files{"web": `{"size":1,"map":{"b":1}}`}, warning: values + `:2: "map" is already set on line 1`},
