@@ -130,6 +130,9 @@ func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]a
 			return nil, fmt.Errorf(`%s cannot be applied; write a comma in the value as \, and check that the key runs through maps`, set)
 		}
 	}
+	if err := checkNoCiphertext(values.all); err != nil {
+		return nil, e.blame(err)
+	}
 	return values.all, nil
 }
 
@@ -142,7 +145,7 @@ func (s *Stage) finish(ctx context.Context, r *resolver, output rendering.Output
 		}
 	}
 	output.Resolved = r.resolved
-	output.Warnings = slices.Concat(output.Warnings, s.unmatchedImages(output.Objects))
+	output.Warnings = slices.Concat(output.Warnings, s.unmatchedImages(output.Objects), s.namelessWarnings(output.Objects), s.files.standInWarnings())
 	return &output, nil
 }
 

@@ -122,6 +122,7 @@ func newChartObject(node *kyaml.RNode, text string, held holding) (chartObject, 
 	if metadata == nil || metadata.Value.YNode().Kind != kyaml.MappingNode {
 		return chartObject{}, object.ErrNotManifest
 	}
+	lendName(node)
 	o := chartObject{apiVersion: node.GetApiVersion(), id: object.NewID(node.GetApiVersion(), node.GetKind(), node.GetNamespace(), node.GetName())}
 	if o.id.Kind == "" || o.id.Name == "" {
 		return o, object.ErrNotManifest

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -30,6 +31,12 @@ type files struct {
 	uses      map[string]inputs.FileUse
 	// links maps each path that led through a link to where it led.
 	links map[string]string
+
+	// decrypted has the encrypted inputs by name, and standIns a warning for each that no identity opened.
+	decrypted map[string]sops.File
+	standIns  map[string]string
+	// Kustomize reads opened in place of a file's contents, and added as if they were on disk. Both are by absolute path.
+	opened, added map[string][]byte
 }
 
 // fetched is a remote base's scratch folder, which is a root of its own.
@@ -43,6 +50,7 @@ func newFiles(loader *Loader, request inputs.Request) *files {
 		loader: loader, request: request,
 		contents: map[string][]byte{}, verbatim: map[string]bool{}, manifests: map[string]bool{},
 		digests: map[string]string{}, uses: map[string]inputs.FileUse{}, links: map[string]string{},
+		decrypted: map[string]sops.File{}, standIns: map[string]string{}, opened: map[string][]byte{}, added: map[string][]byte{},
 	}
 }
 

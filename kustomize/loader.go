@@ -16,6 +16,7 @@ import (
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/render"
 )
@@ -26,6 +27,7 @@ type Loader struct {
 	charts    *chartstore.Store
 	remotes   inputs.Remotes
 	renderer  *render.Renderer
+	keyring   *sops.Keyring
 	documents *memo.Table[documentKey, []chartObject]
 	inlined   *memo.Table[[3]string, map[string]any]
 }

@@ -46,6 +46,9 @@ func (s *Stage) newOverlay(shape variant, charts map[*entry]*inflated) (*overlay
 		FileSystem: filesys.MakeFsInMemory(), files: s.files, shape: shape,
 		queued: map[string][][]byte{}, added: map[string][]byte{}, addedDirs: map[string]bool{},
 	}
+	for path, text := range s.files.added {
+		o.added[path] = shape.keepingLocal(text)
+	}
 	for _, f := range s.folders {
 		spec := shape.apply(*f.spec, f == s.top)
 		var chartFiles []string
@@ -114,6 +117,9 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if text, isOpened := o.files.opened[resolved]; isOpened {
+		return text, nil
+	}
 	data, wasRead := o.files.contents[resolved]
 	switch {
 	case !wasRead:
@@ -122,6 +128,9 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 		return data, nil
 	}
 	text, err := source.Text(o.files.name(path), data)
+	if o.files.manifests[resolved] {
+		text = withLentNames(text)
+	}
 	return o.shape.keepingLocal(text), err
 }
 

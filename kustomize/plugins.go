@@ -71,9 +71,12 @@ func (s *Stage) readPlugins(ctx context.Context, f *folder, written string) ([]s
 	var others []string
 	for _, config := range configs {
 		switch {
+		case isKsops(config):
+			asWritten = false
+			err = s.runKsops(ctx, f, config, name)
 		case config.APIVersion != "builtin":
 			return nil, fmt.Errorf("%s: %s is an exec or container plugin, and rendergate runs no other program. "+
-				"Commit what it makes and list that under resources; for ksops, list the encrypted files themselves", name, config.Kind)
+				"Commit what it makes and list that under resources", name, config.Kind)
 		case config.Kind == "HelmChartInflationGenerator":
 			asWritten = false
 			err = s.declareGenerator(ctx, f, config, file)

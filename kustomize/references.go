@@ -108,15 +108,26 @@ func (r *referenceReader) inline(text string) string {
 	return text
 }
 
-func (r *referenceReader) verbatim(reference *string, use inputs.FileUse) {
-	if located, found := r.locate(reference); found {
-		r.err = r.stage.files.readVerbatim(located, use)
+// verbatim gives the file's path, or "" if it was not read.
+func (r *referenceReader) verbatim(reference *string, use inputs.FileUse) string {
+	located, found := r.locate(reference)
+	if !found {
+		return ""
 	}
+	if r.err = r.stage.files.readVerbatim(located, use); r.err != nil {
+		return ""
+	}
+	return located
 }
 
 func (r *referenceReader) sources(sources *types.KvPairSources, use inputs.FileUse) {
+	decrypts := false
 	for i := range sources.EnvSources {
-		r.verbatim(&sources.EnvSources[i], use)
+		if located := r.verbatim(&sources.EnvSources[i], use); located != "" {
+			var wasEncrypted bool
+			wasEncrypted, r.err = r.stage.files.openEnv(located)
+			decrypts = decrypts || wasEncrypted
+		}
 	}
 	for i, written := range sources.FileSources {
 		key, file, keyed := strings.Cut(written, "=")
@@ -124,7 +135,11 @@ func (r *referenceReader) sources(sources *types.KvPairSources, use inputs.FileU
 			key, file = path.Base(written), written
 		}
 		remote := isWebAddress(file)
-		if r.verbatim(&file, use); remote {
+		// An encrypted file passes through for Flux to decrypt, which it cannot inside a Secret that we encrypt.
+		if located := r.verbatim(&file, use); located != "" && decrypts {
+			_, r.err = r.stage.files.open(located)
+		}
+		if remote {
 			sources.FileSources[i] = key + "=" + file
 		}
 	}

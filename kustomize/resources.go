@@ -38,6 +38,9 @@ func (s *Stage) asResources(ctx context.Context, env rendering.Environment, e *e
 	if err != nil {
 		return nil, err
 	}
+	if parsed, err = s.withoutNamesakeHooks(e, rendered.Documents, parsed); err != nil {
+		return nil, err
+	}
 	result := &inflated{checksums: rendered.Checksums, wordHashes: rendered.WordHashes}
 	var text bytes.Buffer
 	scopes := map[[2]string]cluster.Scope{}

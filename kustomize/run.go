@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -26,6 +27,7 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*renderin
 	if err != nil {
 		return nil, s.reword(err)
 	}
+	resources = s.withoutLeftOutHooks(resources)
 	output := &rendering.Output{Origins: map[object.ID]rendering.Origin{}, Objects: make([]*object.Object, len(resources))}
 	for _, e := range s.entries {
 		if chart := charts[e]; chart != nil {
@@ -35,7 +37,10 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*renderin
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, r := range resources {
-		id := object.NewID(r.GetApiVersion(), r.GetKind(), r.GetNamespace(), r.GetName())
+		id, err := takeNameBack(r)
+		if err != nil {
+			return nil, errors.Join(err, group.Wait())
+		}
 		if namespace, _ := r.Pipe(kyaml.Lookup("metadata", "namespace")); namespace.IsTaggedNull() {
 			id.Namespace = ""
 		}

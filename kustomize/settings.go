@@ -1,9 +1,13 @@
 package kustomize
 
 import (
+	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
@@ -29,7 +33,7 @@ func (s *Stage) readSettings(dir string, names []string) (*settings.File, error)
 	return file, nil
 }
 
-// readInheritedSettings finds secrets and ignore, from the stage's folder up to the root.
+// readInheritedSettings finds secrets, ignore and appliedBy, from the stage's folder up to the root.
 func (s *Stage) readInheritedSettings() error {
 	var above []string
 	for dir := s.top.dir; ; dir = filepath.Dir(dir) {
@@ -43,23 +47,29 @@ func (s *Stage) readInheritedSettings() error {
 			return err
 		}
 		if file != nil {
-			s.inherit(file, dir)
+			if err := s.inherit(file, dir); err != nil {
+				return err
+			}
 		}
 		if dir == s.request.Root.Dir() {
 			break
 		}
 	}
 	for _, f := range s.folders {
-		if file := s.settings[f.dir]; file != nil && (file.Secrets != nil || file.Ignore != nil) && !slices.Contains(above, f.dir) {
-			s.warn("%s sets secrets or ignore, which count only in the stage's folder or one above it; move them there", file.Name)
+		if file := s.settings[f.dir]; file != nil && (file.Secrets != nil || file.Ignore != nil || file.AppliedBy != "") && !slices.Contains(above, f.dir) {
+			s.warn("%s sets appliedBy, secrets or ignore, which count only in the stage's folder or one above it; move them there", file.Name)
 		}
 	}
 	return nil
 }
 
-func (s *Stage) inherit(file *settings.File, dir string) {
+func (s *Stage) inherit(file *settings.File, dir string) error {
+	s.source.AppliedBy = cmp.Or(s.source.AppliedBy, file.AppliedBy)
 	if file.Secrets != nil && s.source.SecretsFile == "" {
 		s.source.Secrets, s.source.SecretsFile = *file.Secrets, file.Name
+		if err := s.readCertificate(dir, file.Secrets.Certificate); err != nil {
+			return fmt.Errorf("%s: secrets.certificate: %w; %s", file.Name, err, sealed.FetchAgain)
+		}
 	}
 	if file.Ignore != nil && s.source.IgnoreFile == "" {
 		s.source.Ignore, s.source.IgnoreFile = file.Ignore, file.Name
@@ -70,4 +80,20 @@ func (s *Stage) inherit(file *settings.File, dir string) {
 	if file.Stages != nil && dir != s.request.Root.Dir() {
 		s.warn("%s has stages, which count only in the root's %s; move them there", file.Name, settings.FileName)
 	}
+	return nil
+}
+
+func (s *Stage) readCertificate(dir, written string) error {
+	if written == "" {
+		return nil
+	}
+	path, err := s.files.resolve(dir, written)
+	if err != nil {
+		return err
+	}
+	if err := s.files.readVerbatim(path, inputs.AsData); err != nil {
+		return err
+	}
+	s.source.Certificate, s.source.CertificateFile = string(s.files.contents[path]), s.files.name(path)
+	return nil
 }

@@ -43,6 +43,9 @@ func (s *Stage) readValues(ctx context.Context, dir, written string) (*valuesFil
 	if file.text, err = s.files.readYAML(path, source.MaxConfig); err != nil {
 		return nil, err
 	}
+	if file.text, err = s.files.inClear(file.name, file.text); err != nil {
+		return nil, err
+	}
 	var warnings []string
 	file.values, warnings, err = parseValues(s.source.Helm, file.name, file.text)
 	s.warnOfEach(warnings)

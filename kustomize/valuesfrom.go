@@ -26,6 +26,8 @@ type reference struct {
 	ask cluster.Ask
 	// aliases are the names that prefixes and suffixes give it in the stage's own output.
 	aliases []string
+	// files decrypt what the stage's own object holds.
+	files *files
 	// helm reads its values.
 	helm version.Helm
 }
@@ -36,7 +38,7 @@ func (r reference) id() object.ID {
 
 // newReference prefers an object of the nearest folders, so that each copy of a base finds its own.
 func (s *Stage) newReference(from settings.ValuesFrom, release, namespace, by string, nearest ...*folder) reference {
-	r := reference{ValuesFrom: from, helm: s.source.Helm, ask: cluster.Ask{
+	r := reference{ValuesFrom: from, files: s.files, helm: s.source.Helm, ask: cluster.Ask{
 		Query:   cluster.Query{APIVersion: "v1", Kind: from.Kind, Namespace: cmp.Or(from.Namespace, namespace), Name: from.Name},
 		Release: release, Template: by, Values: true, ReleaseNamespace: namespace,
 	}}
@@ -203,6 +205,13 @@ func (r *resolver) apply(ctx context.Context, ref reference, values merged, prev
 			return values, ref.blame(fmt.Errorf("key %q is not base64; encode it, or move it to stringData", key))
 		}
 		text = string(decoded)
+	}
+	if own := ref.findOwn(r.own); own != nil && !sops.IsEncrypted(own) {
+		if text, err = ref.files.valueInClear(own.ID, key, text); err != nil {
+			return values, ref.blame(err)
+		}
+	} else if sops.IsEncryptedFile([]byte(text)) {
+		return values, ref.blame(fmt.Errorf("the cluster holds key %q still encrypted; have the GitOps tool decrypt it, or make the object in the stage", key))
 	}
 	values, err = applyText(ref, "key "+key, text, values)
 	return values, ref.blame(err)

@@ -36,6 +36,8 @@ type folder struct {
 	inherited []*entry
 	// patches are the texts of its patches that have no target.
 	patches []string
+	// generatedPatches counts the first of spec's patches, which stand for a ksops generator's merges.
+	generatedPatches int
 	// replacementFiles are the texts of the files that hold its replacements.
 	replacementFiles []string
 }

@@ -96,6 +96,11 @@ fetch() {
 		from_module kustomize sigs.k8s.io/kustomize/kustomize/v5 \
 			"-X sigs.k8s.io/kustomize/api/provenance.version=$(module_version sigs.k8s.io/kustomize/kustomize/v5)"
 		;;
+	sealed-secrets-controller)
+		from_module sealed-secrets-controller ./sealedsecrets ""
+		module=$(go -C tools list -m -f '{{.Dir}}' github.com/bitnami/sealed-secrets)
+		cat "$module/helm/sealed-secrets/crds/bitnami.com_sealedsecrets.yaml" >"$TOOLS_DIR/bin/sealed-secrets-crd.yaml"
+		;;
 	golangci-lint)
 		from_conda_or_go golangci-lint "golangci-lint=$GOLANGCI_LINT" "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT"
 		;;
@@ -113,13 +118,14 @@ pin() {
 	case $1 in
 	golangci-lint) echo "$GOLANGCI_LINT" ;;
 	helm | helm4 | kustomize) echo "$(go env GOVERSION) $(cksum <tools/go.mod)" ;;
+	sealed-secrets-controller) echo "$(go env GOVERSION) $(cat tools/go.mod tools/sealedsecrets/main.go | cksum)" ;;
 	sops) echo "$SOPS" ;;
 	actionlint) echo "$ACTIONLINT" ;;
 	*) if in_assets "$1"; then echo "$KUBEBUILDER_ASSETS"; else echo "$KUBERNETES $ETCD"; fi ;;
 	esac
 }
 
-[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops actionlint kustomize helm helm4 golangci-lint
+[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops actionlint kustomize helm helm4 sealed-secrets-controller golangci-lint
 for name; do
 	stamp=$TOOLS_DIR/stamps/$name
 	if [ -x "$TOOLS_DIR/bin/$name" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$(pin "$name")" ]; then

@@ -47,6 +47,7 @@ type Config struct {
 
 	Secrets      string
 	AgeRecipient []string
+	SealedCert   string
 
 	CacheDir  string
 	PlainHTTP bool

@@ -13,7 +13,6 @@ import (
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
-	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
 	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/internal/workspace"
@@ -101,6 +100,10 @@ func newRun(command string, config Config) (*run, error) {
 	if err := validate(command, config); err != nil {
 		return nil, err
 	}
+	policy, err := secretsChoice(config)
+	if err != nil {
+		return nil, err
+	}
 	r := &run{config: config}
 	if config.Service != nil {
 		r.service = *config.Service
@@ -118,7 +121,7 @@ func newRun(command string, config Config) (*run, error) {
 	r.stage = stage.Options{
 		Layout: config.Layout, Namespace: config.Namespace, Carried: carried, KeepOrDrop: config.Carried, RecordedSource: config.RecordedSource,
 		Adopt: config.Adopt, NewCluster: config.NewCluster, Regenerate: config.Regenerate,
-		Secrets:       secrets.Choice{Policy: config.Secrets, Recipients: config.AgeRecipient},
+		Secrets:       policy,
 		DefaultPolicy: r.service.WeakestSecrets, WeakestPolicy: r.service.WeakestSecrets,
 		Renderer: lock.Renderer{Rendergate: version.Program(config.Version), Helm: version.Helm3.String(), Kustomize: version.Kustomize},
 	}

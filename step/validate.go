@@ -65,7 +65,7 @@ func valueRules(c Config) []rule {
 	incomplete := func(name string) bool { return name == "" || strings.HasSuffix(name, ":") }
 	return []rule{
 		{!slices.Contains([]string{"", stage.KeepCarried, stage.DropCarried}, c.Carried), fmt.Sprintf("--carried is %q; use keep or drop", c.Carried)},
-		{c.Secrets != "" && settings.Strength(c.Secrets) < 0, fmt.Sprintf("--secrets is %q; use refuse, sops or plain", c.Secrets)},
+		{c.Secrets != "" && settings.Strength(c.Secrets) < 0, fmt.Sprintf("--secrets is %q; use refuse, sealed, sops or plain", c.Secrets)},
 		{c.RecordedSource && changesCarried, "--recorded-source uses what the lock carried; drop --chart-version, --image, --set and --carried, or promote without it"},
 		{c.Timeout < 0 || c.Jobs < 0 || c.Wait < 0 || c.QPS < 0, "--timeout, --wait, --jobs and --qps cannot be negative"},
 		{badNamespace, fmt.Sprintf("--namespace %q is not a namespace's name; use lower-case letters, digits and dashes", c.Namespace)},

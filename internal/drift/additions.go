@@ -101,10 +101,10 @@ func (a additions) wasAdded(path diff.Path, value, last any, at place) bool {
 	switch {
 	case author == nil:
 		// Admission and defaults leave no owner. Nor does the first scale of an
-		// object whose replicas nobody had set.
-		return a.builtin && isPath(path, "spec", "replicas")
-	case author.isController():
-		a.result.Ignored = append(a.result.Ignored, a.omit(path, "added by the controller "+author.name)...)
+		// object whose replicas nobody had set, or a key that an apply once sent as stringData.
+		return a.isSecretData(path) || (a.builtin && isPath(path, "spec", "replicas"))
+	case a.controllerThatAdded(path, author) != "":
+		a.result.Ignored = append(a.result.Ignored, a.omit(path, addedByController+a.controllerThatAdded(path, author))...)
 		return false
 	case !author.isEditor() && a.isLeftToServer(path):
 		return false

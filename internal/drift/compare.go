@@ -10,6 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sops"
 )
 
 const (
@@ -29,7 +30,7 @@ func (c *check) compare(ctx context.Context, s *subject, resource cluster.Resour
 		if isCreatedOnce(s.source) {
 			return &Result{Checked: 1, Ignored: s.omit(nil, "Flux creates it once and leaves it alone")}, nil
 		}
-		unresolved := s.load(live)
+		unresolved := s.load(live, c.Keyring)
 		result, moved, err := c.compareWith(ctx, s, resource, live)
 		if err != nil {
 			return nil, err
@@ -39,22 +40,24 @@ func (c *check) compare(ctx context.Context, s *subject, resource cluster.Resour
 			continue
 		}
 		result.NotCompared = append(unresolved, result.NotCompared...)
+		result.Warnings = s.sealingWarnings(live)
 		return result, nil
 	}
 }
 
 // load takes in the live object, and lists the committed values that it cannot be compared on.
-func (s *subject) load(live map[string]any) []Omission {
+func (s *subject) load(live map[string]any, keyring *sops.Keyring) []Omission {
 	s.live, s.owners, s.secrets, s.lastApplied = comparedPart(live), readOwners(live), nil, nil
 	// A damaged annotation is as good as none.
 	_ = json.Unmarshal([]byte(object.Text(live, "metadata", "annotations", cluster.LastApplied)), &s.lastApplied)
 
-	s.committed = comparedPart(cluster.AsStored(s.source.Fields()))
+	s.committed = comparedPart(s.source.Fields())
 	metadata := object.Map(s.committed, "metadata")
 	if metadata["namespace"] = s.id.Namespace; s.id.Namespace == "" {
 		delete(metadata, "namespace")
 	}
-	return s.resolvePlaceholders()
+	s.resolveBlanks()
+	return s.resolvePlaceholders(keyring)
 }
 
 func (c *check) compareWith(ctx context.Context, s *subject, resource cluster.Resource, live map[string]any) (result *Result, moved bool, err error) {
@@ -111,7 +114,7 @@ func (c *check) judge(ctx context.Context, s *subject, live, applied map[string]
 	expected = inLiveOrder(expected, s.live, s.owners.root())
 
 	s.changes = nil
-	for _, field := range s.split(diff.Fields(asMap(expected), s.live)) {
+	for _, field := range s.withReorderings(s.split(diff.Fields(asMap(expected), s.live))) {
 		found := change{Field: field, author: s.authorOf(field)}
 		if s.isSideEffect(found) {
 			continue
@@ -153,8 +156,8 @@ func (s *subject) split(fields []diff.Field) []diff.Field {
 	return parts
 }
 
-// isSideEffect reports whether the server made the difference, by filling in or
-// dropping a default when another field changed.
+// isSideEffect reports whether the server made the difference, by rounding, or by
+// filling in or dropping a default when another field changed.
 func (s *subject) isSideEffect(c change) bool {
 	if parent, key := tail(c.Path); s.builtin && parent == "spec" && key == "serviceAccount" {
 		return true // It mirrors serviceAccountName.
@@ -162,17 +165,17 @@ func (s *subject) isSideEffect(c change) bool {
 	if _, wasList := c.Old.([]any); s.builtin && wasList && isEmpty(c.Old) && c.New == nil {
 		return true // An empty list is stored as none.
 	}
+	if c.Kind == diff.Changed {
+		return s.isRounded(c)
+	}
 	if c.Path[len(c.Path)-1].IsItem || valueAt(s.committed, c.Path) != nil {
 		return false
 	}
-	switch c.Kind {
-	case diff.Added:
+	if c.Kind == diff.Added {
 		return s.isDefault(c.Path, c.New) || (c.author == nil && s.isAssigned(c.Path))
-	case diff.Removed:
-		byPlace := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.IsItem && step.MatchKey == "" })
-		return !byPlace || s.isDefault(c.Path, c.Old)
 	}
-	return false
+	byPlace := slices.ContainsFunc(c.Path, func(step diff.Step) bool { return step.IsItem && step.MatchKey == "" })
+	return !byPlace || s.isDefault(c.Path, c.Old)
 }
 
 func (s *subject) changed(note string) Object {
@@ -195,6 +198,8 @@ func (s *subject) changed(note string) Object {
 			field.Note = "it was removed, or the commit is not synced yet"
 		case c.author == nil && isPath(c.Path, "spec", "replicas"):
 			field.Note = "it was scaled, and the cluster did not record by whom"
+		case c.author == nil && c.Kind == diff.Added && s.isSecretData(c.Path):
+			field.Note = "no apply removes a key that was dropped from stringData; remove it from the live Secret"
 		case c.Reordered:
 			field.Note = "the order changed"
 		}

@@ -49,7 +49,7 @@ func (s *subject) defaultOf(parent, key string) (value string, has bool) {
 const commonDefaults = `
 spec.dnsPolicy=ClusterFirst spec.restartPolicy=Always spec.schedulerName=default-scheduler
 spec.terminationGracePeriodSeconds=30 spec.enableServiceLinks=true spec.volumeMode=Filesystem
-spec.replicas=1 spec.revisionHistoryLimit=10 metadata.creationTimestamp=<nil>
+spec.replicas=1 spec.revisionHistoryLimit=10
 containers.terminationMessagePath=/dev/termination-log containers.terminationMessagePolicy=File
 ports.protocol=TCP fieldRef.apiVersion=v1 resourceFieldRef.divisor=0 httpGet.scheme=HTTP httpGet.path=/ grpc.service=
 probe.timeoutSeconds=1 probe.periodSeconds=10 probe.successThreshold=1 probe.failureThreshold=3
@@ -96,12 +96,7 @@ func (s *subject) isAssigned(path diff.Path) bool {
 	if !s.builtin {
 		return false
 	}
-	parent, key := tail(path)
-	switch parent + "." + key {
-	case "containers.imagePullPolicy", "initContainers.imagePullPolicy", "ports.targetPort", "ports.nodePort", "ports.hostPort",
-		"spec.serviceAccount", "spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy", "spec.healthCheckNodePort",
-		"spec.policyTypes", "spec.finalizers", "labels.kubernetes.io/metadata.name",
-		"subjects.apiGroup", "roleRef.apiGroup", "names.listKind", "names.singular":
+	if isDerived(path) {
 		return true
 	}
 	switch s.id.Kind {
@@ -110,9 +105,22 @@ func (s *subject) isAssigned(path diff.Path) bool {
 	case "HorizontalPodAutoscaler":
 		return path.HasPrefix("spec", "behavior") || isPath(path, "spec", "metrics")
 	case "Pod":
+		parent, _ := tail(path)
 		return parent == "requests"
 	case "LimitRange", "CSIDriver":
 		return path.HasPrefix("spec") && !path[len(path)-1].IsItem
+	}
+	return false
+}
+
+// isDerived is isAssigned for the fields that are so in every kind, and in which a zero is no value.
+func isDerived(path diff.Path) bool {
+	switch parent, key := tail(path); parent + "." + key {
+	case "containers.imagePullPolicy", "initContainers.imagePullPolicy", "ports.targetPort", "ports.nodePort", "ports.hostPort",
+		"spec.serviceAccount", "spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy", "spec.healthCheckNodePort",
+		"spec.policyTypes", "spec.finalizers", "labels.kubernetes.io/metadata.name",
+		"subjects.apiGroup", "roleRef.apiGroup", "names.listKind", "names.singular":
+		return true
 	}
 	return false
 }

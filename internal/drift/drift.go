@@ -20,6 +20,7 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/sops"
 )
 
 const parallelObjects = 16
@@ -35,6 +36,11 @@ type Input struct {
 	// It gets an object's committed ID and a path as diff.Leaves spells it, from
 	// several goroutines. It may be nil.
 	Hidden func(id object.ID, fieldPath string) bool
+	// Keyring opens the encrypted files in Secrets. It may be nil.
+	Keyring *sops.Keyring
+
+	// sealedIn has the namespace of each SealedSecret that the sealed policy made, and of its Secret.
+	sealedIn map[object.ID]string
 }
 
 // Check never changes the cluster, and reads it afresh even if c is a pass. It
@@ -94,14 +100,14 @@ func (o *once[V]) get(key string, compute func() (V, error)) (V, error) {
 }
 
 func (c *check) object(ctx context.Context, o *object.Object) (*Result, error) {
-	s := &subject{source: o, id: o.ID, builtin: cluster.IsBuiltin(o.APIVersion, o.Kind)}
+	s := &subject{source: o, id: o.ID, builtin: cluster.IsBuiltin(o.APIVersion, o.Kind), sealed: c.sealedIn[o.ID] != ""}
 	resource, err := c.resources.get(o.APIVersion+" "+o.Kind, func() (cluster.Resource, error) {
 		return c.cluster.Resource(ctx, o.APIVersion, o.Kind)
 	})
 	if resource.Scope == cluster.ScopeCluster {
 		s.id.Namespace = ""
 	} else if resource.Scope == cluster.ScopeNamespaced && o.Namespace == "" {
-		s.id.Namespace = cmp.Or(c.Namespace, "default")
+		s.id.Namespace = cmp.Or(c.sealedIn[o.ID], c.Namespace, "default")
 	}
 	s.ignored = pointersFor(c.rules, o, s.id.Namespace)
 	if reason := s.optedOut(); reason != "" {
@@ -134,6 +140,8 @@ func (c *check) missing(s *subject, resource cluster.Resource) (*Result, error) 
 			return nil, fmt.Errorf("the cluster serves this kind as %s, not as %s; commit it in that version", other, s.source.APIVersion)
 		}
 		found.Note = "the cluster does not have this kind"
+	} else if s.sealed && s.id.IsSecret() {
+		found.Note = "the Sealed Secrets controller makes it from its SealedSecret"
 	} else if s.source.Namespace == "" && c.Namespace == "" && s.id.Namespace != "" {
 		found.Note = "it names no namespace; if it was applied to another than default, give --namespace"
 	}

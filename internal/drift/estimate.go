@@ -22,7 +22,9 @@ func (s *subject) normalized() map[string]any {
 		typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(s.source.APIVersion, s.id.Kind))
 		if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(s.committed, typed) == nil {
 			if spelled, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed); err == nil {
-				return asMap(respelled(s.committed, spelled))
+				stored := asMap(respelled(s.committed, spelled))
+				s.dropUnsetValues(stored)
+				return stored
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sealed"
 )
 
 // excuse says why a difference is not drift, or gives "".
@@ -30,8 +31,41 @@ func (c *check) excuse(ctx context.Context, s *subject, found change) string {
 		return "the rules are aggregated"
 	case isPath(found.Path, "spec", "replicas") && c.isAutoscaled(ctx, s, found):
 		return "an autoscaler manages the replicas"
+	case s.controllerInWholeValue(found) != "":
+		return addedByController + s.controllerInWholeValue(found)
 	}
 	return ""
+}
+
+const addedByController = "added by the controller "
+
+// controllerThatAdded names the controller that put a value there, or gives "" if anyone else may have.
+func (s *subject) controllerThatAdded(path diff.Path, author *manager) string {
+	const rollouts = "rollouts-controller"
+	isRolloutHash := isPath(path, "spec", "selector", "rollouts-pod-template-hash")
+	switch {
+	case author == nil:
+		return ""
+	case s.sealed && s.id.IsSecret() && !sealed.IsPatched(s.live) && !path.HasPrefix("metadata"):
+		return "" // Its controller takes the place of the GitOps tool, and keeps no other key.
+	case isRolloutHash && object.Get(s.live, "metadata", "annotations", "argo-rollouts.argoproj.io/managed-by-rollouts") != nil:
+		return rollouts // A selector has one owner, who is whoever changed it last.
+	case author.name == rollouts && path.HasPrefix("spec", "selector") && !isRolloutHash:
+		return ""
+	case author.name == "argocd-server" && s.id.Name == "argocd-secret" && s.isSecretData(path):
+		return author.name // Anywhere else it acts for a person at Argo CD's web page.
+	case author.isController():
+		return author.name
+	}
+	return ""
+}
+
+// controllerInWholeValue is controllerThatAdded for a key in a value that an apply would replace whole.
+func (s *subject) controllerInWholeValue(found change) string {
+	if found.Kind != diff.Added || found.Path[len(found.Path)-1].IsItem || valueAt(s.committed, found.Path) != nil || !s.placeOf(found.Path).inWhole {
+		return ""
+	}
+	return s.controllerThatAdded(found.Path, found.author)
 }
 
 func bookkeeping(key string, found change) string {

@@ -63,8 +63,11 @@ func CheckFolder(ctx context.Context, w *workspace.Workspace, target fleet.Targe
 		return FolderResult{}, err
 	}
 	result := FolderResult{Secrets: secrets.NewMaterial(secretFields(folder.Lock)), Mode: c.Mode(), Objects: len(input.Objects), Warnings: identity.Warnings}
-	if result.Found, err = waitForMatch(ctx, c, input.hiding(result.Secrets), options.Wait); err != nil || len(result.Found.Objects) == 0 {
+	if result.Found, err = waitForMatch(ctx, c, input.hiding(result.Secrets), options.Wait); err != nil {
 		return result, err
+	}
+	if result.Warnings = append(result.Warnings, result.Found.Warnings...); len(result.Found.Objects) == 0 {
+		return result, nil
 	}
 	// History is read only now that there is something to show.
 	if forgotten := forgottenFields(ctx, tip); len(forgotten) > 0 {
@@ -80,7 +83,7 @@ func (in Input) hiding(material secrets.Material) Input {
 }
 
 func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) (Input, error) {
-	input := Input{Namespace: namespace}
+	input := Input{Namespace: namespace, Keyring: keyring}
 	files, err := folder.Manifests(nil)
 	if err != nil {
 		return input, err
@@ -99,6 +102,7 @@ func readFolder(folder *output.Folder, keyring *sops.Keyring, namespace string) 
 	}
 	if locked := folder.Lock; locked != nil {
 		input.Namespace, input.Ignore = cmp.Or(namespace, locked.DefaultNamespace()), locked.Ignore
+		return input.withUnsealed(locked)
 	}
 	return input, nil
 }

@@ -196,8 +196,12 @@ func (s *subject) placeOf(path diff.Path) place {
 }
 
 func (s *subject) authorOf(field diff.Field) *manager {
+	at := s.placeOf(field.Path)
+	if field.Reordered && !at.isWhole() {
+		return nil // Moving an item does not change who owns it.
+	}
 	if field.Kind != diff.Removed {
-		return s.placeOf(field.Path).author()
+		return at.author()
 	}
 	// A removal leaves no trace, except in a value that is owned as a whole.
 	if parent := s.placeOf(field.Path[:len(field.Path)-1]); parent.isWhole() {

@@ -109,6 +109,10 @@ func (p *patcher) note(text string) {
 }
 
 func (p *patcher) bodies(drifted Object) []map[string]any {
+	if p.sealed && !p.id.IsSecret() {
+		p.note("it is left out, because the source has the Secret that it was sealed from.")
+		return nil
+	}
 	if drifted.Change == Missing {
 		p.note("it is not in the cluster. Drop this patch if it has only not been synced yet.")
 		return []map[string]any{{"$patch": "delete"}}

@@ -2,6 +2,7 @@ package drift
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sops"
 )
 
 const variableSyntax = `\$\{[_a-zA-Z][^}\n]*\}`
@@ -32,12 +34,14 @@ func hasPlaceholder(text string) bool {
 type resolver struct {
 	*subject
 	encrypted, shortForm bool
+	keyring              *sops.Keyring
 	omissions            []Omission
 }
 
-func (s *subject) resolvePlaceholders() []Omission {
+func (s *subject) resolvePlaceholders(keyring *sops.Keyring) []Omission {
 	r := resolver{
 		subject:   s,
+		keyring:   keyring,
 		encrypted: object.Get(s.committed, "sops", "mac") != nil,
 		shortForm: object.Get(s.committed, "metadata", "annotations", "avp.kubernetes.io/path") != nil,
 	}
@@ -89,10 +93,13 @@ func (r *resolver) liveItem(step diff.Step, committed, live any) any {
 }
 
 func (r *resolver) resolveText(path diff.Path, committed string, live any) any {
-	isData := r.id.IsSecret() && path.HasPrefix("data")
+	isData := r.isSecretData(path)
 	text := committed
 	if isData {
 		text = decoded(committed)
+	}
+	if isData && sops.IsEncryptedFile([]byte(text)) {
+		return r.resolveFile(path, committed, live)
 	}
 	pattern, reason := r.placeholderIn(text)
 	if pattern == nil {
@@ -124,13 +131,34 @@ func (r *resolver) resolveText(path diff.Path, committed string, live any) any {
 	return live
 }
 
+// resolveFile is for a key of a Secret that holds a whole encrypted file, which Flux decrypts as it applies.
+func (r *resolver) resolveFile(path diff.Path, committed string, live any) any {
+	liveText := decoded(fmt.Sprint(live))
+	if live == nil || sops.IsEncryptedFile([]byte(liveText)) {
+		return committed
+	}
+	if r.keyring != nil {
+		file, err := r.keyring.DecryptFile(path[len(path)-1].Key, []byte(decoded(committed)))
+		if err == nil && file.Matches(liveText) {
+			return live
+		}
+		if err == nil || errors.Is(err, sops.ErrTampered) {
+			return committed
+		}
+	}
+	r.omissions = append(r.omissions, r.omit(path, byCiphertext)...)
+	return live
+}
+
+const byCiphertext = "it is encrypted, and no identity opens it"
+
 const byVariable = "it holds a variable that is filled in when it is applied"
 
 func (r *resolver) placeholderIn(text string) (pattern *regexp.Regexp, reason string) {
 	const bySecretManager = "a secret manager fills it in"
 	switch {
-	case r.encrypted && ciphertext.MatchString(text):
-		return ciphertext, "it is encrypted, and no identity opens it"
+	case (r.encrypted || r.sealed) && ciphertext.MatchString(text):
+		return ciphertext, byCiphertext
 	case r.shortForm && shortPlaceholder.MatchString(text):
 		return shortPlaceholder, bySecretManager
 	case !hasPlaceholder(text):

@@ -18,6 +18,7 @@ type Result struct {
 	Unchecked   []Omission
 	NotCompared []Omission
 	Ignored     []Omission
+	Warnings    []string
 
 	committed []object.ID
 	// temporary counts the Unchecked objects that the same run may be able to check later.
@@ -89,4 +90,5 @@ func (r *Result) add(part *Result) {
 	r.Unchecked = append(r.Unchecked, part.Unchecked...)
 	r.NotCompared = append(r.NotCompared, part.NotCompared...)
 	r.Ignored = append(r.Ignored, part.Ignored...)
+	r.Warnings = append(r.Warnings, part.Warnings...)
 }

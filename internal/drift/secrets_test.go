@@ -3,11 +3,16 @@ package drift_test
 import (
 	"encoding/base64"
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
+	"filippo.io/age"
+
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func encoded(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -87,4 +92,23 @@ func TestEscapedVariablesAndScriptsAreOrdinaryText(t *testing.T) {
 	s.commit(fmt.Sprintf(manifest, "$${A}", "$${A} ${A}", "${A} ${B}"))
 	result := s.want("ConfigMap data.script changed ${A} ${B} to ${A} by argocd-controller")
 	wantLines(t, "not compared", paths(result.NotCompared), "ConfigMap data.mixed")
+}
+
+func TestAnEncryptedFileInASecretIsComparedAsFluxDecryptsIt(t *testing.T) {
+	identity := check.Value(age.GenerateX25519Identity())(t)
+	command := exec.Command(tool.Path(t, "sops"), "encrypt", "--age", identity.Recipient().String(), "--filename-override", "values.yaml")
+	command.Stdin, command.Env = strings.NewReader("db: {password: hunter2}\n"), []string{"HOME=" + t.TempDir()}
+	encrypted := string(check.Value(command.Output())(t))
+	holding := func(file string) string {
+		return "{apiVersion: v1, kind: Secret, metadata: {name: values}, data: {values.yaml: " + base64.StdEncoding.EncodeToString([]byte(file)) + "}}"
+	}
+	eachWay(t, holding(encrypted), func(s *scene, flags []string) {
+		s.want()
+		s.apply(holding("db:\n    password: hunter2\n"), flags...)
+		wantLines(s.T, "with no key", paths(s.want().NotCompared), `Secret data["values.yaml"]`)
+		s.input.Keyring = sops.NewKeyring(func(name string) string { return map[string]string{"SOPS_AGE_KEY": identity.String()}[name] })
+		wantLines(s.T, "with the key", paths(s.want().NotCompared))
+		s.kubectl("patch secret/values -p", `{"stringData": {"values.yaml": "db: {password: edited}"}}`)
+		s.want(`Secret data["values.yaml"] changed (hidden) by kubectl-patch`)
+	})
 }

@@ -18,6 +18,8 @@ type subject struct {
 	ignored []pointer
 	// builtin is true where Kubernetes' own code, not a CRD, defines the kind.
 	builtin bool
+	// sealed is true of a SealedSecret that the sealed policy made, and of its Secret.
+	sealed bool
 
 	// committed and live hold only what is compared.
 	committed   map[string]any
@@ -41,18 +43,19 @@ func (s *subject) omit(path diff.Path, reason string) []Omission {
 	return []Omission{{Object: s.id.String(), Path: path.String(), Reason: reason}}
 }
 
-// comparedPart leaves out status and the server's bookkeeping. It shares its
-// deeper maps with fields.
+func (s *subject) isSecretData(path diff.Path) bool { return s.id.IsSecret() && path.HasPrefix("data") }
+
+// comparedPart copies an object without its status, the server's bookkeeping and its nulls.
 func comparedPart(fields map[string]any) map[string]any {
-	part := maps.Clone(fields)
+	part := cluster.AsStored(fields)
 	delete(part, "status")
 	metadata := map[string]any{}
 	for _, key := range []string{"name", "namespace", "labels", "finalizers", "ownerReferences"} {
-		if value := object.Get(fields, "metadata", key); value != nil {
+		if value := object.Get(part, "metadata", key); value != nil {
 			metadata[key] = value
 		}
 	}
-	annotations := maps.Clone(object.Map(fields, "metadata", "annotations"))
+	annotations := object.Map(part, "metadata", "annotations")
 	delete(annotations, cluster.LastApplied)
 	delete(annotations, "deprecated.daemonset.template.generation")
 	if len(annotations) > 0 {

@@ -82,22 +82,20 @@ func (x *explainer) indexFiles(committed *output.Reader) error {
 	if x.files, err = committed.Files(x.fresh.Objects); err != nil || x.lock == nil {
 		return err
 	}
-	for _, file := range x.files {
-		for _, o := range file.Objects {
-			// Of two copies, the one in a file that we did not write is the stray.
-			if x.fileOf[o.ID] == nil || !x.folder.Lists(file.Name) {
-				x.fileOf[o.ID] = file
-			}
-		}
-	}
 	inClear, err := committed.InClear(x.fresh.Objects)
 	if err != nil {
 		return err
 	}
-	for _, file := range inClear {
+	for i, file := range inClear {
 		x.inClear = append(x.inClear, *file)
+		for _, o := range file.Objects {
+			// Of two copies, the one in a file that we did not write is the stray.
+			if x.fileOf[o.ID] == nil || !x.folder.Lists(file.Name) {
+				x.fileOf[o.ID] = x.files[i]
+			}
+		}
 	}
-	freshFiles, err := output.Files(x.lock.Layout, x.fresh.Objects)
+	freshFiles, err := x.loaded.Encryption(x.fresh, x.lock.Secrets.Fields).FilesInClear(x.lock.Layout, x.fresh.Objects)
 	for _, file := range freshFiles {
 		for _, o := range file.Objects {
 			x.freshFileOf[o.ID] = file

@@ -32,7 +32,7 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 	if err != nil {
 		return "", []string{"promote will stop, because " + err.Error()}
 	}
-	if !policy.SameRecipients(loaded.Policy) {
+	if !policy.SameKeys(loaded.Policy) {
 		return "", []string{otherPolicy(loaded)}
 	}
 	if given := options.Stage; given.Adopt || given.NewCluster || len(given.Regenerate) > 0 {
@@ -50,6 +50,7 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 		return "", []string{"no fix is printed, because a --set with a comma holds a secret; run promote with this run's --set options"}
 	}
 	promote.option("--secrets", policyFlags.Policy)
+	promote.option("--sealed-cert", policyFlags.CertificateFile)
 	for _, recipient := range policyFlags.Recipients {
 		promote.option("--age-recipient", recipient)
 	}
@@ -84,11 +85,17 @@ func repeatedPolicy(loaded *stage.Stage, options Options) secrets.Choice {
 	locked, written := loaded.Request.Lock.Secrets, loaded.Source.Secrets
 	var flags secrets.Choice
 	isStricter := settings.Strength(locked.Policy) > settings.Strength(written.Policy)
-	if isStricter && (locked.Policy != settings.Refuse || overrodeSource(loaded)) {
+	isAsStrict := locked.Policy != written.Policy && settings.Strength(locked.Policy) == settings.Strength(written.Policy)
+	if (isStricter && locked.Policy != settings.Refuse) || ((isStricter || isAsStrict) && overrodeSource(loaded)) {
 		flags.Policy = locked.Policy
 	}
-	if cmp.Or(flags.Policy, written.Policy) == settings.Sops && len(written.Recipients) == 0 {
+	policy, given := cmp.Or(flags.Policy, written.Policy), options.Stage.Secrets
+	if settings.Encrypts(policy) && len(written.Recipients) == 0 {
 		flags.Recipients = locked.Recipients
+	}
+	// The lock has no path to repeat, so only this run's will do, and only for the lock's certificate.
+	if policy == settings.Sealed && written.Certificate == "" && loaded.Policy.Certificate.PEM() == string(locked.Certificate) {
+		flags.Certificate, flags.CertificateFile = given.Certificate, given.CertificateFile
 	}
 	return flags
 }
@@ -109,6 +116,9 @@ func wouldStop(ctx context.Context, loaded *stage.Stage, policy secrets.Policy, 
 		return err
 	}
 	if err := loaded.RefuseOutOverSource(claim.Adopted); err != nil {
+		return err
+	}
+	if err := cmp.Or(policy.CheckExpiry(), loaded.Encryption(traced.Render, traced.Secrets.List()).CheckSealable(traced.Objects)); err != nil {
 		return err
 	}
 	if _, err := committed.Folder.Plan(claim, loaded.Layout, traced.Objects); err != nil {

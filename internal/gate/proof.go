@@ -51,7 +51,7 @@ func filesAreAsLocked(folder *output.Folder) bool {
 // has sealed values, opening it will show that.
 func identityOpensFiles(locked *lock.Lock, keyring *sops.Keyring) bool {
 	hasSealed := slices.ContainsFunc(locked.Generated, func(value lock.Generated) bool { return value.Sealed != "" })
-	if locked.Secrets.Policy != settings.Sops || hasSealed {
+	if !settings.Encrypts(locked.Secrets.Policy) || hasSealed {
 		return true
 	}
 	recipients, err := sops.ParseRecipients(locked.Secrets.Recipients)
@@ -148,16 +148,11 @@ func ownObjects(committed *output.Reader, recorded lock.Lookup) (own []*object.O
 		if err != nil || file == nil {
 			return nil, false
 		}
-		for _, o := range file.Objects {
-			if !recorded.Query().Matches(o.ID) {
-				continue
-			}
-			opened, err := committed.Decrypt(name, o)
-			if err != nil {
-				return nil, false
-			}
-			own = append(own, opened)
+		answering, err := committed.Answering(file, recorded.Query())
+		if err != nil {
+			return nil, false
 		}
+		own = append(own, answering...)
 	}
 	return own, true
 }

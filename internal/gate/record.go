@@ -32,7 +32,7 @@ func RecordCluster(ctx context.Context, loaded *stage.Stage, traced *pipeline.Tr
 		return recorded, err
 	}
 	recorded.Capabilities = recordCapabilities(capabilities, traced.Read, traced.Kinds)
-	files, err := output.Files(loaded.Layout, traced.Objects)
+	files, err := loaded.Encryption(traced.Render, traced.Secrets.List()).FilesInClear(loaded.Layout, traced.Objects)
 	if err != nil {
 		return recorded, err
 	}

@@ -50,7 +50,7 @@ func Adopt(e Evidence) map[ID]Adoption {
 	adoptions := map[ID]Adoption{}
 	for _, value := range e.Values {
 		_, remade := c.predecessor(value.ID)
-		if e.Uses[value.ID].State != New || given.values[value.ID] || remade || !canAdopt(value.ID) {
+		if e.Uses[value.ID].State != New || given.values[value.ID] || remade || c.wasRenewed(value.ID) || !canAdopt(value.ID) {
 			continue
 		}
 		text, _ := c.liveText(Part{ID: value.ID}, value.Text)

@@ -31,7 +31,7 @@ func (c *comparison) unaskedDraws() []*Landing {
 	var landings []*Landing
 	for i := range c.Landings {
 		isUnasked := func(id ID) bool {
-			if c.Uses[id].State != New || given.values[id] {
+			if c.Uses[id].State != New || given.values[id] || c.wasRenewed(id) {
 				return false
 			}
 			_, remade := c.predecessor(id)

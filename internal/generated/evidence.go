@@ -11,6 +11,8 @@ import (
 type Evidence struct {
 	// Committed is in clear, as far as it can be opened.
 	Committed, Fresh *field.Index
+	// Unknown holds the fields that the commit fills through a SealedSecret, with a value that no lock shows.
+	Unknown map[field.ID]bool
 	// Live holds those of the fresh objects that were read from the cluster, under their fresh IDs.
 	Live *field.Index
 	// ReadsBack holds the fresh objects that a chart has found in the cluster.
@@ -26,6 +28,8 @@ type Evidence struct {
 	// Regenerate is --regenerate, and Regenerated are the locked values that it names.
 	Regenerate  []string
 	Regenerated []Value
+	// Renewed are the locked values that OutdatedNames gave, and that were drawn anew.
+	Renewed []Value
 
 	// Values are those that the render could draw, in order of ID, and Uses say what became of each.
 	Values   []Value

@@ -56,6 +56,8 @@ func (j *judge) excuse(id ID, l *Landing) string {
 		return ""
 	case j.consent.values[id]:
 		return askedFor
+	case j.wasRenewed(id):
+		return renewedForJob
 	case state == Adopted && j.Live.Holds(l.Field, l.Text):
 		return "--adopt took it from the cluster"
 	case id.Class() == Derived:
@@ -77,6 +79,9 @@ func (j *judge) reportTheRest(fates map[ID][]fate) {
 		inNoOldPlace := !slices.ContainsFunc(landings, func(l *Landing) bool { return j.before(l).found })
 		if inNoOldPlace && j.Uses[value.ID].Matters && j.consent.values[value.ID] && j.wasRegenerated(value.ID) {
 			j.replaced = append(j.replaced, j.asTraced(value).String()+" has a new value: "+askedFor)
+		}
+		if inNoOldPlace && j.wasRenewed(value.ID) {
+			j.replaced = append(j.replaced, value.String()+" has a new value: "+renewedForJob)
 		}
 		for i, place := range value.Places {
 			if fates[value.ID][i] == gaveWay {

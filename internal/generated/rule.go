@@ -140,9 +140,9 @@ func (j *judge) checkReplacement(l *Landing) {
 	}
 }
 
-// displacesCommitted is the cautious answer for a new draw in a field whose form has changed.
+// displacesCommitted is the cautious answer for a new draw in a field whose form has changed, or cannot be seen.
 func (j *judge) displacesCommitted(l *Landing) bool {
-	return j.hasNewValue(l) && !j.before(l).renumbered && j.inCommit.Displaces(l.Slot)
+	return j.hasNewValue(l) && !j.before(l).renumbered && (j.inCommit.Displaces(l.Slot) || j.Unknown[l.Field])
 }
 
 // changesIdlePassword reports whether an idle password comes back, somewhere else, as another word.

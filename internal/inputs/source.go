@@ -60,9 +60,13 @@ type Source struct {
 	// Secrets and Ignore come from the nearest rendergate.yaml that sets them.
 	Secrets     settings.Secrets
 	SecretsFile string
-	Ignore      []settings.IgnoreRule
-	IgnoreFile  string
-	Warnings    []string
+	// Certificate is the content of the file that Secrets names, and CertificateFile is its path from the root.
+	Certificate, CertificateFile string
+	// AppliedBy comes from the nearest file that sets it, too. It may be empty.
+	AppliedBy  string
+	Ignore     []settings.IgnoreRule
+	IgnoreFile string
+	Warnings   []string
 }
 
 // FileUse is how a stage reads one of its files.

@@ -89,6 +89,9 @@ func (l *Lock) problem() string {
 			return "a generated value is incomplete"
 		}
 	}
+	if slices.ContainsFunc(l.Secrets.SealedSecrets, func(entry SealedSecret) bool { return entry.Name == "" || entry.Sealed == "" }) {
+		return "the record of a SealedSecret is incomplete"
+	}
 	for _, set := range l.Carried.Sets {
 		if set.Key == "" || (set.Value == nil) == (set.Sealed == "") {
 			return "a carried value is incomplete"

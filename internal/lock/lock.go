@@ -65,6 +65,9 @@ type Source struct {
 type Secrets struct {
 	Policy     string   `yaml:"policy"`
 	Recipients []string `yaml:"recipients,omitempty"`
+	// Certificate, in PEM, is the one that SealedSecrets were sealed for.
+	Certificate   Text           `yaml:"certificate,omitempty"`
+	SealedSecrets []SealedSecret `yaml:"sealedSecrets,omitempty"`
 	// Fields hold secret material, so no report may show them.
 	Fields []string `yaml:"fields,omitempty"`
 	// Former fields held some in an earlier commit, and may still do so in the cluster.

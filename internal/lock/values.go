@@ -8,10 +8,11 @@ import (
 
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/sops"
 )
 
-// Generated is a recorded value. Under the sops policy, Sealed replaces Args, Value, PrivateKey and Places.
+// Generated is a recorded value. Under a policy that encrypts, Sealed replaces Args, Value, PrivateKey and Places.
 type Generated struct {
 	Release    string   `yaml:"release"`
 	Key        string   `yaml:"key"`
@@ -34,7 +35,7 @@ type Carried struct {
 	Sets          []Set                 `yaml:"sets,omitempty"`
 }
 
-// Set is a --set or --set-string. Sealed replaces a secret Value under the sops policy.
+// Set is a --set or --set-string. Sealed replaces a secret Value under a policy that encrypts.
 type Set struct {
 	Release string `yaml:"release,omitempty"`
 	Key     string `yaml:"key"`
@@ -55,6 +56,7 @@ type Contents struct {
 	Generated []generated.Value
 	// SecretSets are those of the carried sets whose values are secret.
 	SecretSets []inputs.Set
+	Proofs     []sealed.Proof
 
 	// sealed maps plain text to its ciphertext for recipients, so that it can stay the same.
 	sealed     map[string]Text
@@ -70,6 +72,7 @@ type sealedValue struct {
 	Value      []byte  `json:"value"`
 	PrivateKey string  `json:"privateKey,omitempty"`
 	Places     []Place `json:"places,omitempty"`
+	Seed       []byte  `json:"seed,omitempty"`
 }
 
 // Open decrypts what is sealed. A nil lock holds nothing.
@@ -85,7 +88,8 @@ func (l *Lock) Open(keyring *sops.Keyring) (Contents, error) {
 		}
 		contents.Generated = append(contents.Generated, value)
 	}
-	return contents, nil
+	contents.Proofs, err = contents.openProofs(keyring, l.Secrets.SealedSecrets)
+	return contents, err
 }
 
 // OpenMissingFrom gives the generated values that a later lock, which may be nil, does
@@ -185,7 +189,9 @@ func (l *Lock) Store(contents, previous Contents, recipients sops.Recipients) er
 		}
 		l.Generated = append(l.Generated, entry)
 	}
-	return nil
+	var err error
+	l.Secrets.SealedSecrets, err = s.proofs(contents.Proofs)
+	return err
 }
 
 type sealer struct {

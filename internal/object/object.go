@@ -16,6 +16,8 @@ type ID struct {
 	Kind      string
 	Namespace string
 	Name      string
+	// GenerateName tells apart the objects that have no Name. It is empty for any other.
+	GenerateName string
 }
 
 // NewID takes the group from apiVersion.
@@ -29,16 +31,27 @@ func NewID(apiVersion, kind, namespace, name string) ID {
 
 // IDOf reads the ID from an object's fields.
 func IDOf(fields map[string]any) ID {
-	return NewID(Text(fields, "apiVersion"), Text(fields, "kind"),
-		Text(fields, "metadata", "namespace"), Text(fields, "metadata", "name"))
+	id := NewID(Text(fields, "apiVersion"), Text(fields, "kind"), Text(fields, "metadata", "namespace"), Text(fields, "metadata", "name"))
+	if id.Name == "" {
+		id.GenerateName = Text(fields, "metadata", "generateName")
+	}
+	return id
 }
 
 // String gives the form that reports use: "Deployment shop/web".
 func (id ID) String() string {
 	if id.Namespace == "" {
-		return id.Kind + " " + id.Name
+		return id.Kind + " " + id.ShownName()
 	}
-	return id.Kind + " " + id.Namespace + "/" + id.Name
+	return id.Kind + " " + id.Namespace + "/" + id.ShownName()
+}
+
+// ShownName has a star for the part of a name that the server will generate.
+func (id ID) ShownName() string {
+	if id.GenerateName != "" {
+		return id.GenerateName + "*"
+	}
+	return id.Name
 }
 
 // IsSecret reports whether this is a core Secret.
@@ -52,7 +65,7 @@ func (id ID) IsCRD() bool {
 // Compare orders IDs by kind, namespace, name and group.
 func (id ID) Compare(other ID) int {
 	return cmp.Or(cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Namespace, other.Namespace),
-		cmp.Compare(id.Name, other.Name), cmp.Compare(id.Group, other.Group))
+		cmp.Compare(id.ShownName(), other.ShownName()), cmp.Compare(id.Group, other.Group))
 }
 
 // Object is one manifest. It never changes once made, so stages may share it.

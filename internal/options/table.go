@@ -100,10 +100,12 @@ func consent() []Option {
 		{Key: "regenerate", Value: "RELEASE[:KEY]|all", Help: "Replace generated passwords and certificates.",
 			Commands: writing, HTTP: true, field: func(r *Run) any { return &r.Config.Regenerate }},
 		{Key: "secrets", Value: "POLICY", Help: "What to do with secret material in written files. Default: rendergate.yaml's policy, else refuse.",
-			Choices:  []string{"refuse", "sops", "plain"},
+			Choices:  []string{"refuse", "sealed", "sops", "plain"},
 			Commands: guarded, HTTP: true, field: func(r *Run) any { return &r.Config.Secrets }},
-		{Key: "ageRecipient", Value: "KEY", Help: "Encrypt for this age public key, under the sops policy.",
+		{Key: "ageRecipient", Value: "KEY", Help: "Encrypt for this age public key, under the sops or the sealed policy.",
 			Commands: guarded, HTTP: true, field: func(r *Run) any { return &r.Config.AgeRecipient }},
+		{Key: "sealedCert", Value: "FILE", Help: "Seal for this certificate, from kubeseal --fetch-cert, under the sealed policy.",
+			Commands: guarded, field: func(r *Run) any { return &r.Config.SealedCert }},
 	}
 }
 

@@ -22,7 +22,7 @@ func TestASecretIsStoredAsThePolicyAsks(t *testing.T) {
 	ours, theirs, inClear := encryptedFor(identity), encryptedFor(stranger), Encryption{}
 	store := func(over string, encryption Encryption, ownFolder bool) string {
 		reader := NewReader(folderWith(t, files{"web.yaml": over}), Kargo, keyring)
-		return string(check.Value(reader.Encrypt(rendered, encryption, ownFolder))(t)[0].YAML)
+		return string(check.Value(reader.Encrypt(rendered, encryption, ownFolder))(t).Objects[0].YAML)
 	}
 	plain, encrypted := store("", inClear, true), store("", ours, true)
 	check.Contains(t, plain, "hunter2")

@@ -43,10 +43,11 @@ func Files(layout string, objects []*object.Object) ([]File, error) {
 	case Kustomize:
 		stem = kustomizeStems(objects)
 	}
-	// Objects with one ID, such as hooks that have only a generateName, share a file.
+	// Objects of one kind that have only a generateName share a file.
 	groups := map[candidate][]*object.Object{}
 	for _, o := range objects {
 		c := candidate{stem: portable(stem(o)), id: o.ID}
+		c.id.GenerateName = ""
 		groups[c] = append(groups[c], o)
 	}
 	files := make([]File, 0, len(groups))

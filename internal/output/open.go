@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/sops"
 )
 
@@ -20,11 +23,15 @@ type Reader struct {
 	opened  map[*object.Object]*object.Object
 	// edited holds the files that were changed outside sops.
 	edited map[string]bool
+	// proofs gives the lock's, by the ID of their SealedSecrets.
+	proofs func() (map[object.ID]sealed.Proof, error)
 }
 
 // NewReader reads nothing yet.
 func NewReader(folder *Folder, layout string, keyring *sops.Keyring) *Reader {
-	return &Reader{Folder: folder, Layout: layout, keyring: keyring, opened: map[*object.Object]*object.Object{}, edited: map[string]bool{}}
+	r := &Reader{Folder: folder, Layout: layout, keyring: keyring, opened: map[*object.Object]*object.Object{}, edited: map[string]bool{}}
+	r.proofs = sync.OnceValues(r.openProofs)
+	return r
 }
 
 // Files gives the files that matter. Those that equal the render are not read.
@@ -55,11 +62,12 @@ func (r *Reader) InClear(rendered []*object.Object) ([]*File, error) {
 		copied := *file
 		copied.Objects = slices.Clone(file.Objects)
 		for j, o := range file.Objects {
-			now := fresh[o.ID]
-			if now == nil || now == o || sops.IsEncrypted(now) {
-				continue
+			if now := fresh[o.ID]; now == nil {
+				copied.Objects[j], err = r.unseal(o, fresh)
+			} else if now != o && !sops.IsEncrypted(now) {
+				copied.Objects[j], err = r.decrypt(file.Name, o)
 			}
-			if copied.Objects[j], err = r.Decrypt(file.Name, o); err != nil {
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -84,8 +92,28 @@ func (r *Reader) AllInClear(rendered []*object.Object) ([]*object.Object, error)
 	return objects, err
 }
 
-// Decrypt gives an object of the named file in clear, which it may be already.
-func (r *Reader) Decrypt(name string, o *object.Object) (*object.Object, error) {
+// Answering gives, in clear, the objects of one file that a lookup would find once they are applied.
+func (r *Reader) Answering(file *File, query cluster.Query) ([]*object.Object, error) {
+	var found []*object.Object
+	for _, o := range file.Objects {
+		var err error
+		if query.Matches(o.ID) {
+			o, err = r.decrypt(file.Name, o)
+		} else {
+			o, err = r.unseal(o, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if query.Matches(o.ID) {
+			found = append(found, o)
+		}
+	}
+	return found, nil
+}
+
+// decrypt gives an object of the named file in clear, which it may be already.
+func (r *Reader) decrypt(name string, o *object.Object) (*object.Object, error) {
 	if !sops.IsEncrypted(o) {
 		return o, nil
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/rendergate/rendergate/internal/object"
 )
 
-// The server and the GitOps tools add these to the metadata of any object that they apply.
+// The server, the GitOps tools and the Sealed Secrets controller add these to the metadata of any object that they apply.
 var (
-	bookkeepingFields = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"}
+	bookkeepingFields = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "ownerReferences"}
 	trackingKeys      = map[string][]string{
 		"labels":      {"app.kubernetes.io/instance", "argocd.argoproj.io/instance", "kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace"},
 		"annotations": {cluster.LastApplied, "argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id"},

@@ -15,6 +15,7 @@ import (
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/rendering"
+	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/test/check"
 )
 
@@ -182,6 +183,8 @@ type fakeSource struct {
 }
 
 func (s fakeSource) Ignored(context.Context) ([]IgnoredFile, error) { return s.ignored, nil }
+
+func (s fakeSource) Decrypted() map[string]sops.File { return nil }
 
 func (s fakeSource) Reload(_ context.Context, replaced map[string][]byte) (Stage, error) {
 	return &fakeStage{template: s.template, file: string(replaced["local"])}, nil

@@ -29,8 +29,8 @@ func (r *Render) Finder() *secrets.Finder {
 	return finder
 }
 
-// messageFinder also seeks the set values and the ignored files, since no trace has shown which are public.
-func (r *Render) messageFinder(ignored []IgnoredFile) *secrets.Finder {
+// messageFinder also seeks the set values and the private files, since no trace has shown which are public.
+func (r *Render) messageFinder(files []datum) *secrets.Finder {
 	finder := r.Finder()
 	for _, set := range r.in.Sets {
 		finder.Add(set.Value, set.String())
@@ -38,25 +38,32 @@ func (r *Render) messageFinder(ignored []IgnoredFile) *secrets.Finder {
 			finder.Add(set.Key, set.String())
 		}
 	}
-	for _, file := range ignored {
-		for _, part := range file.datum().parts() {
-			finder.Add(part, file.what())
+	for _, file := range files {
+		for _, part := range file.parts() {
+			finder.Add(part, "data of a file")
 		}
 	}
 	return finder
 }
 
-// ignoredIfKnown gives none where git cannot be read. `render` works there, and prints every secret anyway.
-func (r *Render) ignoredIfKnown(ctx context.Context) []IgnoredFile {
-	ignored, _ := r.in.Source.Ignored(context.WithoutCancel(ctx))
-	return ignored
+// privateFiles are the decrypted files, and the ignored ones unless git cannot be read. `render` works there, and prints every secret anyway.
+func (r *Render) privateFiles(ctx context.Context) []datum {
+	var files []datum
+	ignored, _ := ignoredInClear(context.WithoutCancel(ctx), r.in.Source)
+	for _, file := range ignored {
+		files = append(files, file.datum())
+	}
+	for _, file := range decryptedFiles(r.in.Source) {
+		files = append(files, file.datum())
+	}
+	return files
 }
 
 func hideSecretsInWarnings(ctx context.Context, render *Render) {
 	if len(render.Warnings) == 0 {
 		return
 	}
-	finder := render.messageFinder(render.ignoredIfKnown(ctx))
+	finder := render.messageFinder(render.privateFiles(ctx))
 	for i, warning := range render.Warnings {
 		render.Warnings[i] = finder.Redact(warning)
 	}
@@ -64,9 +71,9 @@ func hideSecretsInWarnings(ctx context.Context, render *Render) {
 
 // hideSecretsIn gives a failed render's error with no secret in it.
 func hideSecretsIn(ctx context.Context, failed *Render, failure error) error {
-	ignored := failed.ignoredIfKnown(ctx)
-	message := hideWhatVaries(ctx, failed, ignored, failure.Error())
-	if message = failed.messageFinder(ignored).Redact(message); message == failure.Error() {
+	files := failed.privateFiles(ctx)
+	message := hideWhatVaries(ctx, failed, files, failure.Error())
+	if message = failed.messageFinder(files).Redact(message); message == failure.Error() {
 		return failure
 	}
 	return fault.Reword(failure, message)
@@ -74,9 +81,12 @@ func hideSecretsIn(ctx context.Context, failed *Render, failure error) error {
 
 // hideWhatVaries fails again with the secrets changed, and hides the words that differ.
 // A chart can put a secret into its message in any form.
-func hideWhatVaries(ctx context.Context, failed *Render, ignored []IgnoredFile, message string) string {
-	// Other values in the ignored files may bring another failure, so it also tries without.
-	for _, files := range slices.CompactFunc([][]IgnoredFile{ignored, nil}, slices.Equal) {
+func hideWhatVaries(ctx context.Context, failed *Render, private []datum, message string) string {
+	attempts := [][]datum{private}
+	if len(private) > 0 {
+		attempts = append(attempts, nil) // Other values in those files may bring another failure.
+	}
+	for _, files := range attempts {
 		for _, scramble := range []edit{scrambleParts, scrambleEnd} {
 			variations := possibleSecrets(failed, files, scramble)
 			if len(variations) == 0 || ctx.Err() != nil {
@@ -94,10 +104,10 @@ func hideWhatVaries(ctx context.Context, failed *Render, ignored []IgnoredFile, 
 	return message
 }
 
-func possibleSecrets(failed *Render, ignored []IgnoredFile, scramble edit) []variation {
+func possibleSecrets(failed *Render, files []datum, scramble edit) []variation {
 	var variations []variation
-	for _, file := range ignored {
-		variations = append(variations, file.datum().whole(scramble))
+	for _, file := range files {
+		variations = append(variations, file.whole(scramble))
 	}
 	for _, live := range liveSecrets(failed.Asked) {
 		for _, value := range liveValues(live) {

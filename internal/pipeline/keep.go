@@ -25,6 +25,8 @@ type History struct {
 	Regenerated []generated.Value
 	// Adopt and NewCluster are the flags.
 	Adopt, NewCluster bool
+	// KeepNames is true for a check, which shows how a Job differs under the name that it has.
+	KeepNames bool
 	// OnlyShownKeys is true if the lock may hold only those private keys that a manifest shows.
 	OnlyShownKeys bool
 	// SecretFields are the committed fields that are known to be secret.
@@ -32,6 +34,8 @@ type History struct {
 
 	// Committed gives the committed objects, decrypted as far as possible. It gets a render to compare with.
 	Committed func(rendered []*object.Object) ([]*object.Object, error)
+	// Unknown is as in generated.Evidence.
+	Unknown map[field.ID]bool
 	// Earlier gives earlier versions of the lock, whose path is LockPath. It is called at most once.
 	Earlier  func(ctx context.Context) []generated.Earlier
 	LockPath string
@@ -54,6 +58,7 @@ type keeper struct {
 	history  History
 	live     liveReader
 	earlier  []generated.Earlier
+	renewed  []generated.Value
 	warnings []string
 	// These are tried once.
 	askedHistory, triedReadBack, triedAdopting bool
@@ -101,8 +106,8 @@ func (k *keeper) examine(ctx context.Context, render *Render) (traced *Traced, k
 	findings := secrets.Classify(traces)
 	evidence := generated.Evidence{
 		Committed: field.NewIndex(committed), Fresh: traces.Fresh, Live: field.NewIndex(nil), ReadsBack: readsBack(render),
-		NewCluster: k.history.NewCluster, SecretFields: k.history.SecretFields,
-		Locked: k.history.Locked, Regenerate: k.history.Regenerate, Regenerated: k.history.Regenerated,
+		Unknown: k.history.Unknown, NewCluster: k.history.NewCluster, SecretFields: k.history.SecretFields,
+		Locked: k.history.Locked, Regenerate: k.history.Regenerate, Regenerated: k.history.Regenerated, Renewed: k.renewed,
 		Values: render.Replay().All(), Uses: usesOf(render.Replay(), traces, findings), Landings: landingsOf(traces, findings),
 		Show: secrets.NewMaterial(k.history.SecretFields, findings.List()).Show,
 	}
@@ -147,7 +152,26 @@ func (k *keeper) nextReplay(ctx context.Context, traced *Traced, keyOnlyInChecks
 		// No later render could give that checksum, since the lock will not hold the key.
 		return replay.WithoutKeys(keyOnlyInChecksum), nil
 	}
+	if outdated := k.renewNames(traced); len(outdated) > 0 {
+		return replay.Without(outdated), nil
+	}
 	return nil, nil
+}
+
+// renewNames comes last, when all else in a Job's spec is as it will be committed.
+func (k *keeper) renewNames(traced *Traced) []generated.ID {
+	if k.history.KeepNames {
+		return nil
+	}
+	onlyNames := map[generated.ID]bool{}
+	for id, finding := range traced.Secrets.Values {
+		onlyNames[id] = finding.OnlyNames()
+	}
+	var ids []generated.ID
+	for _, value := range generated.OutdatedNames(traced.Evidence, onlyNames) {
+		k.renewed, ids = append(k.renewed, value), append(ids, value.ID)
+	}
+	return ids
 }
 
 func (k *keeper) restoreReadBack(evidence generated.Evidence) []generated.Value {

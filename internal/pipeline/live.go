@@ -42,7 +42,7 @@ func (r *liveReader) read(ctx context.Context, render *Render, ids []object.ID) 
 	group.SetLimit(parallelReads)
 	for i, id := range ids {
 		group.Go(func() error {
-			answers[i], failures[i] = readLive(ctx, render, rendered[id])
+			answers[i], failures[i] = ReadLive(ctx, render, rendered[id])
 			return nil
 		})
 	}
@@ -54,7 +54,7 @@ func (r *liveReader) read(ctx context.Context, render *Render, ids []object.ID) 
 			r.forbidden = append(r.forbidden, id)
 		case failures[i] != nil:
 			return nil, failures[i]
-		case answers[i] == nil && id.IsSecret() && render.namespaceOf(id) == "" && render.Cluster.Mode() != cluster.ModeOffline:
+		case answers[i] == nil && id.IsSecret() && render.NamespaceOf(id) == "" && render.Cluster.Mode() != cluster.ModeOffline:
 			r.homeless = append(r.homeless, id)
 		}
 	}
@@ -62,16 +62,17 @@ func (r *liveReader) read(ctx context.Context, render *Render, ids []object.ID) 
 	return field.NewIndex(objects), nil
 }
 
-// namespaceOf gives "" if nothing says where an object will be applied.
-func (r *Render) namespaceOf(id object.ID) string {
+// NamespaceOf gives "" if nothing says where an object will be applied.
+func (r *Render) NamespaceOf(id object.ID) string {
 	return cmp.Or(id.Namespace, r.Origins[id].Namespace, r.in.Namespace)
 }
 
-func readLive(ctx context.Context, render *Render, manifest *object.Object) (*object.Object, error) {
+// ReadLive gives the cluster's version of a rendered object, under its ID in the render, or nil.
+func ReadLive(ctx context.Context, render *Render, manifest *object.Object) (*object.Object, error) {
 	if manifest.Name == "" {
 		return nil, nil
 	}
-	namespace := cmp.Or(render.namespaceOf(manifest.ID), "default")
+	namespace := cmp.Or(render.NamespaceOf(manifest.ID), "default")
 	live, err := render.Cluster.Lookup(ctx, cluster.Query{APIVersion: manifest.APIVersion, Kind: manifest.Kind, Namespace: namespace, Name: manifest.Name})
 	if live == nil || err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/rendering"
+	"github.com/rendergate/rendergate/internal/sops"
 )
 
 // Stage renders once.
@@ -25,7 +26,9 @@ type Stage interface {
 type Source interface {
 	// Ignored gives those that git ignores.
 	Ignored(ctx context.Context) ([]IgnoredFile, error)
-	// Reload gives the stage with other contents for some, by path from the root.
+	// Decrypted gives, by name, the encrypted inputs that the renders so far have read.
+	Decrypted() map[string]sops.File
+	// Reload gives the stage with other contents for some, as in inputs.Request.Replaced.
 	Reload(ctx context.Context, replaced map[string][]byte) (Stage, error)
 }
 

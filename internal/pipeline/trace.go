@@ -24,10 +24,10 @@ type tracer struct {
 	warnings []string
 }
 
-// Trace finds out what each generated value, set value, cluster Secret and ignored file moves in a render.
+// Trace finds out what each generated value, set value, cluster Secret, ignored file and decrypted file moves in a render.
 // secretSets are those that the lock has as secret, wherever they land now.
 func Trace(ctx context.Context, render *Render, secretSets []inputs.Set) (secrets.Traces, error) {
-	ignored, err := render.in.Source.Ignored(ctx)
+	ignored, err := ignoredInClear(ctx, render.in.Source)
 	if err != nil {
 		return secrets.Traces{}, err
 	}
@@ -36,7 +36,7 @@ func Trace(ctx context.Context, render *Render, secretSets []inputs.Set) (secret
 	traces := secrets.Traces{
 		Fresh: t.real.fields, Checksums: render.Checksums, WordHashes: render.WordHashes,
 		Generated: t.traceGenerated(ctx), Sets: t.traceSets(ctx, secretSets),
-		Data: slices.Concat(t.traceClusterSecrets(ctx), t.traceIgnored(ctx, ignored)),
+		Data: slices.Concat(t.traceClusterSecrets(ctx), t.traceIgnored(ctx, ignored), t.traceDecrypted(ctx, decryptedFiles(render.in.Source))),
 	}
 	traces.Warnings = t.warnings
 	return traces, context.Cause(ctx)

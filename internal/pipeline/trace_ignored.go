@@ -41,13 +41,27 @@ func (f IgnoredFile) datum() datum {
 	case !isEnvFile(f.Text):
 		eachPart = eachValue
 	}
-	return datum{text: f.Text, eachPart: eachPart, apply: func(c *changes, change edit) {
-		text, changed := c.files[f.Name]
+	return fileDatum(f.Name, f.Text, eachPart)
+}
+
+func fileDatum(name, original string, eachPart func(string, edit) string) datum {
+	return datum{text: original, eachPart: eachPart, apply: func(c *changes, change edit) {
+		text, changed := c.files[name]
 		if !changed {
-			text = f.Text
+			text = original
 		}
-		c.files[f.Name] = change(text)
+		c.files[name] = change(text)
 	}}
+}
+
+// ignoredInClear leaves out the files that were decrypted, which are traced as such.
+func ignoredInClear(ctx context.Context, source Source) ([]IgnoredFile, error) {
+	ignored, err := source.Ignored(ctx)
+	decrypted := source.Decrypted()
+	return slices.DeleteFunc(slices.Clone(ignored), func(file IgnoredFile) bool {
+		_, isDecrypted := decrypted[file.Name]
+		return isDecrypted
+	}), err
 }
 
 func (t *tracer) traceIgnored(ctx context.Context, files []IgnoredFile) []secrets.DataTrace {

@@ -27,7 +27,7 @@ func lockIsCurrent(ctx context.Context, loaded *stage.Stage, fresh *pipeline.Ren
 }
 
 // lockText gives the lock for a planned folder.
-func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder, traced *pipeline.Traced, guarded gate.Guarded, folder output.Plan) ([]byte, error) {
+func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder, traced *pipeline.Traced, guarded gate.Guarded, plan *Plan) ([]byte, error) {
 	read, policy := loaded.Source, loaded.Policy
 	if policy.Name != settings.Plain {
 		read = read.Withholding(traced.Secrets.Files)
@@ -35,14 +35,14 @@ func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder,
 	l := &lock.Lock{
 		Format: lock.Format, Stage: loaded.Request.Target.Names.Path, Layout: loaded.Layout, Namespace: loaded.Namespace,
 		Source: loaded.Origin, Charts: read.Charts, Renderer: loaded.Renderer(), Ignore: read.Ignore,
-		Secrets: lock.Secrets{Policy: policy.Name, Recipients: policy.Recipients.Strings(), Fields: traced.Secrets.List()},
+		Secrets: lock.Secrets{Policy: policy.Name, Recipients: policy.Recipients.Strings(), Certificate: lock.Text(policy.Certificate.PEM()), Fields: traced.Secrets.List()},
 		Objects: len(traced.Objects), Files: map[string]string{},
 	}
 	if was := previous.Lock; was != nil {
 		l.Secrets.Former = secrets.Former(slices.Concat(was.Secrets.Fields, was.Secrets.Former), l.Secrets.Fields, traced.Objects)
 	}
 	l.Source.Files, l.Source.Links, l.Source.Remotes = read.Files, read.Links, read.Remotes
-	for _, file := range folder.Files {
+	for _, file := range plan.folder.Files {
 		l.Files[file.Name] = output.Digest(file.Data)
 	}
 	var err error
@@ -54,7 +54,7 @@ func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder,
 		return nil, err
 	}
 	l.SetPatchTargets(targets)
-	contents := lock.Contents{Carried: loaded.Carried, Generated: guarded.Values, SecretSets: traced.Secrets.SecretSets()}
+	contents := lock.Contents{Carried: loaded.Carried, Generated: guarded.Values, SecretSets: traced.Secrets.SecretSets(), Proofs: plan.proofs}
 	if err := l.Store(contents, loaded.Locked, policy.Recipients); err != nil {
 		return nil, err
 	}

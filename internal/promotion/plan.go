@@ -13,6 +13,7 @@ import (
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
+	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
 	"github.com/rendergate/rendergate/internal/workspace"
@@ -29,6 +30,8 @@ type Plan struct {
 
 	folder   output.Plan
 	lockText []byte
+	// proofs are for the lock, one for each Secret that the folder holds sealed.
+	proofs []sealed.Proof
 	// uncommitted is true if the source differed from its commit.
 	uncommitted bool
 	// fingerprint is that of the folder that was planned for.
@@ -109,13 +112,13 @@ func planFolder(ctx context.Context, loaded *stage.Stage, committed *output.Read
 	if err != nil {
 		return nil, err
 	}
-	folder, err := committed.Folder.Plan(claim, loaded.Layout, stored)
+	folder, err := committed.Folder.Plan(claim, loaded.Layout, stored.Objects)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{
 		Summary: loaded.Summary(fresh).With(folder.Warnings...).With(committed.Warnings()...), Changed: true,
-		folder: folder, uncommitted: loaded.Origin.Uncommitted, fingerprint: committed.Folder.Fingerprint(),
+		folder: folder, proofs: stored.Proofs, uncommitted: loaded.Origin.Uncommitted, fingerprint: committed.Folder.Fingerprint(),
 	}
 	if folder.Changed {
 		return plan, nil
@@ -141,7 +144,7 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 		return plan, nil
 	}
 	plan.Changed, plan.Replaced = true, guarded.Replaced
-	if plan.lockText, err = lockText(ctx, loaded, committed.Folder, traced, guarded, plan.folder); err != nil {
+	if plan.lockText, err = lockText(ctx, loaded, committed.Folder, traced, guarded, plan); err != nil {
 		return nil, err
 	}
 	found, err := gate.Compare(loaded, committed, traced.Render, secretFields)
@@ -156,6 +159,7 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 			plan.Changes[i].Note = "was " + change.Note
 		}
 	}
+	plan.Summary = plan.Summary.With(found.ApplyWarnings(ctx, loaded, traced, plan.proofs)...)
 	if slices.Contains(slices.Collect(maps.Values(found.Mismatches)), output.NotEncrypted) {
 		plan.Summary = plan.Summary.With("Secrets that were committed in clear are now encrypted, but git history still holds their values; rotate them with --regenerate")
 	}

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,7 +50,7 @@ func (p Policy) permits(id field.ID) bool {
 }
 
 func (p Policy) encryptsField(id field.ID) bool {
-	return p.Name == settings.Sops && id.InSecret() && !p.allows(id.Object)
+	return settings.Encrypts(p.Name) && id.InSecret() && !p.allows(id.Object)
 }
 
 func (c Commit) showsAlready(id field.ID, secret Secret) bool {
@@ -96,48 +95,4 @@ func (p Policy) ExposureWarnings(fields []string) []string {
 	}
 	return []string{fmt.Sprintf("a secret stays in clear in %s, because it is committed there already; "+
 		"move it into a Secret and replace it, or add the object to secrets.allow", phrase.Some(slices.Compact(exposed)))}
-}
-
-const mostListed = 30
-
-func (p Policy) refusal(refused []field.ID, findings Findings, hints []string) string {
-	material := NewMaterial(findings.List())
-	var listed, allow []string
-	for _, id := range refused {
-		listed = append(listed, fmt.Sprintf("  %s: %s", material.Show(id), findings.Fields[id].What))
-		allow = append(allow, fmt.Sprintf("        - {kind: %s, name: %s}", id.Object.Kind, object.WithoutHash(material.Shown(id).Object.Name)))
-	}
-	if listed = slices.Compact(listed); len(listed) > mostListed {
-		listed = append(listed[:mostListed], fmt.Sprintf("  and %d more", len(listed)-mostListed))
-	}
-	file := cmp.Or(p.file, "rendergate.yaml (in the stage's folder or above)")
-
-	lines := []string{fmt.Sprintf("refusing to write secret material in clear (secrets policy: %s):\n", p.Name)}
-	lines = append(lines, listed...)
-	lines = append(lines, "\nNothing was written. Choose one way out:\n", "  - Make the Secret elsewhere, and name it in the chart's existing-secret setting.")
-	if len(hints) > 0 {
-		lines = append(lines, "    Values that look like one: "+strings.Join(hints, ", "))
-	}
-	lines = append(lines, p.encryptionAdvice(refused, file)...)
-	lines = append(lines, "  - Allow these objects in clear, in "+file+":", "      secrets:", "        allow:")
-	lines = append(lines, slices.Compact(allow)...)
-	if p.fixed {
-		return strings.Join(append(lines, "  - Commit all of it in clear: set `policy: plain` in "+file), "\n")
-	}
-	return strings.Join(append(lines, "  - Commit all of it in clear: --secrets plain"), "\n")
-}
-
-func (p Policy) encryptionAdvice(refused []field.ID, file string) []string {
-	var lines []string
-	if p.Name != settings.Sops {
-		lines = append(lines, "  - Encrypt it, with the age identity in SOPS_AGE_KEY_FILE:")
-		if !p.fixed {
-			lines = append(lines, "      --secrets sops --age-recipient age1...")
-		}
-		lines = append(lines, "      secrets: {policy: sops, recipients: [age1...]}    # in "+file)
-	}
-	if slices.ContainsFunc(refused, func(id field.ID) bool { return !id.InSecret() }) {
-		lines = append(lines, "    sops encrypts only a Secret's data, so the other fields need another way.")
-	}
-	return lines
 }

@@ -18,6 +18,7 @@ import (
 // This file is the one definition of a secret. These inputs are secret:
 //
 //   - data of a cluster Secret, and the keys of a document in it;
+//   - each value that was decrypted from the source;
 //   - a generated private key;
 //   - a generated, set or git-ignored value that reaches a Secret's data, or once did;
 //   - a random value of 8 or more characters anywhere but in a name, a label, an
@@ -33,6 +34,8 @@ type Findings struct {
 	Values map[generated.ID]ValueFinding
 	// Sets holds the secret set values.
 	Sets []SetFinding
+	// Decrypted holds those of Fields that an encrypted input moves.
+	Decrypted map[field.ID]bool
 	// Files are the source files that hold a secret.
 	Files []string
 	// Questions are the lookups that ask for a name made from a secret.
@@ -79,20 +82,17 @@ type classifier struct {
 // Classify finds the secrets of a render.
 func Classify(traces Traces) Findings {
 	c := &classifier{traces: traces, fed: map[generated.ID]bool{}, relabelled: map[generated.ID]bool{}}
-	c.findings = Findings{Fields: map[field.ID]Secret{}, Values: map[generated.ID]ValueFinding{}, Questions: map[cluster.Query]bool{}, Warnings: traces.Warnings}
+	c.findings = Findings{
+		Fields: map[field.ID]Secret{}, Decrypted: map[field.ID]bool{}, Values: map[generated.ID]ValueFinding{},
+		Questions: map[cluster.Query]bool{}, Warnings: traces.Warnings,
+	}
 	for _, traced := range traces.Generated {
 		c.classifyValue(traced)
 	}
 	c.classifySets()
 	for _, traced := range traces.Data {
-		if traced.OfSecret || traced.Trace.InSecret {
-			c.mark(traced.Trace, traced.What)
-			if traced.File != "" && !slices.Contains(c.findings.Files, traced.File) {
-				c.findings.Files = append(c.findings.Files, traced.File)
-			}
-			for _, text := range traced.Sought {
-				c.finder.Add(text, traced.What)
-			}
+		if traced.OfSecret || traced.Decrypted || traced.Trace.InSecret {
+			c.classifyData(traced)
 		}
 	}
 	c.search()
@@ -103,6 +103,19 @@ func Classify(traces Traces) Findings {
 		c.findings.Values[id] = finding
 	}
 	return c.findings
+}
+
+func (c *classifier) classifyData(traced DataTrace) {
+	c.mark(traced.Trace, traced.What)
+	for _, word := range traced.Trace.Shown() {
+		c.findings.Decrypted[word.Field] = c.findings.Decrypted[word.Field] || traced.Decrypted
+	}
+	if traced.File != "" && !slices.Contains(c.findings.Files, traced.File) {
+		c.findings.Files = append(c.findings.Files, traced.File)
+	}
+	for _, text := range traced.Sought {
+		c.finder.Add(text, traced.What)
+	}
 }
 
 func (c *classifier) classifyValue(traced ValueTrace) {
@@ -158,20 +171,9 @@ const shortestRandomSecret = 8
 
 // isExposedRandom reports whether enough of a random value stands where a password could.
 func (c *classifier) isExposedRandom(value generated.Value, words []Word) bool {
-	var names []string
-	for _, word := range words {
-		// Nothing refers to an annotation by its value.
-		if namesSomething(word.Field) && !isAnnotation(word.Field) {
-			names = append(names, strings.ToLower(word.Text))
-		}
-	}
 	// A word may have been seen to vary several times.
 	exposed := map[field.ID]map[int]string{}
-	for _, word := range words {
-		isReference := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, strings.ToLower(word.Varying)) })
-		if namesSomething(word.Field) || isReference {
-			continue
-		}
+	for _, word := range besidesNames(words) {
 		if exposed[word.Field] == nil {
 			exposed[word.Field] = map[int]string{}
 		}
@@ -189,6 +191,24 @@ func (c *classifier) isExposedRandom(value generated.Value, words []Word) bool {
 		}
 	}
 	return false
+}
+
+// OnlyNames reports whether the value is nowhere but in names, labels, annotations and references to them.
+func (f ValueFinding) OnlyNames() bool { return len(besidesNames(f.Words)) == 0 }
+
+// besidesNames leaves out of one value's words those in names, labels and annotations, and the references to them.
+func besidesNames(words []Word) []Word {
+	var names []string
+	for _, word := range words {
+		// Nothing refers to an annotation by its value.
+		if namesSomething(word.Field) && !isAnnotation(word.Field) {
+			names = append(names, strings.ToLower(word.Text))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(words), func(word Word) bool {
+		isReference := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, strings.ToLower(word.Varying)) })
+		return namesSomething(word.Field) || isReference
+	})
 }
 
 var (

@@ -57,7 +57,7 @@ func (d Describer) Describe(changes []diff.Change) []Change {
 	var described []Change
 	for _, change := range changes {
 		shown := d.Material.Shown(field.ID{Object: change.ID}).Object
-		one := Change{APIVersion: change.APIVersion, Kind: shown.Kind, Namespace: shown.Namespace, Name: shown.Name, Change: string(change.Kind)}
+		one := Change{APIVersion: change.APIVersion, Kind: shown.Kind, Namespace: shown.Namespace, Name: shown.ShownName(), Change: string(change.Kind)}
 		secretTexts := d.secretTexts(change)
 		for _, changed := range change.Fields {
 			one.Fields = append(one.Fields, d.describeField(change.ID, changed, secretTexts)...)

@@ -51,8 +51,8 @@ func (m Material) Shown(id field.ID) field.ID {
 		return id
 	}
 	shown, prefix := field.ID{Object: id.Object}, ""
-	if paths["metadata.name"] {
-		shown.Object.Name = Hidden
+	if paths["metadata.name"] || (paths["metadata.generateName"] && strings.HasSuffix(id.Object.ShownName(), "*")) {
+		shown.Object.Name, shown.Object.GenerateName = Hidden, ""
 	}
 	if paths["metadata.namespace"] {
 		shown.Object.Namespace = Hidden

@@ -36,7 +36,7 @@ func (p Policy) Storable(values []generated.Value, findings Findings, commit Com
 		}
 		if value.SecretKey || (value.Secret && !isShown && !wasInClear) {
 			return nil, fault.Errorf(fault.Refused, "the lock would hold the generated secret %s in clear, and the secrets policy is refuse; "+
-				"use the sops policy, or if the value is no longer used, forget it with --regenerate %s", value, phrase.ShellWord(value.String()))
+				"use the sealed or the sops policy, or if the value is no longer used, forget it with --regenerate %s", value, phrase.ShellWord(value.String()))
 		}
 	}
 	return values, nil
@@ -49,7 +49,7 @@ func (p Policy) CheckSets(findings Findings) error {
 	for _, finding := range findings.Sets {
 		if p.Name == settings.Refuse && !finding.Shown {
 			return fault.Errorf(fault.Refused, "the lock would hold the secret value of %s in clear, and the secrets policy is refuse; "+
-				"use the sops policy, or leave the option out and add --carried drop", finding.Set)
+				"use the sealed or the sops policy, or leave the option out and add --carried drop", finding.Set)
 		}
 	}
 	return nil

@@ -64,7 +64,7 @@ type SetTrace struct {
 	Trace     Trace
 }
 
-// DataTrace is the trace of some data of a cluster Secret, or of a git-ignored file.
+// DataTrace is the trace of some data of a cluster Secret, of a git-ignored file or of an encrypted one.
 type DataTrace struct {
 	// What names it for a message.
 	What string
@@ -72,6 +72,8 @@ type DataTrace struct {
 	File string
 	// OfSecret is true if it is a Secret's data before the render, whatever becomes of it.
 	OfSecret bool
+	// Decrypted is true if the source holds it encrypted.
+	Decrypted bool
 	// Sought are texts of it that a probe could not vary, and that must be searched for.
 	Sought []string
 	Trace  Trace

@@ -76,7 +76,7 @@ func (c *caller) complete(file *config, dir string, getenv func(string) string) 
 		c.Secrets = &file.Secrets
 		return nil
 	}
-	return c.Secrets.complete()
+	return c.Secrets.complete(dir)
 }
 
 func (c *caller) readToken(dir string, getenv func(string) string) error {

@@ -124,7 +124,7 @@ func (c *config) complete(dir string, getenv func(string) string) error {
 	if c.TLS != nil {
 		resolve(dir, &c.TLS.CertFile, &c.TLS.KeyFile)
 	}
-	if err := cmp.Or(c.Limits.complete(), c.Secrets.complete()); err != nil {
+	if err := cmp.Or(c.Limits.complete(), c.Secrets.complete(dir)); err != nil {
 		return err
 	}
 	for _, entry := range c.Clusters {

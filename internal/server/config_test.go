@@ -117,7 +117,7 @@ func TestSecretsPolicyBoundsTheRequest(t *testing.T) {
 		{secretsPolicy{Policy: "sops", Recipients: ours}, "sops", append(theirs, ours...), false},
 		{secretsPolicy{Weakest: "plain"}, "sops", theirs, true},
 	} {
-		check.NoError(t, c.server.complete())
+		check.NoError(t, c.server.complete(""))
 		if err := c.server.allow(c.policy, c.recipients); (err == nil) != c.want {
 			t.Errorf("%+v: got %v", c, err)
 		}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/settings"
 	"github.com/rendergate/rendergate/internal/sops"
 )
@@ -102,9 +104,11 @@ type secretsPolicy struct {
 	Policy     string   `yaml:"policy"`
 	Weakest    string   `yaml:"weakest"`
 	Recipients []string `yaml:"recipients"`
+	// Certificate is a path. Each job reads it, so a renewed one needs no restart.
+	Certificate string `yaml:"certificate"`
 }
 
-func (p *secretsPolicy) complete() error {
+func (p *secretsPolicy) complete(dir string) error {
 	p.Policy = cmp.Or(p.Policy, settings.Refuse)
 	p.Weakest = cmp.Or(p.Weakest, p.Policy)
 	recipients, err := sops.ParseRecipients(p.Recipients)
@@ -114,11 +118,23 @@ func (p *secretsPolicy) complete() error {
 	p.Recipients = recipients.Strings()
 	switch usual := settings.Strength(p.Policy); {
 	case usual < 0, settings.Strength(p.Weakest) < 0:
-		return errors.New("secrets.policy and secrets.weakest must be refuse, sops or plain")
+		return errors.New("secrets.policy and secrets.weakest must be refuse, sealed, sops or plain")
 	case usual < settings.Strength(p.Weakest):
 		return errors.New("secrets.policy is weaker than secrets.weakest; change one of them")
-	case p.Weakest == settings.Sops && len(p.Recipients) == 0:
-		return errors.New("sops needs secrets.recipients, or a caller could encrypt the cluster's secrets for its own key")
+	case settings.Encrypts(p.Weakest) && len(p.Recipients) == 0:
+		return fmt.Errorf("%s needs secrets.recipients, or a caller could encrypt the cluster's secrets for its own key", p.Weakest)
+	case p.Certificate == "" && p.Weakest != settings.Plain && (p.Policy == settings.Sealed || p.Weakest == settings.Sealed):
+		return errors.New("sealed needs secrets.certificate, or a caller could seal the cluster's secrets for its own key")
+	case p.Certificate == "":
+		return nil
+	}
+	resolve(dir, &p.Certificate)
+	text, err := os.ReadFile(p.Certificate)
+	if err != nil {
+		return fmt.Errorf("secrets.certificate cannot be read: %w; %s", err, sealed.FetchAgain)
+	}
+	if _, err := sealed.ParseCertificate(string(text)); err != nil {
+		return fmt.Errorf("secrets.certificate %w", err)
 	}
 	return nil
 }

@@ -48,6 +48,7 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 		if len(t.Secrets.Recipients) > 0 {
 			c.AgeRecipient = slices.Clone(t.Secrets.Recipients)
 		}
+		c.SealedCert = t.Secrets.Certificate
 	}
 	c.Service = &step.Service{
 		Request: t.Digest, SourceRepo: t.Source.Repo, SourceCommit: t.Source.Commit,

@@ -18,11 +18,26 @@ import (
 const (
 	Plain  = "plain"
 	Sops   = "sops"
+	Sealed = "sealed"
 	Refuse = "refuse"
 )
 
-// Strength orders the policies from plain to refuse. It is -1 for anything else.
-func Strength(policy string) int { return slices.Index([]string{Plain, Sops, Refuse}, policy) }
+// Strength orders the policies from plain to refuse, with sops and sealed as equals. It is -1 for anything else.
+func Strength(policy string) int {
+	if policy == Sealed {
+		policy = Sops
+	}
+	return slices.Index([]string{Plain, Sops, Refuse}, policy)
+}
+
+// Encrypts reports whether a policy commits Secrets encrypted.
+func Encrypts(policy string) bool { return policy == Sops || policy == Sealed }
+
+// The values of appliedBy.
+const (
+	ArgoCD = "argocd"
+	Flux   = "flux"
+)
 
 // Parse reads a rendergate.yaml. An error names the file and the line.
 func Parse(name string, data []byte) (*File, error) {
@@ -169,12 +184,15 @@ func (f *File) finish(root *yaml.Node) error {
 			return err
 		}
 	}
+	if !slices.Contains([]string{"", ArgoCD, Flux}, f.AppliedBy) {
+		return at(field(root, "appliedBy").Line, "appliedBy is %q; use argocd or flux", f.AppliedBy)
+	}
 	if f.Secrets == nil {
 		return nil
 	}
 	secrets := field(root, "secrets")
 	if f.Secrets.Policy != "" && Strength(f.Secrets.Policy) < 0 {
-		return at(field(secrets, "policy").Line, "unknown policy %q; use refuse, sops or plain", f.Secrets.Policy)
+		return at(field(secrets, "policy").Line, "unknown policy %q; use refuse, sealed, sops or plain", f.Secrets.Policy)
 	}
 	for i, allowed := range f.Secrets.Allow {
 		if allowed.Kind == "" || allowed.Name == "" {

@@ -8,11 +8,12 @@ const FileName = "rendergate.yaml"
 
 // File is one rendergate.yaml.
 type File struct {
-	Helm    version.Helm `yaml:"helm,omitempty" jsonschema:"enum=3,enum=4" jsonschema_description:"The Helm that renders. Default: 3. The nearest file that sets it applies."`
-	Charts  []Chart      `yaml:"charts,omitempty" jsonschema_description:"Values and versions for the charts that this folder declares or inherits."`
-	Secrets *Secrets     `yaml:"secrets,omitempty" jsonschema_description:"What to do with secret material in committed files. The nearest file that sets it applies."`
-	Ignore  []IgnoreRule `yaml:"ignore,omitempty" jsonschema_description:"Fields that drift leaves out. The nearest file that sets it applies."`
-	Stages  *StageGlobs  `yaml:"stages,omitempty" jsonschema_description:"In the root's file: globs that correct what the stages command finds."`
+	Helm      version.Helm `yaml:"helm,omitempty" jsonschema:"enum=3,enum=4" jsonschema_description:"The Helm that renders. Default: 3. The nearest file that sets it applies."`
+	AppliedBy string       `yaml:"appliedBy,omitempty" jsonschema:"enum=argocd,enum=flux" jsonschema_description:"The GitOps tool that applies the output, which decides the hooks that are left out. The nearest file that sets it applies."`
+	Charts    []Chart      `yaml:"charts,omitempty" jsonschema_description:"Values and versions for the charts that this folder declares or inherits."`
+	Secrets   *Secrets     `yaml:"secrets,omitempty" jsonschema_description:"What to do with secret material in committed files. The nearest file that sets it applies."`
+	Ignore    []IgnoreRule `yaml:"ignore,omitempty" jsonschema_description:"Fields that drift leaves out. The nearest file that sets it applies."`
+	Stages    *StageGlobs  `yaml:"stages,omitempty" jsonschema_description:"In the root's file: globs that correct what the stages command finds."`
 
 	// Name is the file's path from the root, for messages.
 	Name string `yaml:"-"`
@@ -46,9 +47,10 @@ type ValuesFrom struct {
 
 // Secrets says what may be committed.
 type Secrets struct {
-	Policy     string    `yaml:"policy,omitempty" jsonschema:"enum=refuse,enum=sops,enum=plain"`
-	Recipients []string  `yaml:"recipients,omitempty" jsonschema_description:"age recipients, for the sops policy."`
-	Allow      []Allowed `yaml:"allow,omitempty" jsonschema_description:"Objects that may hold secret material in clear."`
+	Policy      string    `yaml:"policy,omitempty" jsonschema:"enum=refuse,enum=sealed,enum=sops,enum=plain"`
+	Recipients  []string  `yaml:"recipients,omitempty" jsonschema_description:"age recipients, for the sops and sealed policies."`
+	Certificate string    `yaml:"certificate,omitempty" jsonschema_description:"For the sealed policy: the file that kubeseal --fetch-cert printed, as a path from this file."`
+	Allow       []Allowed `yaml:"allow,omitempty" jsonschema_description:"Objects that may hold secret material in clear."`
 }
 
 // Allowed exempts one object from the secrets policy.

@@ -82,13 +82,18 @@ func (d *document) sum(text []byte) (string, bool) {
 	if yaml.Unmarshal(text, &root) != nil || source.CheckExpansion("", &root) != nil {
 		return "", false
 	}
+	return d.sumOf([]*yaml.Node{&root})
+}
+
+// sumOf is false if a value does not decrypt.
+func (d *document) sumOf(documents []*yaml.Node) (string, bool) {
 	h := sha512.New()
 	if d.MACOnlyEncrypted {
 		// sops starts this sort of MAC differently, so that the setting is covered too.
 		start := sha256.Sum256([]byte("sops"))
 		h.Write(start[:])
 	}
-	ok := d.hash(h, nil, &root)
+	ok := !slices.ContainsFunc(documents, func(root *yaml.Node) bool { return !d.hash(h, nil, root) })
 	return fmt.Sprintf("%X", h.Sum(nil)), ok
 }
 
@@ -133,7 +138,9 @@ func (d *document) hashScalar(h hash.Hash, keys []string, node *yaml.Node) bool 
 	return ok
 }
 
-func (d *document) checkMAC(text []byte) error {
+func (d *document) checkMAC(text []byte) error { return d.checkSum(d.sum(text)) }
+
+func (d *document) checkSum(sum string, ok bool) error {
 	modified, err := time.Parse(time.RFC3339, d.LastModified)
 	if err != nil {
 		return tampered("sops.lastmodified is not a time")
@@ -142,7 +149,7 @@ func (d *document) checkMAC(text []byte) error {
 	if err != nil {
 		return tampered("sops.mac does not decrypt, so it or sops.lastmodified was changed")
 	}
-	if sum, ok := d.sum(text); !ok || stored != sum {
+	if !ok || stored != sum {
 		return fmt.Errorf("%w: %w, so a field was edited, added, removed or moved; %s", ErrTampered, ErrStaleMAC, restore)
 	}
 	return nil

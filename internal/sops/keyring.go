@@ -29,6 +29,14 @@ func NewKeyring(getenv func(string) string) *Keyring {
 	return &Keyring{load: sync.OnceValue(func() *identities { return loadIdentities(getenv) })}
 }
 
+// OnlyRecipient gives the public key of the keyring's identity, or "" unless it has exactly one.
+func (k *Keyring) OnlyRecipient() string {
+	if recipients := slices.Collect(maps.Keys(k.load().byRecipient)); len(recipients) == 1 {
+		return recipients[0]
+	}
+	return ""
+}
+
 type identities struct {
 	byRecipient map[string]age.Identity
 	// problems are told only if no identity fits: another source may hold the right one.

@@ -34,6 +34,26 @@ type metadata struct {
 
 type keyGroup struct {
 	Age []wrappedKey `json:"age"`
+
+	PGP    []any `json:"pgp"`
+	AWS    []any `json:"kms"`
+	Google []any `json:"gcp_kms"`
+	Azure  []any `json:"azure_kv"`
+	Vault  []any `json:"hc_vault"`
+}
+
+// otherKeys names the kinds of key that the groups have besides age.
+func (m *metadata) otherKeys() string {
+	var kinds []string
+	for _, g := range m.groups() {
+		for kind, keys := range map[string][]any{"PGP": g.PGP, "AWS KMS": g.AWS, "Google Cloud KMS": g.Google, "Azure Key Vault": g.Azure, "Vault": g.Vault} {
+			if len(keys) > 0 {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	slices.Sort(kinds)
+	return cmp.Or(strings.Join(slices.Compact(kinds), ", "), "of an unknown kind")
 }
 
 // wrappedKey is the data key, or one group's share of it, sealed for one recipient.
@@ -157,7 +177,7 @@ func (m *metadata) dataKey(ids *identities) (dataKey, error) {
 	}
 	switch wanted := locked.recipients(); {
 	case len(shares) < needed && len(wanted) == 0:
-		return dataKey{}, fmt.Errorf("%w: it needs a key that is not an age key; add an age recipient with `sops updatekeys`", ErrWrongIdentity)
+		return dataKey{}, fmt.Errorf("%w: it needs a key that is not an age key (%s); add an age recipient with `sops updatekeys`", ErrWrongIdentity, locked.otherKeys())
 	case len(shares) < needed && len(groups) > 1:
 		return dataKey{}, ids.noneFits(fmt.Sprintf("a recipient in each of %d key groups; still locked: %s", needed, listKeys(wanted)))
 	case len(shares) < needed:

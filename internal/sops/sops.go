@@ -1,5 +1,7 @@
-// Package sops writes and reads Kubernetes objects in the SOPS format, with age
-// keys. No error that it gives holds a value or an identity.
+// Package sops writes and reads Kubernetes objects in the SOPS format, and reads whole
+// files, with age keys.
+//
+// No error that it gives holds a value or an identity.
 package sops
 
 import (
@@ -23,6 +25,11 @@ var (
 	// Flux still applies such a file; `sops -d` refuses it.
 	ErrStaleMAC = errors.New("the MAC does not match")
 )
+
+// LacksKey reports whether an error says that no identity fits, and nothing against the data.
+func LacksKey(err error) bool {
+	return errors.Is(err, ErrNoIdentity) || errors.Is(err, ErrWrongIdentity)
+}
 
 const (
 	secretFields = "^(data|stringData)$"
@@ -122,17 +129,24 @@ type placedValue struct {
 	value any
 }
 
+func (k *Keyring) unlock(m *metadata) (*document, error) {
+	d := &document{metadata: m}
+	var err error
+	if d.encrypted, err = m.rule(); err != nil {
+		return nil, err
+	}
+	d.key, err = m.dataKey(k.load())
+	return d, err
+}
+
 // read decrypts o's fields, and notes each value's ciphertext in known unless that is nil.
 func (k *Keyring) read(o *object.Object, known map[placedValue]any) (*document, map[string]any, error) {
 	m, err := metadataOf(o)
 	if err != nil {
 		return nil, nil, err
 	}
-	d := &document{metadata: m}
-	if d.encrypted, err = m.rule(); err != nil {
-		return nil, nil, err
-	}
-	if d.key, err = m.dataKey(k.load()); err != nil {
+	d, err := k.unlock(m)
+	if err != nil {
 		return nil, nil, err
 	}
 	fields, err := d.convert(o.Fields(), func(path diff.Path, context string, value any) (any, error) {

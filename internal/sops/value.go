@@ -90,30 +90,38 @@ func (k dataKey) decrypt(value any, context string) (any, error) {
 	if isText && text == "" {
 		return "", nil
 	}
+	plain, kind, err := k.open(text, context)
+	if err != nil {
+		return nil, err
+	}
+	if value, err = typed(plain, kind); err != nil {
+		return nil, errBadCiphertext
+	}
+	return value, nil
+}
+
+func (k dataKey) open(text, context string) (plain, kind string, err error) {
 	match := valueFormat.FindStringSubmatch(text)
 	if match == nil {
-		return nil, errNotCiphertext
+		return "", "", errNotCiphertext
 	}
 	decode := base64.StdEncoding.Strict().DecodeString
 	data, dataErr := decode(match[1])
 	nonce, nonceErr := decode(match[2])
 	tag, tagErr := decode(match[3])
 	if errors.Join(dataErr, nonceErr, tagErr) != nil || len(nonce) != nonceSize || len(tag) != tagSize {
-		return nil, errBadCiphertext
+		return "", "", errBadCiphertext
 	}
-	plain, err := k.gcm.Open(nil, nonce, append(data, tag...), []byte(context))
+	opened, err := k.gcm.Open(nil, nonce, append(data, tag...), []byte(context))
 	if err != nil {
-		return nil, errBadCiphertext
+		return "", "", errBadCiphertext
 	}
-	if value, err = typed(string(plain), match[4]); err != nil {
-		return nil, errBadCiphertext
-	}
-	return value, nil
+	return string(opened), match[4], nil
 }
 
 func typed(text, kind string) (any, error) {
 	switch kind {
-	case "str":
+	case "str", "bytes":
 		return text, nil
 	case "int":
 		return strconv.ParseInt(text, 10, 64)

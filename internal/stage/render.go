@@ -38,7 +38,7 @@ func (s *Stage) Render(ctx context.Context, committed *output.Reader) (*pipeline
 		return nil, err
 	}
 	in := s.inputs(generated.NewReplay(kept, s.Request.Check))
-	in.Committed = committed.Objects
+	in.Committed = committed.Unsealed
 	return pipeline.Run(ctx, in)
 }
 
@@ -53,11 +53,16 @@ func (s *Stage) Trace(ctx context.Context, fresh *pipeline.Render, committed *ou
 	if err != nil {
 		return nil, err
 	}
+	unknown, err := committed.UnknownValues(fresh.Objects)
+	if err != nil {
+		return nil, err
+	}
 	options, locked := s.Request.Options, s.Request.Lock
 	return pipeline.Keep(ctx, fresh, pipeline.History{
 		SecretSets: s.Locked.SecretSets, Locked: s.Locked.Generated, HasLock: locked != nil, Unlocated: locked != nil && !locked.HasPlaces(),
 		Regenerate: options.Regenerate, Regenerated: regenerated, Adopt: options.Adopt, NewCluster: options.NewCluster,
 		OnlyShownKeys: s.Policy.Name == settings.Refuse, SecretFields: committed.Folder.SecretFields(),
+		KeepNames: s.Request.Check, Unknown: unknown,
 		Committed: committed.AllInClear, Earlier: s.earlierLocks, LockPath: s.Request.Location.LockPath(),
 	})
 }

@@ -105,6 +105,10 @@ func Load(ctx context.Context, request Request) (*Stage, error) {
 	if s.Policy, err = s.choosePolicy(); err != nil {
 		return s, fault.Mark(fault.Options, err)
 	}
+	s.Policy.Identities = request.Pass.Workspace.Keyring
+	if err := s.checkCertificate(); err != nil {
+		return s, fault.Mark(fault.Options, err)
+	}
 	// Before the render, which the wrong cluster could make fail in some less helpful way.
 	if s.Cluster, err = s.checkLockedCluster(ctx); err != nil || request.Check {
 		return s, err
@@ -201,11 +205,11 @@ func (s *Stage) choosePolicy() (secrets.Policy, error) {
 	fallback := secrets.Choice{Policy: options.DefaultPolicy}
 	if s.Request.followsLock() {
 		locked := s.Request.Lock.Secrets
-		fallback = secrets.Choice{Policy: locked.Policy, Recipients: locked.Recipients}
+		fallback = secrets.Choice{Policy: locked.Policy, Recipients: locked.Recipients, Certificate: string(locked.Certificate)}
 	}
 	flags, bound := options.Secrets, s.Request.policyBound()
-	if s.Request.Check && bound == settings.Sops && len(flags.Recipients) == 0 {
-		flags.Recipients = fallback.Recipients // Such a server chose them, whatever the source says.
+	if s.Request.Check && settings.Encrypts(bound) && len(flags.Recipients) == 0 {
+		flags.Recipients, flags.Certificate = fallback.Recipients, fallback.Certificate // Such a server chose them, whatever the source says.
 	}
 	return secrets.Decide(s.Source, flags, fallback, bound)
 }
@@ -233,6 +237,8 @@ func (s *Stage) ChangedOptions() []string {
 	}
 	if s.Policy.Name != locked.Secrets.Policy || !slices.Equal(s.Policy.Recipients.Strings(), locked.Secrets.Recipients) {
 		options = append(options, "the secrets policy or its recipients")
+	} else if s.Policy.Certificate.PEM() != string(locked.Secrets.Certificate) {
+		options = append(options, "the sealing certificate")
 	}
 	return options
 }
@@ -249,16 +255,4 @@ func (s *Stage) SecretSettings() []string { return s.loaded.SecretSettings() }
 // PatchTargets maps each object that the stage renames to the ID that its patches must use.
 func (s *Stage) PatchTargets(ctx context.Context, fresh *pipeline.Render) (map[object.ID]object.ID, error) {
 	return s.loaded.PatchTargets(ctx, fresh.Environment, fresh.Output)
-}
-
-// Encryption says which objects of a render the policy encrypts, given its secret fields.
-func (s *Stage) Encryption(fresh *pipeline.Render, secretFields []string) output.Encryption {
-	material := secrets.NewMaterial(secretFields)
-	encryption := output.Encryption{Recipients: s.Policy.Recipients, Wanted: map[object.ID]bool{}}
-	for _, o := range fresh.Objects {
-		if s.Policy.Encrypts(o, material) {
-			encryption.Wanted[o.ID] = true
-		}
-	}
-	return encryption
 }

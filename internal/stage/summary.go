@@ -60,7 +60,7 @@ func (s *Stage) Summary(fresh *pipeline.Render) Summary {
 			summary = summary.With(offlineWarning(asked))
 		}
 	}
-	return summary.With(s.republishedWarnings()...)
+	return summary.With(s.republishedWarnings()...).With(s.certificateWarnings()...)
 }
 
 func offlineWarning(asked cluster.Asked) string {

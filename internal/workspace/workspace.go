@@ -80,7 +80,7 @@ func New(options Options) *Workspace {
 		CacheDir: options.CacheDir, PlainHTTP: options.PlainHTTP, CheckDigests: options.CheckDigests,
 		Getenv: options.Getenv, Allow: options.Service.AllowFetch, Progress: options.OnDownload,
 	})
-	w.loader = kustomize.NewLoader(charts, w.remotes)
+	w.loader = kustomize.NewLoader(charts, w.remotes).WithKeyring(w.Keyring)
 	return w
 }
 

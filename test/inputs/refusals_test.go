@@ -58,7 +58,8 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"bad secret literal":    {files: files{kustomization: onBase + "secretGenerator: [{name: a, literals: [hunter2]}]"}, says: []string{kustomization, "literal"}},
 		"repeated secret key":   {files: files{kustomization: onBase + "secretGenerator: [{name: a, literals: [a=hunter2, a=hunter2]}]"}, says: []string{kustomization, "repeats"}},
 		"bad secret env file":   {files: withExtra("secretGenerator: [{name: a, envs: [extra.yaml]}]", "a=hunter2\xff\n"), says: []string{"extra.yaml"}},
-		"exec plugin":           {files: withExtra("generators: [extra.yaml]", "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}}"), says: []string{extra, "ksops", "under resources"}},
+		"exec plugin":           {files: withExtra("generators: [extra.yaml]", "{apiVersion: example.com/v1, kind: Maker, metadata: {name: a}}"), says: []string{extra, "Maker", "under resources"}},
+		"ksops file in clear":   {files: withExtra("generators: [extra.yaml]", "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: a}, files: [extra.yaml]}"), says: []string{extra, "no sops block"}},
 		"unknown built-in":      {files: withExtra("transformers: [extra.yaml]", "{apiVersion: builtin, kind: Nothing, metadata: {name: a}}"), says: []string{kustomization, "Nothing"}},
 
 		"no such chart":             {files: files{base: "namePrefix: wed\nhelmCharts:\n- name: wed\n"}, says: []string{base + ":3", "no chart in web/base/charts/wed", "chartHome"}},

@@ -15,6 +15,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
@@ -189,6 +190,9 @@ func (a *app) objects() []*object.Object {
 				if o, err = sops.NewKeyring(gitserver.Getenv(files{"SOPS_AGE_KEY": a.identity.String()})).Decrypt(o); err != nil {
 					a.T.Fatal(err)
 				}
+			}
+			if sealed.Is(o.ID) {
+				o = unsealed(a.T, o)
 			}
 			all = append(all, o)
 		}

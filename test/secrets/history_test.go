@@ -10,9 +10,9 @@ import (
 
 // People revert, merge and squash promotions as they do any commit.
 
-// underEachPolicy runs a test under both policies that commit a password.
+// underEachPolicy runs a test under each policy that commits a password.
 func underEachPolicy(t *testing.T, name string, chart files, test func(t *testing.T, a *app)) {
-	for policy, start := range map[string]func(*testing.T, files) *app{"plain": newPlainApp, "sops": newSopsApp} {
+	for policy, start := range map[string]func(*testing.T, files) *app{"plain": newPlainApp, "sops": newSopsApp, "sealed": newSealedApp} {
 		t.Run(name+" under "+policy, func(t *testing.T) {
 			t.Parallel()
 			test(t, start(t, chart))

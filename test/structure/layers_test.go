@@ -27,6 +27,7 @@ var layers = []string{
 	"render",
 	"rendering splice",
 	"generated",
+	"gitops sealed",
 	"chartstore cluster field remotebase sops",
 
 	"git",
