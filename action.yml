@@ -72,9 +72,11 @@ inputs:
   regenerate:
     description: "Replace generated passwords and certificates. One a line."
   secrets:
-    description: "What to do with secret material in written files: refuse, sops or plain. Default: rendergate.yaml's policy, else refuse."
+    description: "What to do with secret material in written files: refuse, sealed, sops or plain. Default: rendergate.yaml's policy, else refuse."
   age-recipient:
-    description: "Encrypt for this age public key, under the sops policy. One a line."
+    description: "Encrypt for this age public key, under the sops or the sealed policy. One a line."
+  sealed-cert:
+    description: "Seal for this certificate, from kubeseal --fetch-cert, under the sealed policy."
   if-changed:
     description: "Skip the render when the lock proves that nothing it depends on has changed."
   drift:
@@ -233,6 +235,7 @@ runs:
       RENDERGATE_REGENERATE: ${{ inputs.regenerate || env.RENDERGATE_REGENERATE }}
       RENDERGATE_SECRETS: ${{ inputs.secrets || env.RENDERGATE_SECRETS }}
       RENDERGATE_AGE_RECIPIENT: ${{ inputs.age-recipient || env.RENDERGATE_AGE_RECIPIENT }}
+      RENDERGATE_SEALED_CERT: ${{ inputs.sealed-cert || env.RENDERGATE_SEALED_CERT }}
       RENDERGATE_IF_CHANGED: ${{ inputs.if-changed || env.RENDERGATE_IF_CHANGED }}
       RENDERGATE_DRIFT: ${{ inputs.drift || env.RENDERGATE_DRIFT }}
       RENDERGATE_WAIT: ${{ inputs.wait || env.RENDERGATE_WAIT }}
