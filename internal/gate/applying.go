@@ -16,6 +16,7 @@ import (
 	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/sealed"
+	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/stage"
 )
 
@@ -25,6 +26,13 @@ func (d Differences) ApplyWarnings(ctx context.Context, loaded *stage.Stage, tra
 	show := func(id object.ID) string { return strings.TrimSpace(traced.Evidence.Show(field.ID{Object: id})) }
 	warnings := slices.Concat(d.immutableWarnings(loaded.Source.AppliedBy, show), d.handoverWarnings(ctx, loaded, traced.Render, proofs))
 	warnings = append(warnings, loaded.HookDoubts(traced.Render)...)
+	encrypted := loaded.Encryption(traced.Render, traced.Secrets.List()).Wanted
+	for _, o := range traced.Objects {
+		if encrypted[o.ID] && sops.HoldsEncryptedFile(o) {
+			warnings = append(warnings, show(o.ID)+" has a SOPS file beside secret material, so it is encrypted as a whole and that file reaches the cluster as ciphertext; "+
+				"give the file a Secret of its own")
+		}
+	}
 	if loaded.Request.Lock == nil {
 		warnings = append(warnings, d.moveWarnings(show)...)
 	}

@@ -2,6 +2,7 @@ package secrets_test
 
 import (
 	"path"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -121,6 +122,9 @@ func TestAWholeEncryptedFilePassesThroughAndGivesItsValues(t *testing.T) {
 	check.Contains(t, a.Read(out+"/shop-secret-values.yaml"), "kind: Secret")
 	a.isAtRest()
 	a.gitLacks(hunter)
+
+	a.edit(files{"mixed.yaml": secret("mixed", "password: "+password, "file: "+strconv.Quote(a.Read(harness.Stage+"/enc.yaml")))})
+	a.promote(0).Says("Secret shop/mixed has a SOPS file beside secret material")
 }
 
 func TestAKsopsGeneratorIsReadInProcess(t *testing.T) {
