@@ -124,6 +124,13 @@ func TestSecretsPolicyBoundsTheRequest(t *testing.T) {
 	}
 }
 
+func TestAServerThatSealsNeedsACertificate(t *testing.T) {
+	for certificate, want := range map[string]string{"": "sealed needs secrets.certificate", "gone.crt": "cannot be read", "ecdsa.crt": "only RSA"} {
+		policy := secretsPolicy{Policy: "sealed", Recipients: []string{newRecipient(t)}, Certificate: certificate}
+		check.Error(t, policy.complete("../sealed/testdata"), want)
+	}
+}
+
 func TestOnlyAnAbandonedWorkFolderIsRemoved(t *testing.T) {
 	parent := t.TempDir()
 	claim := func() *workDir {

@@ -107,9 +107,10 @@ spec: {template: {metadata: {labels: {job: {{ $name }} } }, spec: {serviceAccoun
 func TestObjectsWithOnlyAGenerateNameAreRenderedAndGuarded(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, files{
-		"jobs.yaml":   job("generateName: before-", "pre-install") + job("generateName: after-", "post-install"),
-		values:        "image: a:1",
-		kustomization: "resources: [../../base, own.yaml]\nnamespace: shop\nnamePrefix: prod-\nimages: [{name: a, newTag: '2'}]\n",
+		"jobs.yaml": job("generateName: before-", "pre-install") + job("generateName: after-", "post-install"),
+		values:      "image: a:1",
+		kustomization: "resources: [../../base, own.yaml]\nnamespace: shop\nnamePrefix: prod-\nimages: [{name: a, newTag: '2'}]\n" +
+			"patches: [{target: {kind: Job, name: after-.*}, patch: '{kind: Job, metadata: {name: any, labels: {patched: here}}}'}]\n",
 		"../../../../stages/prod/own.yaml": strings.Replace(job("generateName: own-", ""), "{{ $.Values.image }}", "a:1", 1) +
 			"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: named}}",
 	})
@@ -117,6 +118,7 @@ func TestObjectsWithOnlyAGenerateNameAreRenderedAndGuarded(t *testing.T) {
 	check.Equal(t, "the objects", a.names(), []string{"after-*", "before-*", "own-*", "prod-named"})
 	jobs := a.Read(out + "/shop-job-.yaml")
 	check.Equal(t, "the images that Kustomize set", strings.Count(jobs, "image: a:2"), 3)
+	check.Equal(t, "the Jobs that the patch selected", strings.Count(jobs, "patched: here"), 1)
 	check.Lacks(t, jobs, "rendergate", "prod-")
 	a.isAtRest()
 	a.Commit("Edit", files{out + "/shop-job-.yaml": strings.Replace(jobs, "image: a:2", "image: a:3", 1)})
