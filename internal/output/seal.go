@@ -3,6 +3,7 @@ package output
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/fault"
@@ -29,6 +30,8 @@ func (e Encryption) CheckSealable(rendered []*object.Object) error {
 		case id.Namespace == "":
 			return fault.Errorf(fault.Options, "%s cannot be sealed, because a seal holds for one namespace and it has none; "+
 				"pass --namespace, or set namespace in the kustomization", o.ID)
+		case strings.Contains(id.Namespace+id.Name, "${"):
+			return fault.Errorf(fault.Source, "%s cannot be sealed, because a seal holds for one name and namespace, and a variable is filled in later; write them out", o.ID)
 		case taken[id] != nil:
 			return fault.Errorf(fault.Source, "%s cannot be sealed, because the stage has another object for %s; remove one of the two", o.ID, id)
 		default:

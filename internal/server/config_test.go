@@ -71,7 +71,7 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		shop + "  credentials: {gitToken: {env: A, file: b}}":      "exactly one of env, file and value",
 		shop + "  secrets: {policy: sops}":                         "needs secrets.recipients",
 		shop + "  secrets: {policy: plain, weakest: refuse}":       "weaker than",
-		shop + "secrets: {policy: clear}":                          "refuse, sops or plain",
+		shop + "secrets: {policy: clear}":                          "refuse, sealed, sops or plain",
 		shop + "clusters: [{name: a}]":                             "exactly one of",
 		shop + "clusters: [{name: a, kubeconfig: gone.yaml}]":      "gone.yaml",
 		shop + "clusters: [{name: a, kubeconfig: '{stage}.yaml'}]": "placeholder",

@@ -272,6 +272,7 @@ func TestWhatCannotBeSealedStopsThePromotion(t *testing.T) {
 		{files{certificateFile: apiserver.NewSealingKey(t, -time.Hour).Certificate}, []string{"certificate expired on"}},
 		{files{"mail.yaml": manifest("Secret", "mail", "data", "token: not base64")}, []string{"Secret shop/mail", "not base64"}},
 		{files{"own.yaml": "{apiVersion: bitnami.com/v1alpha1, kind: SealedSecret, metadata: {name: db, namespace: shop}}"}, []string{"another object"}},
+		{files{"own.yaml": secret("db-${cluster}", "a: b")}, []string{"a variable is filled in later"}},
 		{files{kustomization: homeless}, []string{"Secret extra-", "--namespace"}},
 	} {
 		a.edit(with(with(good, twoSecrets()), with(files{"own.yaml": removed}, test.edit)))
