@@ -11,6 +11,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
+	"github.com/rendergate/rendergate/internal/git/signing"
 )
 
 var authorForm = regexp.MustCompile(`^\s*([^<>\s[:cntrl:]][^<>[:cntrl:]]*?)\s*<([^<>\s[:cntrl:]]+)>\s*$`)
@@ -23,13 +24,15 @@ func CheckAuthor(author string) error {
 	return nil
 }
 
-// signatures makes the author the committer too, where none is configured.
-func (d *Destination) signatures(override string) (author, committer object.Signature, err error) {
+// people makes the author the committer too, where none is configured. An OpenPGP key's owner
+// comes before both defaults, since git hosts trust a signature only from the committer.
+func (d *Destination) people(override string, key signing.Key) (author, committer object.Signature, err error) {
 	if err := CheckAuthor(override); err != nil {
 		return author, committer, err
 	}
-	configured := func(role, key string) string {
-		value := cmp.Or(d.opts.env(strings.ToUpper("git_"+role+"_"+key)), d.config.Get(role, "", key), d.config.Get("user", "", key))
+	owner := map[string]string{"name": key.Name, "email": key.Email}
+	configured := func(role, part string) string {
+		value := cmp.Or(d.opts.env(strings.ToUpper("git_"+role+"_"+part)), d.config.Get(role, "", part), d.config.Get("user", "", part), owner[part])
 		// These characters would end the commit's header early.
 		return strings.TrimSpace(strings.Map(func(c rune) rune {
 			if c == '<' || c == '>' || unicode.IsControl(c) {

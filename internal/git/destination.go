@@ -17,7 +17,9 @@ import (
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/signing"
 	"github.com/rendergate/rendergate/internal/git/transport"
+	"github.com/rendergate/rendergate/internal/memo"
 )
 
 // Access is what may be done to a Destination.
@@ -46,14 +48,21 @@ type Destination struct {
 	// upstream is where the branch is fetched from, and pushTo where it is sent. Either may be nil.
 	upstream, pushTo *transport.Remote
 
+	// start is the branch that a missing one starts from, or nil. isStart is set in that one.
+	start   *Destination
+	isStart bool
+
 	tip  atomic.Pointer[Revision]
 	past past
+	key  memo.Table[struct{}, signing.Key]
 
 	mu sync.Mutex
 	// local and remote are where the two copies of the branch were last seen.
 	local, remote objects.ID
 	// unsaved are the fetched packs that the local branch will need.
 	unsaved []*objects.Pack
+	// unstarted is true while the tip is start's.
+	unstarted bool
 }
 
 // OpenCurrent opens the checkout's current branch, or its detached HEAD, whose
@@ -84,11 +93,20 @@ func (c *Checkout) OpenCurrent(ctx context.Context, access Access) (*Destination
 // tree. If there is an origin, its branch is the tip unless the local one is
 // ahead. A branch that exists nowhere has an empty tip, and starts as an orphan.
 func (c *Checkout) OpenBranch(ctx context.Context, branch string, access Access) (*Destination, error) {
+	return c.OpenBranchFrom(ctx, branch, "", access)
+}
+
+// OpenBranchFrom is OpenBranch for a branch that, if it is missing, has start's tip. Publishing
+// its first commit makes it, and first makes a missing start, with one empty commit.
+func (c *Checkout) OpenBranchFrom(ctx context.Context, branch, start string, access Access) (*Destination, error) {
 	ref, err := branchRef(branch)
 	if err != nil {
 		return nil, err
 	}
 	d := c.destination(ref, access)
+	if err := d.startingFrom(start); err != nil {
+		return nil, err
+	}
 	if access != ReadOnly {
 		if err := d.checkMovable(); err != nil {
 			return nil, err
@@ -100,6 +118,11 @@ func (c *Checkout) OpenBranch(ctx context.Context, branch string, access Access)
 // OpenRemote opens a branch of the repository at url, with no checkout. Branch
 // "" is the default branch. Commit means Push, as there is nowhere else to keep one.
 func OpenRemote(ctx context.Context, opts Options, url, branch string, access Access) (*Destination, error) {
+	return OpenRemoteFrom(ctx, opts, url, branch, "", access)
+}
+
+// OpenRemoteFrom is OpenRemote with a start, as in OpenBranchFrom.
+func OpenRemoteFrom(ctx context.Context, opts Options, url, branch, start string, access Access) (*Destination, error) {
 	settings, err := opts.config()
 	if err != nil {
 		return nil, err
@@ -122,6 +145,9 @@ func OpenRemote(ctx context.Context, opts Options, url, branch string, access Ac
 		}
 	}
 	if d.ref, err = branchRef(branch); err != nil {
+		return nil, err
+	}
+	if err := d.startingFrom(start); err != nil {
 		return nil, err
 	}
 	return d.open(ctx)
@@ -215,11 +241,20 @@ func (d *Destination) Refresh(ctx context.Context) error {
 			return err
 		}
 	}
+	unstarted := d.start != nil && tip.IsZero()
+	if d.start != nil {
+		if err := d.start.Refresh(ctx); err != nil {
+			return err
+		}
+	}
+	if unstarted {
+		tip = d.start.Tip().snapshot.ID
+	}
 	revision, err := revisionAt(d.objects, tip)
 	if err != nil {
 		return err
 	}
-	d.local, d.remote = local, remote
+	d.local, d.remote, d.unstarted = local, remote, unstarted
 	d.tip.Store(revision)
 	return nil
 }
@@ -238,6 +273,12 @@ func (d *Destination) choose(local, remote, tracked objects.ID) (objects.ID, err
 	newer, related := d.objects.Newer(remote, local)
 	if related && newer == remote {
 		return remote, nil
+	}
+	if d.isStart && !remote.IsZero() && (d.access == Push || !related || d.isPushed(local, tracked)) {
+		return remote, nil // The pull request is against origin's, whatever the local copy holds.
+	}
+	if d.start != nil && remote.IsZero() && d.isPushed(local, tracked) {
+		return remote, nil // Its pull request has ended, so the name is free for another.
 	}
 	discard := fmt.Sprintf("`git branch -D %s`", d.Branch())
 	if d.hasWorkTree {

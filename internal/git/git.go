@@ -23,6 +23,7 @@
 //
 //	worktree   a checkout's files and index
 //	transport  other repositories, over HTTP, SSH or a path
+//	signing    the keys that commits are signed with
 //	gitdir     a repository's folder: refs, locks and saved packs
 //	config     git's configuration
 //	objects    commits, trees, blobs and packs
@@ -60,6 +61,8 @@ type Options struct {
 	Checkout *Checkout
 	// Submodules makes Fetch write submodules too, instead of empty folders.
 	Submodules bool
+	// DryRun makes each Destination read and check as its Access says, and write nothing.
+	DryRun bool
 
 	// distrustOrigin is set for a submodule's checkout.
 	distrustOrigin bool

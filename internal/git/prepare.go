@@ -9,6 +9,7 @@ import (
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/repopath"
+	"github.com/rendergate/rendergate/internal/git/signing"
 	"github.com/rendergate/rendergate/internal/git/worktree"
 )
 
@@ -24,6 +25,8 @@ type draft struct {
 	// pack is nil if nothing changed. Its bytes are data.
 	pack *objects.Pack
 	data []byte
+	// first is the commit that a missing Start begins with, and this one's parent. It is mostly nil.
+	first *Revision
 }
 
 // note is the reflog's entry.
@@ -31,37 +34,71 @@ func (d *draft) note() string { return "rendergate: " + d.subject }
 
 var errReadOnly = errors.New("the destination was opened read-only")
 
+// CheckSigning gives the error that Prepare would for the signing key, so that it can come
+// before any work. The warning tells why commits stay unsigned although git would sign them.
+func (d *Destination) CheckSigning() (warning string, err error) {
+	key, err := d.signingKey()
+	return key.Warning, err
+}
+
+func (d *Destination) signingKey() (signing.Key, error) {
+	return d.key.Get(struct{}{}, func() (signing.Key, error) {
+		dir := "."
+		if d.checkout != nil {
+			dir = d.checkout.root
+		}
+		return signing.Find(d.opts.env, d.config, dir)
+	})
+}
+
 // Prepare builds a commit on the tip, in memory, and gives it as a Revision that
 // reads from the encoded objects. If the changes change nothing, its ID is the
 // tip's. Author is "Name <email>", or "" for GIT_AUTHOR_*, git's configuration or
 // a default, in that order. Trailers belong in the message's last paragraph.
+// The commit is signed if package signing finds a key.
 func (d *Destination) Prepare(ctx context.Context, changes []Change, message, author string) (*Revision, error) {
 	if d.access == ReadOnly {
 		return nil, errReadOnly
 	}
 	tip := d.Tip()
 	c := objects.Commit{Message: strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n"}
-	var err error
-	if c.Author, c.Committer, err = d.signatures(author); err != nil {
+	key, err := d.signingKey()
+	if err != nil {
+		return nil, err
+	}
+	if c.Author, c.Committer, err = d.people(author, key); err != nil {
 		return nil, err
 	}
 	if err := d.checkChanges(ctx, tip, changes); err != nil {
 		return nil, err
 	}
-	made, err := tip.snapshot.Build(ctx, changes, c)
-	if err != nil {
-		return nil, err
-	}
-	prepared := &draft{base: tip.snapshot.ID, pack: made.Pack, data: made.Data}
+	prepared := &draft{base: tip.snapshot.ID}
 	prepared.subject, _, _ = strings.Cut(c.Message, "\n")
 	for _, change := range changes {
 		prepared.paths = append(prepared.paths, change.Path)
 	}
+	parent, store := tip.snapshot, d.objects
+	if d.start != nil && tip.ID() == "" {
+		if prepared.first, err = d.firstCommit(c, key.Sign); err != nil {
+			return nil, err
+		}
+		parent, store = prepared.first.snapshot, prepared.first.snapshot.Store
+	}
+	made, err := parent.Build(ctx, changes, c, key.Sign)
+	if err != nil {
+		return nil, err
+	}
 	if made.Pack == nil {
 		return &Revision{snapshot: tip.snapshot, draft: prepared}, nil
 	}
-	store := d.objects.Layer()
-	store.Add(prepared.pack)
+	return drafted(made, prepared, store)
+}
+
+// drafted gives a built commit as a Revision, whose other objects are in below.
+func drafted(made objects.Built, prepared *draft, below *objects.Store) (*Revision, error) {
+	prepared.pack, prepared.data = made.Pack, made.Data
+	store := below.Layer()
+	store.Add(made.Pack)
 	revision, err := revisionAt(store, made.ID)
 	if err != nil {
 		return nil, err

@@ -40,6 +40,17 @@ func (d *Destination) Publish(ctx context.Context, commit *Revision) error {
 	if prepared.base != tip.snapshot.ID {
 		return ErrMoved
 	}
+	if d.unstarted && prepared.pack == nil {
+		return nil // There is nothing to propose, so no branch is made.
+	}
+	if d.opts.DryRun {
+		return d.rehearse(ctx, commit, prepared)
+	}
+	if d.unstarted {
+		if err := d.publishStart(ctx, prepared); err != nil {
+			return err
+		}
+	}
 	var err error
 	switch {
 	case commit.snapshot.ID.IsZero():
@@ -56,14 +67,32 @@ func (d *Destination) Publish(ctx context.Context, commit *Revision) error {
 	if prepared.pack != nil {
 		d.objects.Add(prepared.pack)
 	}
+	d.unstarted = false
 	d.tip.Store(&Revision{snapshot: objects.Snapshot{Store: d.objects, ID: commit.snapshot.ID, Root: commit.snapshot.Root}})
 	return nil
 }
 
+// rehearse gives the error that publishing would meet in the checkout. Only a push could show the remote's.
+func (d *Destination) rehearse(ctx context.Context, commit *Revision, prepared *draft) error {
+	if !d.hasWorkTree || commit.snapshot.ID.IsZero() {
+		return nil
+	}
+	move, err := d.moveTo(commit, prepared)
+	if err != nil {
+		return err
+	}
+	return d.checkout.tree.CheckMove(ctx, move)
+}
+
+func (d *Destination) moveTo(commit *Revision, prepared *draft) (worktree.Move, error) {
+	from, err := d.objects.At(d.local)
+	return worktree.Move{Ref: d.ref, From: from, To: commit.snapshot, Ours: prepared.paths, Note: prepared.note()}, err
+}
+
 // exclude keeps other rendergate processes out, and cleans up after killed ones.
-// A reader does neither.
+// A reader does neither, and nor does a dry run.
 func (d *Destination) exclude(ctx context.Context) (release func(), err error) {
-	if d.access == ReadOnly {
+	if d.access == ReadOnly || d.opts.DryRun {
 		return func() {}, nil
 	}
 	git := d.checkout.git
@@ -91,11 +120,10 @@ func (d *Destination) publishCurrent(ctx context.Context, commit *Revision, prep
 	}
 	defer release()
 	c := d.checkout
-	from, err := d.objects.At(d.local)
+	move, err := d.moveTo(commit, prepared)
 	if err != nil {
 		return err
 	}
-	move := worktree.Move{Ref: d.ref, From: from, To: commit.snapshot, Ours: prepared.paths, Note: prepared.note()}
 	pushing := d.access == Push && commit.snapshot.ID != d.remote
 	// Whatever would stop the local half has to stop the push as well. Git's own
 	// locks are only tried here, so that a kill during the push leaves none.
@@ -114,7 +142,7 @@ func (d *Destination) publishCurrent(ctx context.Context, commit *Revision, prep
 			return err
 		}
 	}
-	if from.ID != commit.snapshot.ID || len(prepared.paths) > 0 {
+	if move.From.ID != commit.snapshot.ID || len(prepared.paths) > 0 {
 		err = c.tree.Advance(ctx, move, func() error { return d.save(ctx, prepared) })
 	} else {
 		err = c.tree.CheckMove(ctx, move)
@@ -173,6 +201,11 @@ func (d *Destination) finish(ctx context.Context, commit *Revision, pushed bool,
 // save writes the fetched and the new objects to the repository, oldest first.
 func (d *Destination) save(ctx context.Context, prepared *draft) error {
 	git := d.checkout.git
+	if d.unstarted {
+		if err := d.start.save(ctx, &draft{}); err != nil {
+			return err
+		}
+	}
 	for len(d.unsaved) > 0 {
 		p := d.unsaved[0]
 		cut := slices.DeleteFunc(slices.Clone(p.Shallow), func(id objects.ID) bool {
@@ -199,7 +232,7 @@ func (d *Destination) push(ctx context.Context, commit *Revision, prepared *draf
 		return nil
 	}
 	err := d.pushTo.Push(ctx, transport.PushRequest{Ref: d.ref, From: d.remote, To: commit.snapshot.ID, Pack: func(theirs []objects.ID) ([]byte, error) {
-		if prepared.pack != nil && prepared.base == d.remote {
+		if prepared.pack != nil && (prepared.base == d.remote || d.unstarted) {
 			return prepared.data, nil
 		}
 		return d.unpushed(ctx, commit, theirs)

@@ -25,11 +25,16 @@ var (
 
 // resolve finds a revision in the checkout, or else on its origin.
 func (c *Checkout) resolve(ctx context.Context, revision string) (objects.Snapshot, error) {
+	return c.resolveIn(ctx, c.objects.Layer(), revision)
+}
+
+// resolveIn adds what it fetches to store.
+func (c *Checkout) resolveIn(ctx context.Context, store *objects.Store, revision string) (objects.Snapshot, error) {
 	name, steps := revision, ""
 	if at := strings.IndexAny(revision, "~^"); at >= 0 {
 		name, steps = revision[:at], revision[at:]
 	}
-	finder := finder{objects: c.objects.Layer(), remote: c.origin, shallow: c.git.Shallow(), haves: objects.Distinct([]objects.ID{c.head.ID})}
+	finder := finder{objects: store, remote: c.origin, shallow: c.git.Shallow(), haves: objects.Distinct([]objects.ID{c.head.ID})}
 	if c.git.IsPartial() {
 		finder.filter = objects.NoBlobs
 	}

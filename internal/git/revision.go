@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
@@ -40,6 +41,15 @@ type Revision struct {
 
 // ID is the commit's full id, or "" for a branch with no commit yet.
 func (r *Revision) ID() string { return r.snapshot.Hex() }
+
+// Time is when the commit was made. It is zero for a branch with no commit.
+func (r *Revision) Time() time.Time {
+	c, err := r.snapshot.Store.Commit(r.snapshot.ID)
+	if err != nil {
+		return time.Time{}
+	}
+	return c.Committer.When
+}
 
 // List gives all files below a folder, sorted by path, without reading them. It
 // gives none if there is no such folder.

@@ -68,6 +68,9 @@ func (d *Destination) Restore(ctx context.Context, paths ...string) error {
 	if d.access == ReadOnly {
 		return errReadOnly
 	}
+	if d.opts.DryRun {
+		return nil
+	}
 	return d.withHead(ctx, func(head objects.Snapshot) error {
 		return d.checkout.tree.Restore(ctx, head, paths)
 	})

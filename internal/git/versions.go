@@ -10,7 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
-// past is the history that all calls of Versions share.
+// past is the history that all calls of Versions and Edits share.
 type past struct {
 	// byTip lists the commits of a branch, newest first.
 	byTip answers[[]*Revision]
@@ -20,6 +20,8 @@ type past struct {
 	objects *objects.Store
 	// haves and shallow describe that to the server.
 	haves, shallow []objects.ID
+	// lines are by their tips.
+	lines map[objects.ID]*line
 }
 
 // Versions gives, for each earlier content of the file at path that is not the
@@ -114,16 +116,13 @@ func (f versionFinder) isNewIn(ctx context.Context, revision *Revision) (bool, e
 
 // loadHistory lists the commits within the horizon, with their trees at hand.
 func (d *Destination) loadHistory(ctx context.Context, tip, remote objects.ID) ([]*Revision, error) {
-	p := &d.past
+	store, p := d.pastObjects(), &d.past
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.objects == nil {
-		p.objects = d.objects.Layer()
-	}
-	ends := p.objects.Ends(tip, versionHorizon)
-	if len(ends) > 0 && p.objects.CanFetch() {
+	ends := store.Ends(tip, versionHorizon)
+	if len(ends) > 0 && store.CanFetch() {
 		wants := deepenFrom(remote, ends)
-		fetched, err := p.objects.Fetch(ctx, objects.Request{Wants: wants, Haves: p.haves, Shallow: p.shallow, Depth: versionHorizon, Filter: objects.NoBlobs})
+		fetched, err := store.Fetch(ctx, objects.Request{Wants: wants, Haves: p.haves, Shallow: p.shallow, Depth: versionHorizon, Filter: objects.NoBlobs})
 		if err != nil {
 			return nil, err
 		}
@@ -132,12 +131,12 @@ func (d *Destination) loadHistory(ctx context.Context, tip, remote objects.ID) (
 	}
 	var history []*Revision
 	var roots []objects.ID
-	for _, c := range objects.NewestFirst(p.objects.Recent([]objects.ID{tip}, versionHorizon)) {
-		history = append(history, &Revision{snapshot: objects.Snapshot{Store: p.objects, ID: c.Hash, Root: c.TreeHash}})
+	for _, c := range objects.NewestFirst(store.Recent([]objects.ID{tip}, versionHorizon)) {
+		history = append(history, &Revision{snapshot: objects.Snapshot{Store: store, ID: c.Hash, Root: c.TreeHash}})
 		if c.TreeHash != objects.EmptyTree {
 			roots = append(roots, c.TreeHash)
 		}
 	}
 	// A treeless clone would otherwise ask for them one by one.
-	return history, p.objects.Need(ctx, roots)
+	return history, store.Need(ctx, roots)
 }

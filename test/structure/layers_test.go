@@ -32,7 +32,7 @@ var layers = []string{
 
 	"git",
 	"git/transport git/worktree",
-	"git/gitdir",
+	"git/gitdir git/signing",
 	"git/config git/objects",
 	"git/disk git/repopath",
 

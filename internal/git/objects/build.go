@@ -32,26 +32,54 @@ type Built struct {
 	Data []byte
 }
 
+// Sign gives the armoured signature of a commit's text. Nil leaves a commit unsigned.
+type Sign func(text []byte) (string, error)
+
 // Build makes a commit of changes to these files, with the message and the people of
 // c. It gives the zero Built if they change nothing.
-func (s Snapshot) Build(ctx context.Context, changes []Change, c Commit) (Built, error) {
+func (s Snapshot) Build(ctx context.Context, changes []Change, c Commit, sign Sign) (Built, error) {
 	b := builder{objects: s.Store, writer: newPackWriter(), hasher: newHasher()}
 	var err error
 	if c.TreeHash, err = b.build(ctx, "", s.Root, changes); err != nil || !b.changed {
 		return Built{}, err
 	}
+	c.ParentHashes = Distinct([]ID{s.ID})
+	return finishCommit(b.writer, c, sign)
+}
+
+// BuildEmpty makes a commit with no files and no parent.
+func BuildEmpty(c Commit, sign Sign) (Built, error) { return finishCommit(newPackWriter(), c, sign) }
+
+func finishCommit(writer *packWriter, c Commit, sign Sign) (Built, error) {
+	var err error
 	if c.TreeHash.IsZero() {
-		if c.TreeHash, err = b.writer.addEncoded(&object.Tree{}); err != nil {
+		if c.TreeHash, err = writer.addEncoded(&object.Tree{}); err != nil {
 			return Built{}, err
 		}
 	}
-	c.ParentHashes = Distinct([]ID{s.ID})
-	id, err := b.writer.addEncoded(&c)
+	if sign != nil {
+		if c.PGPSignature, err = signatureOf(&c, sign); err != nil {
+			return Built{}, fault.Errorf(fault.Options, "cannot sign the commit: %w; check the signing key", err)
+		}
+	}
+	id, err := writer.addEncoded(&c)
 	if err != nil {
 		return Built{}, err
 	}
-	data, p, err := b.writer.finish()
+	data, p, err := writer.finish()
 	return Built{ID: id, Pack: p, Data: data}, err
+}
+
+func signatureOf(c *Commit, sign Sign) (string, error) {
+	var unsigned plumbing.MemoryObject
+	if err := c.Encode(&unsigned); err != nil {
+		return "", err
+	}
+	text, err := contentOf(&unsigned)
+	if err != nil {
+		return "", err
+	}
+	return sign(text)
 }
 
 // hasher hashes equal content once: a fleet's stages share most of their files.

@@ -46,7 +46,7 @@ func TestBuildGivesGitsOwnTreeAndStaysInItsLayer(t *testing.T) {
 	store := storeOf(dir)
 	base, err := store.At(commitIn(t, dir, "First", map[string]string{"a/old": "1", "kept": "2"}))
 	check.NoError(t, err)
-	built, err := base.Build(t.Context(), []Change{{Path: "a/old", Delete: true}, {Path: "a.b/new", Data: []byte("3")}}, Commit{Message: "Second\n"})
+	built, err := base.Build(t.Context(), []Change{{Path: "a/old", Delete: true}, {Path: "a.b/new", Data: []byte("3")}}, Commit{Message: "Second\n"}, nil)
 	check.NoError(t, err)
 	received, err := IndexPack(InMemory(built.Data))
 	check.NoError(t, err)
@@ -60,7 +60,7 @@ func TestBuildGivesGitsOwnTreeAndStaysInItsLayer(t *testing.T) {
 	check.Equal(t, "the tree", c.TreeHash.String(), gitserver.Git(t, dir, "rev-parse", "HEAD^{tree}"))
 	check.Equal(t, "the parents", c.ParentHashes, []ID{base.ID})
 
-	built, err = base.Build(t.Context(), []Change{{Path: "kept", Data: []byte("2")}}, Commit{})
+	built, err = base.Build(t.Context(), []Change{{Path: "kept", Data: []byte("2")}}, Commit{}, nil)
 	check.NoError(t, err)
 	check.Equal(t, "a commit that changes nothing", built, Built{})
 }

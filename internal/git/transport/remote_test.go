@@ -36,7 +36,7 @@ func TestEveryTransportListsFetchesAndPushes(t *testing.T) {
 			check.NoError(t, err)
 			author := object.Signature{Name: "Test", Email: "test@example.com", When: time.Unix(1e9, 0)}
 			change := objects.Change{Path: "a", Data: []byte(tip.String())}
-			built, err := base.Build(t.Context(), []objects.Change{change}, objects.Commit{Author: author, Committer: author, Message: "Next\n"})
+			built, err := base.Build(t.Context(), []objects.Change{change}, objects.Commit{Author: author, Committer: author, Message: "Next\n"}, nil)
 			check.NoError(t, err)
 
 			push := PushRequest{Ref: main, To: built.ID, Pack: func([]objects.ID) ([]byte, error) { return built.Data, nil }}
