@@ -127,7 +127,7 @@ inputs:
 
 outputs:
   result:
-    description: same, differs, promoted, unchanged, changed, rendered, listed or error.
+    description: same, differs, promoted, removed, unchanged, changed, rendered, listed or error.
     value: ${{ steps.run.outputs.result }}
   changed:
     description: true if a commit was made, files were changed, or a difference was found.

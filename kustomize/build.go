@@ -17,7 +17,23 @@ const mostValuesPasses = 4
 // Build renders the stage once. Building again is cheap for each chart that env
 // answers as before, and env is asked all the same questions either way.
 func (s *Stage) Build(ctx context.Context, env rendering.Environment) (*rendering.Output, error) {
+	if s.request.OnlyValues {
+		return s.buildValues(ctx, env)
+	}
 	return s.build(ctx, env, variant{})
+}
+
+// buildValues renders no chart, so a valuesFrom cannot read an object that one makes.
+func (s *Stage) buildValues(ctx context.Context, env rendering.Environment) (*rendering.Output, error) {
+	r, output := &resolver{env: env, own: s.buildWithoutCharts()}, &rendering.Output{}
+	for _, e := range s.entries {
+		values, err := s.values(ctx, r, e)
+		if err != nil {
+			return nil, err
+		}
+		output.Values = append(output.Values, values)
+	}
+	return output, r.unresolved
 }
 
 func (s *Stage) build(ctx context.Context, env rendering.Environment, shape variant) (*rendering.Output, error) {
@@ -80,15 +96,18 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 	key := fmt.Sprint(shape)
 	var checksums, wordHashes []string
 	var read cluster.APIVersionsRead
+	var allValues []rendering.Values
+	var texts [][]byte
 	for _, e := range s.entries {
 		values, err := s.values(ctx, r, e)
 		if err != nil {
 			return nil, err
 		}
-		if charts[e], err = s.inflate(ctx, r.env, e, values); err != nil {
+		if charts[e], err = s.inflate(ctx, r.env, e, values.Merged); err != nil {
 			return nil, e.blame(err)
 		}
 		key += charts[e].digest
+		allValues, texts = append(allValues, values), append(texts, charts[e].text)
 		checksums, wordHashes = append(checksums, charts[e].checksums...), append(wordHashes, charts[e].wordHashes...)
 		read = read.With(charts[e].answers.read)
 	}
@@ -107,33 +126,36 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 	}
 	annotated := *output
 	annotated.Checksums, annotated.WordHashes, annotated.APIVersions = checksums, wordHashes, read
+	annotated.Values, annotated.ChartTexts = allValues, texts
 	return &annotated, nil
 }
 
-func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (map[string]any, error) {
-	values := e.baseValues
-	var err error
+func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (rendering.Values, error) {
+	values, layers := e.baseValues, s.entryLayers(e)
 	for _, added := range e.layers {
 		if added.from == nil {
-			values = values.with(added.values)
-		} else if values, err = r.apply(ctx, s.newReference(*added.from, e.id, e.namespace, added.by, added.folder, e.folder), values, s.request.Preview); err != nil {
-			return nil, err
+			values, layers = values.with(added.values), append(layers, added.described())
+			continue
 		}
+		ref := s.newReference(*added.from, e.id, e.namespace, added.by, added.folder, e.folder)
+		after, err := r.apply(ctx, ref, values, s.request.Preview)
+		if err != nil {
+			return rendering.Values{}, err
+		}
+		values, layers = after, append(layers, objectLayer(ref, values, after))
 	}
 	for _, set := range s.setsFor(e, r.env.Sets()) {
-		parsing := rendering.AsTyped
-		if set.AsString {
-			parsing = rendering.AsString
-		}
-		if values, err = values.set(set.Key+"="+set.Value, parsing); err != nil {
+		after, err := values.set(set.Key+"="+set.Value, parsingOf(set))
+		if err != nil {
 			// Helm's message quotes the value.
-			return nil, fmt.Errorf(`%s cannot be applied; write a comma in the value as \, and check that the key runs through maps`, set)
+			return rendering.Values{}, fmt.Errorf(`%s cannot be applied; write a comma in the value as \, and check that the key runs through maps`, set)
 		}
+		values, layers = after, append(layers, setLayer(set, values, after))
 	}
 	if err := checkNoCiphertext(values.all); err != nil {
-		return nil, e.blame(err)
+		return rendering.Values{}, e.blame(err)
 	}
-	return values.all, nil
+	return rendering.Values{Release: e.id, Layers: layers, Merged: values.all}, nil
 }
 
 func (s *Stage) finish(ctx context.Context, r *resolver, output rendering.Output) (*rendering.Output, error) {
@@ -145,7 +167,8 @@ func (s *Stage) finish(ctx context.Context, r *resolver, output rendering.Output
 		}
 	}
 	output.Resolved = r.resolved
-	output.Warnings = slices.Concat(output.Warnings, s.unmatchedImages(output.Objects), s.namelessWarnings(output.Objects), s.files.standInWarnings())
+	output.UnmatchedImages, output.Beneath = s.unmatchedImages(output.Objects), s.beneathImages(output.ChartTexts)
+	output.Warnings = slices.Concat(output.Warnings, s.namelessWarnings(output.Objects), s.files.standInWarnings())
 	return &output, nil
 }
 

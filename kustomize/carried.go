@@ -3,31 +3,49 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/rendergate/rendergate/internal/images"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/rendering"
 )
 
 func anyEntry(*entry) bool { return true }
 
+// releasesFor notes an input that names no release. Only the caller knows whether it is meant for another stage.
+func (s *Stage) releasesFor(input fmt.Stringer, release string) ([]*entry, error) {
+	matches, err := pick(s.entries, release, anyEntry)
+	if _, isNoMatch := errors.AsType[noMatch](err); isNoMatch {
+		s.source.Unmatched = append(s.source.Unmatched, inputs.Unmatched{Input: input.String(), Err: err})
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", input, err)
+	}
+	return matches, nil
+}
+
 func (s *Stage) applyCarried() error {
 	for _, version := range s.request.Carried.ChartVersions {
-		matches, err := pick(s.entries, version.Release, anyEntry)
+		matches, err := s.releasesFor(version, version.Release)
 		if err != nil {
-			return fmt.Errorf("%s: %w", version, err)
+			return err
 		}
 		for _, e := range matches {
+			written := cmp.Or(e.override, e.config.Version)
+			s.source.Beneath = append(s.source.Beneath, inputs.Beneath{Input: version.String(), Text: written, Agrees: written == version.Version})
 			e.override, e.overriddenBy = version.Version, "--chart-version"
 		}
 	}
 	for _, set := range s.request.Carried.Sets {
-		if _, err := pick(s.entries, set.Release, anyEntry); err != nil {
-			return fmt.Errorf("%s: %w", set, err)
+		if _, err := s.releasesFor(set, set.Release); err != nil {
+			return err
 		}
 	}
 	for _, image := range s.request.Carried.Images {
@@ -69,25 +87,24 @@ func (s *Stage) setImage(image inputs.Image) error {
 	return nil
 }
 
-func (s *Stage) unmatchedImages(objects []*object.Object) []string {
-	var warnings []string
-	for _, image := range s.top.spec.Images {
-		if !slices.ContainsFunc(s.request.Carried.Images, func(given inputs.Image) bool { return given.Name == image.Name }) {
+func (s *Stage) unmatchedImages(objects []*object.Object) []rendering.UnmatchedImage {
+	var unmatched []rendering.UnmatchedImage
+	for _, carried := range s.request.Carried.Images {
+		image := s.top.spec.Images[slices.IndexFunc(s.top.spec.Images, func(listed types.Image) bool { return listed.Name == carried.Name })]
+		written := ": " + cmp.Or(image.NewName, image.Name)
+		if version := imageVersion(image.NewTag, image.Digest); version != "" {
+			written += version + "\n"
+		}
+		if slices.ContainsFunc(objects, func(o *object.Object) bool { return bytes.Contains(o.YAML, []byte(written)) }) {
 			continue
 		}
-		written := ": " + cmp.Or(image.NewName, image.Name)
-		if image.NewTag != "" {
-			written += ":" + image.NewTag
+		found := rendering.UnmatchedImage{Image: carried}
+		for _, listed := range s.writtenImages {
+			if listed.NewName == images.Name(carried.Reference) && listed.Name != carried.Name {
+				found.WrittenAs = listed.Name
+			}
 		}
-		if image.Digest != "" {
-			written += "@" + image.Digest
-		}
-		if image.NewTag+image.Digest != "" {
-			written += "\n"
-		}
-		if !slices.ContainsFunc(objects, func(o *object.Object) bool { return bytes.Contains(o.YAML, []byte(written)) }) {
-			warnings = append(warnings, fmt.Sprintf("--image %s matches no image in the stage; write the name as the manifests do, with its registry", image.Name))
-		}
+		unmatched = append(unmatched, found)
 	}
-	return warnings
+	return unmatched
 }

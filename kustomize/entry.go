@@ -33,6 +33,8 @@ type entry struct {
 	folder *folder
 	// file declares it, and place is that file and line for messages.
 	file, place string
+	// line is where it starts in file, or 0 in a generator's config.
+	line int
 	// id is unique in the stage.
 	id        string
 	namespace string
@@ -45,7 +47,9 @@ type entry struct {
 	// override is a version that the stage chose, and overriddenBy says where.
 	override, overriddenBy string
 
-	chart      *chartstore.Chart
+	chart *chartstore.Chart
+	// chartDir is the chart's folder from the root, if it is on disk.
+	chartDir   string
 	baseValues merged
 	prepared   []*prepared
 }
@@ -68,7 +72,8 @@ func (e *entry) blameOverride(request chartstore.Request, err error) error {
 func (s *Stage) declare(ctx context.Context, f *folder, config chartConfig, file string) error {
 	e := &entry{config: config, folder: f, file: file, place: s.files.name(file)}
 	if index := len(f.declared); config.generatorName == "" && index < len(f.notes.ChartLines) {
-		e.place += ":" + strconv.Itoa(f.notes.ChartLines[index])
+		e.line = f.notes.ChartLines[index]
+		e.place += ":" + strconv.Itoa(e.line)
 	}
 	if config.Name == "" {
 		return fmt.Errorf("%s: a chart entry has no name; add the chart's name", e.place)
@@ -136,11 +141,11 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 	}
 	described := inputs.Chart{Release: e.id, Path: s.files.name(e.folder.dir), Name: e.config.Name, Namespace: e.namespace}
 	if request.Dir != "" {
-		described.Dir = s.files.name(request.Dir)
+		described.Dir, e.chartDir = s.files.name(request.Dir), s.files.name(request.Dir)
 	}
 	if s.request.Depth == inputs.LocalFiles {
 		s.source.Charts = append(s.source.Charts, described)
-		return s.noteChartFolders(request.Dir)
+		return s.noteChartFolders(ctx, request.Dir)
 	}
 	if e.chart, err = load(ctx, request); err != nil {
 		return e.blameOverride(request, err)
@@ -173,12 +178,15 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 	s.startOnCRDs(e)
 	s.warnOfLostDocuments(e)
 	s.warnOfUnknownKeys(e)
-	e.baseValues, err = s.loader.entryValues(e)
-	return err
+	if e.baseValues, err = s.loader.entryValues(e); err != nil {
+		return err
+	}
+	s.source.Beneath = append(s.source.Beneath, s.beneathSets(e)...)
+	return nil
 }
 
 // noteChartFolders follows file:// dependencies without loading any chart.
-func (s *Stage) noteChartFolders(dir string) error {
+func (s *Stage) noteChartFolders(ctx context.Context, dir string) error {
 	if dir == "" || slices.Contains(s.source.ChartFolders, s.files.name(dir)) {
 		return nil
 	}
@@ -186,6 +194,15 @@ func (s *Stage) noteChartFolders(dir string) error {
 	text, err := s.readConfig(dir, "Chart.yaml")
 	if err != nil {
 		return err
+	}
+	if s.request.WithChartFiles {
+		digests, err := s.loader.charts.FilesIn(ctx, s.files.rootOf(dir), dir)
+		if err != nil {
+			return err
+		}
+		for path, digest := range digests {
+			s.files.digests[s.files.name(path)], s.files.uses[s.files.name(path)] = digest, inputs.InChart
+		}
 	}
 	var metadata struct{ Dependencies []struct{ Repository string } }
 	if err := yaml.Unmarshal(text, &metadata); err != nil {
@@ -195,7 +212,7 @@ func (s *Stage) noteChartFolders(dir string) error {
 		if path, local := strings.CutPrefix(dependency.Repository, "file://"); local {
 			// One that is not there may be vendored instead.
 			if resolved, err := s.files.resolve(dir, path); err == nil {
-				if err := s.noteChartFolders(resolved); err != nil {
+				if err := s.noteChartFolders(ctx, resolved); err != nil {
 					return err
 				}
 			}

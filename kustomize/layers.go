@@ -19,7 +19,10 @@ type layer struct {
 	// by is the file that adds it.
 	by     string
 	values map[string]any
-	from   *settings.ValuesFrom
+	// text is that file's. The values are all of it, or those of the item of charts that starts on line.
+	text []byte
+	line int
+	from *settings.ValuesFrom
 	// folder holds the rendergate.yaml that has from.
 	folder *folder
 	// anchors is true if some top-level keys may be there only to hold YAML anchors.
@@ -98,6 +101,9 @@ func (s *Stage) declaredIn(f *folder, written string) func(*entry) bool {
 	}
 }
 
+// noMatch is pick's error for a name that means no chart, as opposed to several.
+type noMatch struct{ error }
+
 // pick finds the entries that a release name means. It is one entry, or one
 // declaration that is included several times.
 func pick(entries []*entry, release string, keep func(*entry) bool) ([]*entry, error) {
@@ -112,11 +118,11 @@ func pick(entries []*entry, release string, keep func(*entry) bool) ([]*entry, e
 	known := strings.Join(ids, ", ")
 	switch {
 	case len(entries) == 0:
-		return nil, errors.New("there is no chart here for this to apply to; remove it, or add the base that has the chart")
+		return nil, noMatch{errors.New("there is no chart here for this to apply to; remove it, or add the base that has the chart")}
 	case len(matches) == 0 && release == "":
 		return nil, fmt.Errorf("no chart is declared in that path; the releases are %s", known)
 	case len(matches) == 0:
-		return nil, fmt.Errorf("no chart matches release %q; the releases are %s", release, known)
+		return nil, noMatch{fmt.Errorf("no chart matches release %q; the releases are %s", release, known)}
 	}
 	position := func(e *entry) int { return slices.Index(e.folder.declared, e) }
 	for _, e := range matches[1:] {
@@ -131,10 +137,11 @@ func (s *Stage) applySettings(ctx context.Context, f *folder, e *entry, item *se
 	if item == nil {
 		return nil
 	}
-	file := s.files.name(filepath.Join(f.dir, settings.FileName))
+	path := filepath.Join(f.dir, settings.FileName)
+	file := s.files.name(path)
 	if item.ValuesFiles != nil {
-		for _, path := range *item.ValuesFiles {
-			values, err := s.readValues(ctx, f.dir, path)
+		for _, written := range *item.ValuesFiles {
+			values, err := s.readValues(ctx, f.dir, written)
 			if err != nil {
 				return fmt.Errorf("%s:%d: %w", file, item.Line, err)
 			}
@@ -145,7 +152,7 @@ func (s *Stage) applySettings(ctx context.Context, f *folder, e *entry, item *se
 		e.layers = append(e.layers, layer{by: file, from: &item.ValuesFrom[i], folder: f})
 	}
 	if item.Values != nil {
-		e.layers = append(e.layers, layer{by: file, values: item.Values})
+		e.layers = append(e.layers, layer{by: file, values: item.Values, text: s.files.contents[path], line: item.Line})
 	}
 	if item.Version != "" {
 		e.override, e.overriddenBy = item.Version, fmt.Sprintf("%s:%d", file, item.Line)

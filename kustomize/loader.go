@@ -11,6 +11,8 @@ import (
 	"maps"
 	"slices"
 
+	"sigs.k8s.io/kustomize/api/types"
+
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/memo"
@@ -71,6 +73,9 @@ type Stage struct {
 	// settings holds each folder's rendergate.yaml, or nil.
 	settings map[string]*settings.File
 
+	// writtenImages are the stage's own, before any was carried.
+	writtenImages []types.Image
+
 	builds map[string]*rendering.Output
 	// withoutCharts is built on first need, for valuesFrom.
 	withoutCharts *rendering.Output
@@ -82,10 +87,16 @@ func (l *Loader) Load(ctx context.Context, request inputs.Request) (*Stage, erro
 		loader: l, request: request, files: newFiles(l, request),
 		settings: map[string]*settings.File{}, builds: map[string]*rendering.Output{},
 	}
+	if request.Depth == inputs.Settings {
+		s.top = &folder{dir: request.Dir}
+		return s, s.readInheritedSettings()
+	}
 	if err := s.walkStage(ctx); err != nil {
 		return nil, err
 	}
+	s.writtenImages = slices.Clone(s.top.spec.Images)
 	if request.Depth == inputs.Whole {
+		s.source.Overrides = s.overrides()
 		go kustomizeGlobals.warmUp()
 	}
 	s.nameEntries()
@@ -132,5 +143,12 @@ func (s *Stage) warnOfEach(warnings []string) {
 func (s *Stage) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.source.Warnings, warning) {
 		s.source.Warnings = append(s.source.Warnings, warning)
+	}
+}
+
+// doubt is warn for what --strict refuses.
+func (s *Stage) doubt(format string, args ...any) {
+	if doubt := fmt.Sprintf(format, args...); !slices.Contains(s.source.Doubts, doubt) {
+		s.source.Doubts = append(s.source.Doubts, doubt)
 	}
 }

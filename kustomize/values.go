@@ -28,7 +28,7 @@ type valuesFile struct {
 var topLevelAnchor = regexp.MustCompile(`(?m)^\S.*:\s+&\w`)
 
 func (v *valuesFile) layer() layer {
-	return layer{by: v.name, values: v.values, anchors: topLevelAnchor.Match(v.text)}
+	return layer{by: v.name, values: v.values, text: v.text, anchors: topLevelAnchor.Match(v.text)}
 }
 
 func (s *Stage) readValues(ctx context.Context, dir, written string) (*valuesFile, error) {
@@ -130,7 +130,7 @@ func (s *Stage) warnOfUnknownKeys(e *entry) {
 		case strings.HasSuffix(key, `\`) || s.isKnown(e, key):
 		case set.After != "":
 			// The key may be the tail of a password.
-			s.warn(`%s sets a key that chart %s neither declares nor reads; check its spelling, or write a comma in a value as \,`, set, e.config.Name)
+			s.doubt(`%s sets a key that chart %s neither declares nor reads; check its spelling, or write a comma in a value as \,`, set, e.config.Name)
 		default:
 			s.warnOfUnknown(e, key, set.String())
 		}
@@ -151,7 +151,7 @@ func (s *Stage) isKnown(e *entry, key string) bool {
 }
 
 func (s *Stage) warnOfUnknown(e *entry, key, by string) {
-	s.warn("%s sets %q, which chart %s neither declares nor reads; check its spelling", by, key, e.config.Name)
+	s.doubt("%s sets %q, which chart %s neither declares nor reads; check its spelling", by, key, e.config.Name)
 }
 
 var existingSecret = regexp.MustCompile(`(?i)existing.*secret|^secretName$|secret.*existing`)

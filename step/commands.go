@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/drift"
+	"github.com/rendergate/rendergate/internal/explain"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/gate"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/preview"
 	"github.com/rendergate/rendergate/internal/promotion"
 	"github.com/rendergate/rendergate/internal/stage"
+	"github.com/rendergate/rendergate/internal/status"
 )
 
 // Render writes each stage's manifests to Config.Manifests, secrets included.
@@ -26,11 +28,7 @@ func Render(ctx context.Context, config Config) *Result {
 }
 
 func renderToFolders(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
-	pass := r.workspace.NewPass()
-	planned := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (*promotion.Plan, error) {
-		return promotion.Write(ctx, pass, target, r.stage)
-	})
-	return stageResults(targets, planned, fromPlan), nil
+	return stageResults(targets, promotion.Write(ctx, r.workspace.NewPass(), targets, r.stage, r.workers), fromPlan), nil
 }
 
 func renderToPrint(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
@@ -38,9 +36,12 @@ func renderToPrint(ctx context.Context, r *run, targets []fleet.Target) ([]Stage
 	rendered := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (stage.Printed, error) {
 		return stage.Print(ctx, pass, target, r.stage)
 	})
+	stage.CheckAllAreUsed(rendered, r.stage, func(printed *stage.Printed) *stage.Summary { return &printed.Summary })
 	var objects []*object.Object
 	for _, outcome := range rendered {
-		objects = append(objects, outcome.Value.Manifests...)
+		if outcome.Err == nil {
+			objects = append(objects, outcome.Value.Manifests...)
+		}
 	}
 	if _, err := r.config.Manifests.Write(object.Join(objects)); err != nil {
 		return nil, fmt.Errorf("cannot print the manifests: %w", err)
@@ -51,18 +52,35 @@ func renderToPrint(ctx context.Context, r *run, targets []fleet.Target) ([]Stage
 // Promote renders each stage, builds one commit for each destination branch,
 // reads it back and renders afresh. A branch moves only if all of its stages agree.
 func Promote(ctx context.Context, config Config) *Result {
-	return perform(ctx, commandPromote, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+	return commit(ctx, commandPromote, promotion.Render, config)
+}
+
+// Rollback promotes the source and the carried inputs of the commit To, or else of each stage's
+// latest promotion that had other ones. Generated values and secret Set values stay as they are.
+func Rollback(ctx context.Context, config Config) *Result {
+	return commit(ctx, commandRollback, promotion.RollBack, config)
+}
+
+// Remove commits the deletion of each folder's lock, and of the files that it lists. It needs no source.
+func Remove(ctx context.Context, config Config) *Result {
+	return commit(ctx, commandRemove, promotion.Remove, config)
+}
+
+func commit(ctx context.Context, command string, action promotion.Action, config Config) *Result {
+	return perform(ctx, command, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
 		options := promotion.Options{
+			Action: action, From: config.From, To: config.To, CheckApply: config.CheckApply,
 			Stage: r.stage, Workers: r.workers, Push: config.Push, Message: config.Message, Author: config.Author, Request: r.service.Request,
 		}
-		return stageResults(targets, promotion.Promote(ctx, r.workspace, targets, options), fromPromotion), nil
+		convert := func(promoted promotion.Result) StageResult { return fromPromotion(promoted, action) }
+		return stageResults(targets, promotion.Promote(ctx, r.workspace, targets, options), convert), nil
 	})
 }
 
 // Verify compares a fresh render of each stage with its commit, and writes nothing.
 func Verify(ctx context.Context, config Config) *Result {
 	return perform(ctx, commandVerify, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
-		pass, options := r.workspace.NewPass(), gate.Options{Stage: r.stage, IfChanged: config.IfChanged, Push: config.Push}
+		pass, options := r.workspace.NewPass(), gate.Options{Stage: r.stage, IfChanged: config.IfChanged, Push: config.Push, CheckApply: config.CheckApply}
 		var driftOptions *drift.FolderOptions
 		if config.Drift {
 			driftOptions = new(r.driftOptions())
@@ -70,7 +88,14 @@ func Verify(ctx context.Context, config Config) *Result {
 		verified := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (gate.Verified, error) {
 			return gate.Verify(ctx, pass, target, options, driftOptions)
 		})
-		return stageResults(targets, verified, fromVerified), nil
+		gate.ExcuseTogether(verified)
+		stage.CheckAllAreUsed(verified, r.stage, func(one *gate.Verified) *stage.Summary { return &one.Summary })
+		results := stageResults(targets, verified, fromVerified)
+		if config.WarnOfGone && len(results) > 0 {
+			reader := &status.Reader{Pass: pass, Fleet: r.fleet}
+			results[0].Warnings = append(results[0].Warnings, reader.GoneWarnings(ctx, targets)...)
+		}
+		return results, nil
 	})
 }
 
@@ -82,6 +107,7 @@ func Diff(ctx context.Context, config Config) *Result {
 		previewed := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (preview.Result, error) {
 			return preview.Diff(ctx, pass, target, config.Base, r.stage)
 		})
+		stage.CheckAllAreUsed(previewed, r.stage, func(one *preview.Result) *stage.Summary { return &one.Summary })
 		return stageResults(targets, previewed, fromPreview), nil
 	})
 }
@@ -103,6 +129,39 @@ func Drift(ctx context.Context, config Config) *Result {
 			return nil, fmt.Errorf("cannot print the patches: %w", err)
 		}
 		return stageResults(targets, checked, fromDrift), nil
+	})
+}
+
+// Status tells what each stage was last promoted from. With no Stages, it takes every lock below Out
+// or in Branch. It reads only git and the work tree.
+func Status(ctx context.Context, config Config) *Result {
+	return perform(ctx, commandStatus, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+		reader := &status.Reader{Pass: r.workspace.NewPass(), Fleet: r.fleet}
+		read := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (status.Stage, error) {
+			return reader.Read(ctx, target, config.History)
+		})
+		return stageResults(targets, read, fromStatus), nil
+	})
+}
+
+// Values writes each release's merged values to Config.Manifests, as YAML with the secret ones hidden.
+func Values(ctx context.Context, config Config) *Result {
+	return perform(ctx, commandValues, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
+		pass := r.workspace.NewPass()
+		read := fleet.Each(ctx, r.workers, targets, func(ctx context.Context, target fleet.Target) (explain.Result, error) {
+			return explain.Values(ctx, pass, target, r.stage, config.Explain)
+		})
+		stage.CheckAllAreUsed(read, r.stage, func(one *explain.Result) *stage.Summary { return &one.Summary })
+		var documents [][]byte
+		for _, outcome := range read {
+			if outcome.Err == nil && len(outcome.Value.YAML) > 0 {
+				documents = append(documents, outcome.Value.YAML)
+			}
+		}
+		if _, err := r.config.Manifests.Write(bytes.Join(documents, []byte("---\n"))); err != nil {
+			return nil, fmt.Errorf("cannot print the values: %w", err)
+		}
+		return stageResults(targets, read, func(one explain.Result) StageResult { return fromSummary(one.Summary, Listed) }), nil
 	})
 }
 

@@ -1,5 +1,5 @@
-// Package step is rendergate for Go programs. It has one function for each command:
-// Render, Promote, Verify, Diff, Drift and Stages. Each takes a Config, and all but
+// Package step is rendergate for Go programs. It has one function for each command, such
+// as Render, Promote and Verify. Each takes a Config, and all but
 // Stages give a Result, which holds any error and says what kind it is.
 package step
 
@@ -17,14 +17,16 @@ type Config struct {
 	Stages []string
 	Root   string
 
-	// Out has one path, or several for Drift.
-	Out     []string
-	Branch  string
-	Repo    string
-	Layout  string
-	Push    bool
-	Message string
-	Author  string
+	// Out has one path, or several for Drift, Status and Remove.
+	Out       []string
+	Branch    string
+	Repo      string
+	Layout    string
+	Push      bool
+	Message   string
+	Author    string
+	StartFrom string
+	DryRun    bool
 
 	Kubeconfig string
 	Context    string
@@ -34,12 +36,16 @@ type Config struct {
 	Namespace  string
 	QPS        float64
 
-	ChartVersion   []string
-	Image          []string
-	Set            []string
-	SetString      []string
-	Carried        string
-	RecordedSource bool
+	ChartVersion    []string
+	Image           []string
+	Set             []string
+	SetString       []string
+	Carried         string
+	RecordedSource  bool
+	From            string
+	Source          string
+	To              string
+	CurrentSettings bool
 
 	Adopt      bool
 	NewCluster bool
@@ -52,6 +58,10 @@ type Config struct {
 	CacheDir  string
 	PlainHTTP bool
 
+	Strict       bool
+	CheckApply   bool
+	History      bool
+	Explain      bool
 	IfChanged    bool
 	Drift        bool
 	Wait         time.Duration
@@ -71,8 +81,11 @@ type Config struct {
 	Version string
 	// Getenv supplies credentials and the places of config files. Nil means os.Getenv.
 	Getenv func(name string) string
-	// Manifests receives what Render prints without Out, and what Drift prints
-	// with Patch. Nil discards it.
+	// WarnOfGone makes Verify warn of the folders beside its own whose stage was deleted.
+	// The command line sets it where a stage is given as a pattern.
+	WarnOfGone bool
+	// Manifests receives what Render prints without Out, what Values prints, and what
+	// Drift prints with Patch. Nil discards it.
 	Manifests io.Writer
 	// Progress hears of finished stages and of downloads, from any goroutine. It may be nil.
 	Progress func(Progress)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"time"
 
+	"github.com/rendergate/rendergate/internal/admission"
 	"github.com/rendergate/rendergate/internal/drift"
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
@@ -15,6 +17,7 @@ import (
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/stage"
+	"github.com/rendergate/rendergate/internal/status"
 )
 
 // This file turns what the internal packages give into the public results.
@@ -56,9 +59,9 @@ func fromSummary(summary stage.Summary, verdict Verdict) StageResult {
 	result := StageResult{
 		Verdict: verdict, SourceCommit: summary.SourceCommit, Objects: summary.Objects,
 		Cluster: summary.Cluster, UsesCluster: summary.UsesCluster, Resolved: summary.Resolved, Unanswered: summary.Unanswered,
-		Charts: fromCharts(summary.Charts),
+		Charts: fromCharts(summary.Charts), Carried: summary.Carried, From: summary.From, RolledBackTo: summary.RolledBackTo,
 	}
-	for _, warning := range summary.Warnings {
+	for _, warning := range slices.Concat(summary.Warnings, summary.Doubts) {
 		if !slices.Contains(result.Warnings, warning) {
 			result.Warnings = append(result.Warnings, warning)
 		}
@@ -83,11 +86,15 @@ func fromPlan(plan *promotion.Plan) StageResult {
 	return result
 }
 
-func fromPromotion(promoted promotion.Result) StageResult {
+func fromPromotion(promoted promotion.Result, action promotion.Action) StageResult {
 	verdicts := map[promotion.Status]Verdict{
 		promotion.Promoted: Promoted, promotion.Unchanged: Unchanged, promotion.Differs: Differs, promotion.Held: Held,
 	}
+	if action == promotion.Remove {
+		verdicts[promotion.Promoted] = Removed
+	}
 	result := fromGate(promoted.Result)
+	result.Stage, result.Orphan, result.StartedFrom = promoted.Stage, promoted.Orphan, promoted.StartedFrom
 	result.Verdict, result.Changed = verdicts[promoted.Status], promoted.Status == promotion.Promoted
 	result.Branch, result.Commit, result.Pushed = promoted.Branch, promoted.Commit, promoted.Pushed
 	result.Changes, result.Replaced = convertEach(promoted.Changes, fromChange), promoted.Replaced
@@ -102,6 +109,36 @@ func fromGate(checked gate.Result) StageResult {
 		change.Causes = convertEach(difference.Causes, func(cause gate.Cause) Cause { return Cause(cause) })
 		result.Verdict, result.Changed, result.Differences = Differs, true, append(result.Differences, change)
 	}
+	if tried := checked.Admission; tried != nil {
+		fromFinding := func(finding admission.Finding) Omission {
+			return Omission{Object: finding.Object, Reason: finding.Reason}
+		}
+		result.Apply = &ApplyResult{Checked: tried.Checked, Rejected: convertEach(tried.Rejected, fromFinding), Unchecked: convertEach(tried.Unchecked, fromFinding)}
+	}
+	if checked.Admission.Rejects() {
+		result.Verdict, result.Changed = Differs, true
+	}
+	return result
+}
+
+func fromStatus(read status.Stage) StageResult {
+	if len(read.Promotions) == 0 {
+		return StageResult{Verdict: Listed, Branch: read.Branch}
+	}
+	promotions := convertEach(read.Promotions, func(p status.Promotion) Promotion {
+		converted := Promotion{
+			Commit: p.Commit, SourceCommit: p.Lock.Source.Commit, Uncommitted: p.Lock.Source.Uncommitted,
+			Charts: fromCharts(p.Lock.Charts), Images: p.Images, Carried: p.Lock.CarriedNames(),
+		}
+		if !p.Time.IsZero() {
+			converted.Time = p.Time.UTC().Format(time.RFC3339)
+		}
+		return converted
+	})
+	latest := read.Promotions[0]
+	result := fromSummary(stage.SummaryOfLock(latest.Lock).With(read.Warnings...), Listed)
+	result.Stage, result.Branch, result.Commit = latest.Lock.Stage, read.Branch, latest.Commit
+	result.Status = &StageStatus{Promotion: promotions[0], Source: string(read.Source), Remove: read.Remove, History: promotions[1:]}
 	return result
 }
 

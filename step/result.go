@@ -7,7 +7,7 @@ type Verdict string
 const (
 	// Same: the commit matches the fresh render, or the cluster matches the commit.
 	Same Verdict = "same"
-	// Differs: it does not. A promotion that differs has moved no branch.
+	// Differs: it does not, or the API server rejects an object. A promotion that differs has moved no branch.
 	Differs Verdict = "differs"
 	// Promoted: the branch moved to a new commit.
 	Promoted Verdict = "promoted"
@@ -19,6 +19,10 @@ const (
 	Rendered Verdict = "rendered"
 	// Held: the stage passed, but another stage on its branch did not.
 	Held Verdict = "held"
+	// Removed: the branch moved to a commit that deletes the stage's folder.
+	Removed Verdict = "removed"
+	// Listed: Status or Values told of the stage.
+	Listed Verdict = "listed"
 	// Failed: see Error.
 	Failed Verdict = "error"
 )
@@ -45,6 +49,8 @@ type Result struct {
 	Verdict Verdict `json:"result"`
 	// Changed is true if a commit was made, files were changed, or a difference was found.
 	Changed bool `json:"changed"`
+	// DryRun is true if nothing was written. The rest is as the real run would give it, but names no new commit.
+	DryRun bool `json:"dryRun,omitempty"`
 	// Commit and Branch are set where all stages share them.
 	Commit string `json:"commit,omitempty"`
 	Branch string `json:"branch,omitempty"`
@@ -81,8 +87,14 @@ type StageResult struct {
 	Branch string `json:"branch,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	Pushed bool   `json:"pushed,omitempty"`
-	// SourceCommit is what the source checkout was at, if it is one.
+	// Orphan and StartedFrom tell of a branch that the commit made: it has no history, or that of another branch.
+	Orphan      bool   `json:"orphan,omitempty"`
+	StartedFrom string `json:"startedFrom,omitempty"`
+	// SourceCommit is the commit that was rendered, or that the work tree was at.
 	SourceCommit string `json:"sourceCommit,omitempty"`
+	// From is the sibling stage, and RolledBackTo the earlier promotion, that the source is taken from.
+	From         string `json:"from,omitempty"`
+	RolledBackTo string `json:"rolledBackTo,omitempty"`
 
 	// Cluster is "live", "snapshot", "offline", or "none" for a stage that needs none.
 	Cluster string `json:"cluster,omitempty"`
@@ -93,6 +105,8 @@ type StageResult struct {
 
 	Objects int           `json:"objects"`
 	Charts  []ChartResult `json:"charts,omitempty"`
+	// Carried lists the chart versions, images and set keys as flags, such as "--image web=:2". It has no set value.
+	Carried []string `json:"carried,omitempty"`
 	// Resolved lists the names that hashed valuesFrom entries resolved to.
 	Resolved []string `json:"resolved,omitempty"`
 	// Differences are what failed the gate: Old is committed, New is the fresh render.
@@ -105,6 +119,9 @@ type StageResult struct {
 	// Unanswered lists the lookups that an offline render left empty.
 	Unanswered []string     `json:"unanswered,omitempty"`
 	Drift      *DriftResult `json:"drift,omitempty"`
+	Apply      *ApplyResult `json:"apply,omitempty"`
+	// Status is set by Status, for a stage that has been promoted.
+	Status *StageStatus `json:"status,omitempty"`
 	// Fix is a shell command that commits the fresh render. It is empty where that would be refused.
 	Fix      string   `json:"fix,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -177,7 +194,41 @@ type DriftResult struct {
 	Ignored     []Omission `json:"ignored,omitempty"`
 }
 
-// Omission is an object or field that drift left out.
+// ApplyResult is what the API server said to a dry run of the objects.
+type ApplyResult struct {
+	Checked int `json:"checked"`
+	// Rejected objects fail the run. Unchecked ones do not.
+	Rejected  []Omission `json:"rejected,omitempty"`
+	Unchecked []Omission `json:"unchecked,omitempty"`
+}
+
+// StageStatus is a stage's latest promotion, and how its source stands now.
+type StageStatus struct {
+	Promotion
+	// Source is "current" if the work tree has the files that were promoted, "moved" if it has
+	// others, "gone" if the stage was deleted, and "unknown" if the source is not at hand.
+	Source string `json:"source"`
+	// Remove is a shell command that deletes the folder of a stage that is gone.
+	Remove string `json:"remove,omitempty"`
+	// History has the earlier promotions, newest first, if they were asked for.
+	History []Promotion `json:"history,omitempty"`
+}
+
+// Promotion is one commit of a stage's manifests.
+type Promotion struct {
+	// Commit and Time, in RFC 3339, are empty if the branch's history cannot be read.
+	Commit       string `json:"commit,omitempty"`
+	Time         string `json:"time,omitempty"`
+	SourceCommit string `json:"sourceCommit,omitempty"`
+	// Uncommitted is true if the source differed from SourceCommit.
+	Uncommitted bool          `json:"uncommitted,omitempty"`
+	Charts      []ChartResult `json:"charts,omitempty"`
+	// Images are as the manifests have them, and Carried is as in StageResult.
+	Images  []string `json:"images,omitempty"`
+	Carried []string `json:"carried,omitempty"`
+}
+
+// Omission is an object or field that a check left out or rejected.
 type Omission struct {
 	// Object is like "Deployment shop/web".
 	Object string `json:"object"`
@@ -235,7 +286,7 @@ func severity(verdict Verdict) int {
 	switch verdict {
 	case "":
 		return 0
-	case Promoted, Changed:
+	case Promoted, Removed, Changed:
 		return 2
 	case Differs:
 		return 3

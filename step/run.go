@@ -22,12 +22,16 @@ const defaultTimeout = 5 * time.Minute
 
 // The commands, as results name them.
 const (
-	commandRender  = "render"
-	commandPromote = "promote"
-	commandVerify  = "verify"
-	commandDiff    = "diff"
-	commandDrift   = "drift"
-	commandStages  = "stages"
+	commandRender   = "render"
+	commandPromote  = "promote"
+	commandVerify   = "verify"
+	commandDiff     = "diff"
+	commandDrift    = "drift"
+	commandStages   = "stages"
+	commandStatus   = "status"
+	commandRollback = "rollback"
+	commandRemove   = "remove"
+	commandValues   = "values"
 )
 
 // run is a Config as the internal packages take it.
@@ -44,19 +48,21 @@ type run struct {
 
 // perform is the frame of every command that gives a Result.
 func perform(ctx context.Context, command string, config Config, work func(context.Context, *run, []fleet.Target) ([]StageResult, error)) *Result {
-	result := &Result{Command: command, Stages: []StageResult{}}
+	result := &Result{Command: command, DryRun: config.DryRun, Stages: []StageResult{}}
 	r, err := newRun(command, config)
 	if err != nil {
 		return result.failed(err)
 	}
 	defer r.workspace.Close()
-	targets, digest, err := fleet.Targets(r.fleet)
+	targets, digest, err := r.targets(ctx, command)
 	if err != nil {
 		return result.failed(err)
 	}
 	if shard := r.fleet.Shard; shard.Count > 0 {
 		result.Shard = &Shard{Index: shard.Index, Count: shard.Count, Of: digest}
 	}
+	r.stage.Sharded = r.fleet.Shard.Count > 1
+	r.stage.OneOfSeveral = len(targets) > 1 || (r.stage.Sharded && len(config.Stages) > 1)
 	stages, err := work(ctx, r, targets)
 	result.Requests = r.workspace.Requests()
 	if err != nil {
@@ -82,6 +88,8 @@ func verdictOfNothing(command string) Verdict {
 		return Rendered
 	case commandVerify, commandDrift:
 		return Same
+	case commandStatus:
+		return Listed
 	default:
 		return Unchanged
 	}
@@ -110,7 +118,7 @@ func newRun(command string, config Config) (*run, error) {
 	}
 	r.workspace = workspace.New(r.workspaceOptions(command))
 	r.fleet = fleet.Options{
-		Stages: config.Stages, Root: config.Root, Out: config.Out, Branch: config.Branch, ToRepo: config.Repo != "", Shard: shard,
+		Stages: config.Stages, Root: config.Root, Out: config.Out, Branch: config.Branch, StartFrom: config.StartFrom, Repo: config.Repo, Shard: shard,
 		Cluster:  fleet.ClusterChoice{Kubeconfig: config.Kubeconfig, Context: config.Context, Snapshot: config.Snapshot},
 		LineEnds: r.workspace, LargeFiles: r.workspace,
 	}
@@ -120,6 +128,7 @@ func newRun(command string, config Config) (*run, error) {
 	}
 	r.stage = stage.Options{
 		Layout: config.Layout, Namespace: config.Namespace, Carried: carried, KeepOrDrop: config.Carried, RecordedSource: config.RecordedSource,
+		Source: config.Source, CurrentSettings: config.CurrentSettings, Strict: config.Strict,
 		Adopt: config.Adopt, NewCluster: config.NewCluster, Regenerate: config.Regenerate,
 		Secrets:       policy,
 		DefaultPolicy: r.service.WeakestSecrets, WeakestPolicy: r.service.WeakestSecrets,
@@ -146,9 +155,9 @@ func withDefaults(config Config) Config {
 func (r *run) workspaceOptions(command string) workspace.Options {
 	config, service := r.config, r.service
 	options := workspace.Options{
-		Command: command, Root: config.Root, Repo: config.Repo, Getenv: config.Getenv,
+		Command: command, Root: config.Root, Repo: config.Repo, DryRun: config.DryRun, Getenv: config.Getenv,
 		Cluster:  cluster.Options{KubeconfigData: config.KubeconfigData, InCluster: config.InCluster, Offline: config.Offline, QPS: config.QPS},
-		CacheDir: config.CacheDir, PlainHTTP: config.PlainHTTP, CheckDigests: command == commandPromote || command == commandVerify,
+		CacheDir: config.CacheDir, PlainHTTP: config.PlainHTTP, CheckDigests: command == commandPromote || command == commandRollback || command == commandVerify,
 		OnDownload: func(name string, done, total int64) {
 			config.Progress(Progress{Download: name, Done: done, Total: total})
 		},

@@ -19,8 +19,8 @@ const rootExamples = `  rendergate render web/stages/dev --offline
 const stageHelp = `
 
 STAGE is a folder with a kustomization, or a quoted pattern such as '*/stages/prod'.
-{stage}, {app} and {path} expand in --out, --branch, --context, --kubeconfig and
---snapshot.`
+{stage}, {app} and {path} expand in --out, --branch, --start-from, --repo, --context,
+--kubeconfig and --snapshot.`
 
 // describe gives a command that has its help and nothing else.
 func describe(name string) *cobra.Command {
@@ -41,6 +41,7 @@ the files and the lock that promote would, and leave the commit to the caller.` 
 moves only when both agree. A promotion that changes nothing makes no commit.` + stageHelp,
 			Example: `  rendergate promote web/stages/prod --out rendered/web/prod --context prod
   rendergate promote web/stages/prod --branch stage/prod --chart-version 1.4.2 --push
+  rendergate promote web/stages/prod --branch 'stage/{stage}' --from staging --dry-run
   rendergate promote '**' --out 'rendered/{app}/{stage}' --context '{stage}'`,
 		},
 		options.Verify: {
@@ -70,6 +71,43 @@ fill the placeholders.` + stageHelp,
   rendergate drift '**' --out 'rendered/{app}/{stage}' --context '{stage}'
   rendergate drift --branch stage/prod --patch > web/stages/prod/hotfix.yaml`,
 		},
+		options.Status: {
+			Use:   "status [STAGE...] [--out PATH | --branch NAME]",
+			Short: "Show what each stage was last promoted from",
+			Long: `Show each stage's commit, source commit, chart versions and images, and whether
+its source has moved on. It needs no cluster and no key. With no STAGE, it takes
+every committed lock below --out, which defaults to the current folder, or in
+--branch.` + stageHelp,
+			Example: `  rendergate status
+  rendergate status --branch 'stage/{stage}' --output markdown
+  rendergate status web/stages/prod --out rendered/web/prod --history`,
+		},
+		options.Rollback: {
+			Use:   "rollback STAGE... (--out PATH | --branch NAME)",
+			Short: "Promote an earlier promotion's source again",
+			Long: `Promote the source and the carried inputs of an earlier promotion, as a new commit
+through the gate. Passwords stay as they are now. A second rollback goes forward
+again; to go further back, name a commit from status --history with --to.` + stageHelp,
+			Example: `  rendergate rollback web/stages/prod --out rendered/web/prod --context prod
+  rendergate rollback web/stages/prod --branch stage/prod --to 1a2b3c4d --push`,
+		},
+		options.Remove: {
+			Use:   "remove [STAGE...] (--out PATH... | --branch NAME)",
+			Short: "Commit the deletion of a stage's manifests and lock",
+			Long: `Commit the deletion of a lock and of the files that it lists. It needs no source,
+no cluster and no key. Stages only fill the placeholders.` + stageHelp,
+			Example: `  rendergate remove --out rendered/web/qa
+  rendergate remove --out web --branch stage/qa --dry-run`,
+		},
+		options.Values: {
+			Use:   "values STAGE",
+			Short: "Print each release's merged values",
+			Long: `Print each release's values as YAML, from the chart's defaults to the flags, with
+the secret ones hidden. With --out or --branch, add what the last promotion
+carried.` + stageHelp,
+			Example: `  rendergate values web/stages/prod --offline --explain
+  rendergate values web/stages/prod --out rendered/web/prod --recorded-source`,
+		},
 		options.Stages: {
 			Use:   "stages [DIR]",
 			Short: "List the stages below a folder",
@@ -97,9 +135,9 @@ $KARGO_OUTPUT or $GITHUB_OUTPUT, also on failure.`,
 		},
 		"serve": {
 			Use:   "serve --server-config FILE",
-			Short: "Offer promote, verify and drift over HTTP",
-			Long: `Offer promote, verify and drift over HTTP, for open-source Kargo's http step. The
-file says who may call, and which repositories and clusters each caller may use.`,
+			Short: "Offer promote, verify, drift and the like over HTTP",
+			Long: `Offer promote, rollback, remove, verify, drift and status over HTTP, for open-source
+Kargo's http step. The file says who may call, and which repositories and clusters each caller may use.`,
 			Example: `  rendergate serve --server-config /etc/rendergate/server.yaml --listen :8080`,
 		},
 	}[name]

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/options"
@@ -15,20 +16,19 @@ import (
 	"github.com/rendergate/rendergate/step"
 )
 
-// listed is the verdict of the stages command, which has no result of its own.
-const listed step.Verdict = "listed"
-
 // outcome is what a command came to.
 type outcome struct {
 	result *step.Result
-	// found is set with the verdict listed.
+	// found is set by the stages command, which has no result of its own, unless it failed.
 	found []step.FoundStage
 }
 
 func failure(run *options.Run, err error) outcome {
 	kind := cmp.Or(step.ErrorKind(fault.KindOf(err)), step.BadOptions)
-	return outcome{result: &step.Result{Command: run.Command, Verdict: step.Failed, Error: err.Error(), ErrorKind: kind, Stages: []step.StageResult{}}}
+	return outcome{result: &step.Result{Command: run.Command, DryRun: run.Config.DryRun, Verdict: step.Failed, Error: err.Error(), ErrorKind: kind, Stages: []step.StageResult{}}}
 }
+
+func (o outcome) listsStages() bool { return o.found != nil && o.result.Verdict == step.Listed }
 
 // fail keeps what the run achieved, such as its commit.
 func (o outcome) fail(err error) {
@@ -75,9 +75,10 @@ func (p *program) execute(ctx context.Context, run *options.Run) (outcome, error
 		return outcome{result: result}, err
 	case options.Stages:
 		found, err := step.Stages(ctx, config)
-		return outcome{&step.Result{Command: run.Command, Verdict: listed}, append([]step.FoundStage{}, found...)}, err
+		return outcome{&step.Result{Command: run.Command, Verdict: step.Listed}, append([]step.FoundStage{}, found...)}, err
 	}
 
+	config.WarnOfGone = slices.ContainsFunc(config.Stages, isPattern)
 	var err error
 	if config.Stages, err = expandStages(ctx, config); err != nil {
 		return outcome{}, err
@@ -91,13 +92,14 @@ func (p *program) execute(ctx context.Context, run *options.Run) (outcome, error
 	}
 	useCases := map[string]func(context.Context, step.Config) *step.Result{
 		options.Render: step.Render, options.Promote: step.Promote, options.Verify: step.Verify,
-		options.Diff: step.Diff, options.Drift: step.Drift,
+		options.Diff: step.Diff, options.Drift: step.Drift, options.Status: step.Status,
+		options.Rollback: step.Rollback, options.Remove: step.Remove, options.Values: step.Values,
 	}
 	return outcome{result: useCases[run.Command](ctx, config)}, nil
 }
 
 func printsManifests(run *options.Run) bool {
-	return run.Command == options.Render && len(run.Config.Out) == 0 || run.Command == options.Drift && run.Config.Patch
+	return run.Command == options.Values || run.Command == options.Render && len(run.Config.Out) == 0 || run.Command == options.Drift && run.Config.Patch
 }
 
 // show prints an outcome, and gives it back, failed if it could not be printed.
@@ -111,7 +113,7 @@ func (p *program) show(run *options.Run, done outcome) outcome {
 
 	var err error
 	switch {
-	case done.result.Verdict == listed:
+	case done.listsStages():
 		_, err = io.WriteString(p.stdout, stageList(done.found, run.Output))
 	case isText && (neverStarted || printsManifests(run)):
 		diagnose(done.result)

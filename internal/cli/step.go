@@ -40,7 +40,7 @@ func (p *program) runStep(ctx context.Context, args []string) int {
 
 	outputs := platform.Outputs(done.result, done.summary())
 	markdown := func() string { return report.Markdown(done.result, platform.MaxSummary) }
-	if done.result.Verdict == listed {
+	if done.listsStages() {
 		outputs = append(outputs, platform.Output{Name: "stages", Value: strings.TrimSpace(stageList(done.found, "json"))})
 		markdown = func() string { return done.summary() + "\n" }
 	}
@@ -53,7 +53,7 @@ func (p *program) runStep(ctx context.Context, args []string) int {
 }
 
 func (o outcome) summary() string {
-	if o.result.Verdict == listed {
+	if o.listsStages() {
 		return fmt.Sprintf("Stages found: %d", len(o.found))
 	}
 	return report.Summary(o.result)

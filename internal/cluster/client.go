@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
@@ -61,6 +62,8 @@ type request struct {
 	timeout time.Duration
 	// dryRun is a manifest to apply as a dry run. Without one, the request is a GET.
 	dryRun []byte
+	// patchType says how to read dryRun, if it is no manifest for a server-side apply.
+	patchType types.PatchType
 }
 
 type answer struct {
@@ -149,7 +152,7 @@ func (c *client) send(ctx context.Context, r request) (answer, error) {
 	}
 	message.Header.Set("Accept", cmp.Or(r.accept, "application/json"))
 	if r.dryRun != nil {
-		message.Header.Set("Content-Type", "application/apply-patch+yaml")
+		message.Header.Set("Content-Type", string(cmp.Or(r.patchType, types.ApplyYAMLPatchType)))
 	}
 	response, err := c.transport.RoundTrip(message)
 	if err != nil {

@@ -37,7 +37,10 @@ func NamesOf(stagePath string) Names {
 	return names
 }
 
-var placeholder = regexp.MustCompile(`\{\w*\}`)
+var (
+	placeholder      = regexp.MustCompile(`\{\w*\}`)
+	knownPlaceholder = regexp.MustCompile(`\{(stage|app|path)\}`)
+)
 
 // HasPlaceholder reports whether text depends on the stage.
 func HasPlaceholder(text string) bool { return placeholder.MatchString(text) }

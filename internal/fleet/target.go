@@ -11,20 +11,20 @@ import (
 	"github.com/rendergate/rendergate/internal/source"
 )
 
-// Options say which stages a run takes, and where each one goes. Out, Branch and
-// Cluster may hold placeholders.
+// Options say which stages a run takes, and where each one goes. Out, Branch,
+// StartFrom, Repo and Cluster may hold placeholders.
 type Options struct {
 	// Stages is empty for a drift check of folders alone.
 	Stages []string
 	Root   string
 	Out    []string
 	Branch string
-	// ToRepo is true if the destination is a repository other than the source's.
-	ToRepo     bool
-	Cluster    ClusterChoice
-	Shard      Shard
-	LineEnds   source.LineEnds
-	LargeFiles source.LargeFiles
+	// StartFrom is where a missing Branch starts, and Repo is empty for the source's repository.
+	StartFrom, Repo string
+	Cluster         ClusterChoice
+	Shard           Shard
+	LineEnds        source.LineEnds
+	LargeFiles      source.LargeFiles
 }
 
 // ClusterChoice holds the cluster options that can differ between stages.
@@ -38,12 +38,20 @@ type Target struct {
 	Root     source.Root
 	Names    Names
 
-	Out    string
-	Branch string
+	Place
 	// OnBranch is true if Out is a path in a branch's tree, not a folder on disk.
 	OnBranch bool
 
+	// written is Place with its placeholders.
+	written Place
 	cluster ClusterChoice
+}
+
+// Place is where manifests go.
+type Place struct{ Out, Branch, StartFrom, Repo string }
+
+func (o Options) placeFor(out string) Place {
+	return Place{Out: out, Branch: o.Branch, StartFrom: o.StartFrom, Repo: o.Repo}
 }
 
 // Dir is the stage's folder on disk.
@@ -83,23 +91,26 @@ func Targets(options Options) (targets []Target, digest string, err error) {
 		return nil, "", err
 	}
 	var names []string
-	taken := map[[2]string]Target{}
+	taken := map[string]Target{}
 	for _, listed := range all {
-		target, err := listed.withDestination(options)
+		listed.cluster = options.Cluster
+		target, err := listed.at(options.placeFor(listed.Out))
 		if err != nil {
 			return nil, "", err
 		}
-		if other, clash := taken[target.destinationKey()]; clash && target.HasDestination() {
+		if other, clash := taken[target.DestinationKey()]; clash && target.HasDestination() {
 			return nil, "", fmt.Errorf("%s and %s have one destination, %s; put {path} in --out or --branch", other.Name(), target.Name(), target.Destination())
 		}
-		taken[target.destinationKey()] = target
+		taken[target.DestinationKey()] = target
 		names = append(names, target.Name())
 		if options.Shard.Takes(target.Name()) {
 			targets = append(targets, target)
 		}
 	}
-	return targets, source.Digest([]byte(strings.Join(names, "\n"))), nil
+	return targets, digestOf(names), nil
 }
+
+func digestOf(names []string) string { return source.Digest([]byte(strings.Join(names, "\n"))) }
 
 func listTargets(options Options) ([]Target, error) {
 	outs := slices.Compact(slices.Sorted(slices.Values(options.Out)))
@@ -109,7 +120,7 @@ func listTargets(options Options) ([]Target, error) {
 	var all []Target
 	if len(options.Stages) == 0 {
 		for _, out := range outs {
-			all = append(all, Target{Out: out})
+			all = append(all, Target{Place: Place{Out: out}})
 		}
 		return all, nil
 	}
@@ -140,14 +151,20 @@ func Locate(options Options, argument string) (Target, error) {
 	return Target{Argument: argument, Root: root.WithLineEnds(options.LineEnds).WithLargeFiles(options.LargeFiles), Names: NamesOf(root.Rel(dir))}, nil
 }
 
-func (t Target) withDestination(options Options) (Target, error) {
-	t.OnBranch = options.Branch != "" || options.ToRepo
-	t.cluster = options.Cluster
-	var err error
-	if t.Out, err = t.Names.Expand("--out", t.Out); err != nil {
-		return t, err
-	}
-	if t.Branch, err = t.Names.Expand("--branch", options.Branch); err != nil {
+// at gives the target with its names filled into a place.
+func (t Target) at(written Place) (Target, error) {
+	t.written, t.OnBranch = written, written.Branch != "" || written.Repo != ""
+	var outErr, branchErr, startErr, repoErr error
+	t.Out, outErr = t.Names.Expand("--out", written.Out)
+	t.Branch, branchErr = t.Names.Expand("--branch", written.Branch)
+	t.StartFrom, startErr = t.Names.Expand("--start-from", written.StartFrom)
+	// Other braces in a URL may be part of a password, which no error may quote.
+	t.Repo = knownPlaceholder.ReplaceAllStringFunc(written.Repo, func(name string) string {
+		value, err := t.Names.Expand("--repo", name)
+		repoErr = cmp.Or(repoErr, err)
+		return value
+	})
+	if err := cmp.Or(outErr, branchErr, startErr, repoErr); err != nil {
 		return t, err
 	}
 	if t.OnBranch {
@@ -159,14 +176,14 @@ func (t Target) withDestination(options Options) (Target, error) {
 	if t.Names.Path == "" {
 		return t, nil // Drift learns the stage, and so the cluster, from the lock.
 	}
-	_, err = t.Cluster()
+	_, err := t.Cluster()
 	return t, err
 }
 
-// destinationKey is equal for targets that would write to one place.
-func (t Target) destinationKey() [2]string {
+// DestinationKey is equal for targets that would write to one place.
+func (t Target) DestinationKey() string {
 	if t.OnBranch {
-		return [2]string{t.Branch, t.Out}
+		return t.Repo + "\n" + t.Branch + "\n" + t.Out
 	}
-	return [2]string{"", source.Absolute(t.Out)}
+	return source.Absolute(t.Out)
 }

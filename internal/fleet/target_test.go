@@ -25,7 +25,7 @@ func TestWhereEachStageGoes(t *testing.T) {
 		"a folder each":       {Options{Stages: twoStages, Out: []string{"{app}/{stage}"}}, []string{"web/stages/dev: web/dev", "web/stages/prod: web/prod"}},
 		"a branch each":       {Options{Stages: twoStages, Branch: "{stage}"}, []string{"web/stages/dev: branch dev", "web/stages/prod: branch prod"}},
 		"a path in a branch":  {Options{Stages: []string{"a"}, Branch: "b", Out: []string{"./x//y/"}}, []string{"a: x/y on branch b"}},
-		"another repository":  {Options{Stages: []string{"a"}, ToRepo: true}, []string{"a: ."}},
+		"another repository":  {Options{Stages: []string{"a"}, Repo: "other.git"}, []string{"a: ."}},
 		"folders alone":       {Options{Out: []string{"y", "x", "y"}}, []string{"x: x", "y: y"}},
 		"a branch alone":      {Options{Branch: "b"}, []string{".: branch b"}},
 	} {
@@ -51,7 +51,7 @@ func TestBadTargetsAreRefusedBeforeAnyWork(t *testing.T) {
 		"one branch":              {Options{Stages: twoStages, Branch: "b"}, "have one destination, branch b"},
 		"in another shard":        {Options{Stages: twoStages, Branch: "b", Shard: Shard{0, 1000}}, "have one destination"},
 		"above a branch's tree":   {Options{Stages: []string{"a"}, Branch: "b", Out: []string{"x/../.."}}, "leaves the branch's tree"},
-		"an absolute path in one": {Options{Stages: []string{"a"}, ToRepo: true, Out: []string{"/x"}}, "leaves the branch's tree"},
+		"an absolute path in one": {Options{Stages: []string{"a"}, Repo: "other.git", Out: []string{"/x"}}, "leaves the branch's tree"},
 		"a stage above the root":  {Options{Stages: []string{"../a"}}, "outside"},
 		"a bad cluster":           {Options{Stages: []string{"a"}, Cluster: ClusterChoice{Context: "{env}"}}, "--context has the unknown placeholder"},
 	} {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -45,17 +46,22 @@ func (c *command) addDestination(w *workspace.Workspace, target fleet.Target, op
 		c.option("--out", target.Out)
 	}
 	c.option("--branch", target.Branch)
-	c.option("--repo", git.StripCredentials(w.Options.Repo))
-	c.toggle("--push", options.Push || (!options.Promoting && readsOrigin(w, target)))
+	c.option("--start-from", target.StartFrom)
+	c.option("--repo", git.StripCredentials(target.Repo))
+	c.toggle("--push", options.Push || (!options.Promoting && w.ReadsOrigin(target)))
 }
 
-// readsOrigin is true if verify read origin's branch, which only a push can mend.
-func readsOrigin(w *workspace.Workspace, target fleet.Target) bool {
-	if target.Branch == "" || w.Options.Repo != "" {
-		return false
+// addSource repeats how the run chose a commit to render.
+func (c *command) addSource(options stage.Options) {
+	if earlier := options.Earlier; earlier != nil && earlier.RollsBackTo != "" {
+		c.words[1] = "rollback"
+		c.option("--to", earlier.RollsBackTo)
+	} else if earlier != nil {
+		c.option("--from", path.Base(earlier.Lock.Stage))
 	}
-	checkout, err := w.SourceCheckout(target)
-	return err == nil && checkout.Origin() != ""
+	c.option("--source", options.Source)
+	c.toggle("--recorded-source", options.RecordedSource)
+	c.toggle("--current-settings", options.CurrentSettings)
 }
 
 func (c *command) addCluster(w *workspace.Workspace, target fleet.Target) {
@@ -73,7 +79,7 @@ func (c *command) addCluster(w *workspace.Workspace, target fleet.Target) {
 
 // addCarried reports false if the run's set values cannot be written without showing a secret.
 func (c *command) addCarried(loaded *stage.Stage, secretSets []inputs.Set, options Options) bool {
-	given, locked := options.Stage.Carried, loaded.Locked.Carried
+	given, locked := loaded.GivenAndUsed(), loaded.Locked.Carried
 	for _, version := range given.ChartVersions {
 		c.option("--chart-version", strings.TrimPrefix(version.Release+":"+version.Version, ":"))
 	}

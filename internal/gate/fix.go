@@ -45,7 +45,8 @@ func fix(ctx context.Context, loaded *stage.Stage, committed *output.Reader, tra
 	promote.toggle("--plain-http", w.Options.PlainHTTP)
 	promote.option("--namespace", options.Stage.Namespace)
 	promote.option("--layout", options.Stage.Layout)
-	promote.toggle("--recorded-source", options.Stage.RecordedSource)
+	promote.addSource(options.Stage)
+	promote.toggle("--check-apply", options.CheckApply && options.Promoting)
 	if !options.Stage.RecordedSource && !promote.addCarried(loaded, traced.Secrets.SecretSets(), options) {
 		return "", []string{"no fix is printed, because a --set with a comma holds a secret; run promote with this run's --set options"}
 	}

@@ -6,7 +6,9 @@ package gate
 import (
 	"context"
 
+	"github.com/rendergate/rendergate/internal/admission"
 	"github.com/rendergate/rendergate/internal/fleet"
+	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
@@ -21,6 +23,9 @@ type Options struct {
 	IfChanged bool
 	// Promoting is true for a promotion's own gate, and Push if that promotion pushes.
 	Promoting, Push bool
+	// CheckApply tries the render's objects on the API server: all of them, or Only those if that is not nil.
+	CheckApply bool
+	Only       map[object.ID]bool
 }
 
 // Result is what the gate found.
@@ -32,6 +37,8 @@ type Result struct {
 	Differences []Difference
 	// Fix is a command that commits the fresh render. It is empty where promote would stop.
 	Fix string
+	// Admission is nil unless the objects were tried on the API server.
+	Admission *admission.Result
 }
 
 // Difference is one object, or one file that is no manifest, and why it differs.
@@ -45,29 +52,46 @@ type Difference struct {
 func Check(ctx context.Context, pass *workspace.Pass, target fleet.Target, location workspace.Location, folder *output.Folder, options Options) (Result, error) {
 	request := stage.Request{Pass: pass, Target: target, Location: location, Options: options.Stage, Lock: folder.Lock, Check: true}
 	request.Options.Regenerate, request.Options.Adopt = nil, false // A check replays whatever the lock has.
-	if options.IfChanged {
+	// The lock knows neither what --strict would doubt nor what the server would say.
+	if options.IfChanged && !options.Stage.Strict && !options.CheckApply {
 		if summary, proven := proveSame(ctx, request, folder); proven {
 			return Result{Summary: summary, Skipped: true}, nil
 		}
 	}
 	loaded, err := stage.Load(ctx, request)
 	if err != nil {
-		return Result{Summary: loaded.Summary(nil)}, err
+		return Result{Summary: loaded.Summary(nil)}, loaded.Blame(err)
 	}
-	committed := loaded.Reader(folder)
+	result, err := checkLoaded(ctx, loaded, loaded.Reader(folder), options)
+	if err == nil {
+		result.Summary, err = result.Judged(options.Stage.Strict)
+	}
+	return result, loaded.Blame(err)
+}
+
+func checkLoaded(ctx context.Context, loaded *stage.Stage, committed *output.Reader, options Options) (Result, error) {
 	fresh, err := loaded.Render(ctx, committed)
 	if err != nil {
 		return Result{Summary: loaded.Summary(nil)}, err
 	}
-	found, err := Compare(loaded, committed, fresh, folder.SecretFields())
-	if found.None() || err != nil {
+	found, err := Compare(loaded, committed, fresh, committed.Folder.SecretFields())
+	if err != nil {
 		return Result{Summary: summarize(loaded, committed, fresh)}, err
+	}
+	if found.None() {
+		result := Result{Summary: summarize(loaded, committed, fresh)}
+		result.Admission, err = tryOnServer(ctx, loaded, committed, fresh, nil, options)
+		return result, err
 	}
 	traced, err := loaded.Trace(ctx, fresh, committed)
 	if err != nil {
 		return Result{Summary: summarize(loaded, committed, fresh)}, err
 	}
-	return explain(ctx, loaded, committed, traced, options)
+	result, err := explain(ctx, loaded, committed, traced, options)
+	if err == nil {
+		result.Admission, err = tryOnServer(ctx, loaded, committed, traced.Render, traced.Secrets.List(), options)
+	}
+	return result, err
 }
 
 func summarize(loaded *stage.Stage, committed *output.Reader, fresh *pipeline.Render) stage.Summary {

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 
+	"github.com/rendergate/rendergate/internal/admission"
 	"github.com/rendergate/rendergate/internal/drift"
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
@@ -38,4 +39,15 @@ func Verify(ctx context.Context, pass *workspace.Pass, target fleet.Target, opti
 	}
 	verified.Result, err = Check(ctx, pass, target, tip.Location, tip.Folder, options)
 	return verified, err
+}
+
+// ExcuseTogether lets each stage of a run count on the namespaces and CRDs that the others on its commit bring.
+func ExcuseTogether(verified []fleet.Outcome[Verified]) {
+	byCommit := map[string][]*admission.Result{}
+	for _, outcome := range verified {
+		byCommit[outcome.Value.Commit] = append(byCommit[outcome.Value.Commit], outcome.Value.Admission)
+	}
+	for _, results := range byCommit {
+		admission.ExcuseTogether(results)
+	}
 }

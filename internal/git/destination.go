@@ -201,6 +201,11 @@ func (d *Destination) Branch() string {
 	return strings.TrimPrefix(d.ref, gitdir.BranchPrefix)
 }
 
+// SharesBranch reports whether two destinations are one branch of one checkout.
+func (d *Destination) SharesBranch(other *Destination) bool {
+	return d.checkout != nil && d.checkout == other.checkout && d.ref == other.ref
+}
+
 // Tip is the branch's commit as of the last opening, Refresh or Publish.
 func (d *Destination) Tip() *Revision { return d.tip.Load() }
 

@@ -23,6 +23,10 @@ type Request struct {
 	RemotePins []Remote
 	// Depth limits how much is loaded. Only a Whole stage can be built.
 	Depth Depth
+	// WithChartFiles makes LocalFiles digest the files of the charts on disk, too.
+	WithChartFiles bool
+	// OnlyValues makes a build give each release's values and no object.
+	OnlyValues bool
 	// Preview lets an offline render go without a valuesFrom that it would need.
 	Preview bool
 	// Replaced holds other contents for some files, by path from the root. In a chart, only .Files is affected.
@@ -39,6 +43,8 @@ const (
 	Digests
 	// LocalFiles also uses no network, and leaves out what would need it.
 	LocalFiles
+	// Settings reads only the rendergate.yaml files at and above the stage's folder.
+	Settings
 )
 
 // Source is what a stage is made from.
@@ -67,6 +73,13 @@ type Source struct {
 	Ignore     []settings.IgnoreRule
 	IgnoreFile string
 	Warnings   []string
+	// Doubts are the warnings that --strict turns into errors.
+	Doubts []string
+
+	Unmatched []Unmatched
+	// Beneath is for the carried chart versions and sets.
+	Beneath   []Beneath
+	Overrides []Override
 }
 
 // FileUse is how a stage reads one of its files.

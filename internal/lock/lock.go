@@ -32,6 +32,8 @@ type Lock struct {
 	Cluster  Cluster        `yaml:"cluster"`
 	Secrets  Secrets        `yaml:"secrets"`
 
+	SettingsFrom SettingsFrom `yaml:"settingsFrom,omitempty"`
+
 	Ignore       []settings.IgnoreRule `yaml:"ignore,omitempty"`
 	PatchTargets []PatchTarget         `yaml:"patchTargets,omitempty"`
 	Generated    []Generated           `yaml:"generated,omitempty"`
@@ -61,10 +63,20 @@ type Source struct {
 	Files   map[string]string `yaml:"files"`
 }
 
+// IsCommitted reports whether Commit holds all that was read.
+func (s Source) IsCommitted() bool { return s.Commit != "" && !s.Uncommitted }
+
+// SettingsFrom names, for each setting that is not the source's own, the source commit that it is from.
+type SettingsFrom struct {
+	Secrets string `yaml:"secrets,omitempty"`
+	Ignore  string `yaml:"ignore,omitempty"`
+}
+
 // Secrets is the policy that the files were written under.
 type Secrets struct {
-	Policy     string   `yaml:"policy"`
-	Recipients []string `yaml:"recipients,omitempty"`
+	Policy     string             `yaml:"policy"`
+	Recipients []string           `yaml:"recipients,omitempty"`
+	Allow      []settings.Allowed `yaml:"allow,omitempty"`
 	// Certificate, in PEM, is the one that SealedSecrets were sealed for.
 	Certificate   Text           `yaml:"certificate,omitempty"`
 	SealedSecrets []SealedSecret `yaml:"sealedSecrets,omitempty"`

@@ -33,6 +33,8 @@ type Carried struct {
 	ChartVersions []inputs.ChartVersion `yaml:"chartVersions,omitempty"`
 	Images        []inputs.Image        `yaml:"images,omitempty"`
 	Sets          []Set                 `yaml:"sets,omitempty"`
+	// Beneath has, by flag, a digest of what the source said there when the flag was last given.
+	Beneath map[string]string `yaml:"beneath,omitempty"`
 }
 
 // Set is a --set or --set-string. Sealed replaces a secret Value under a policy that encrypts.
@@ -45,6 +47,29 @@ type Set struct {
 	Secret   bool   `yaml:"secret,omitempty"`
 	Value    *Text  `yaml:"value,omitempty"`
 	Sealed   Text   `yaml:"sealed,omitempty"`
+}
+
+// IsSecret reports whether the value may not be shown or reused.
+func (s Set) IsSecret() bool { return s.Secret || s.Sealed != "" }
+
+// PublicCarried gives what was carried without the secret sets, and so needs no key.
+func (l *Lock) PublicCarried() inputs.Carried {
+	carried := inputs.Carried{ChartVersions: l.Carried.ChartVersions, Images: l.Carried.Images}
+	for _, entry := range l.Carried.Sets {
+		if !entry.IsSecret() {
+			carried.Sets = append(carried.Sets, inputs.Set{Release: entry.Release, Key: entry.Key, AsString: entry.AsString, Value: string(*entry.Value)})
+		}
+	}
+	return carried
+}
+
+// CarriedNames is Carried.Names for all that was carried. It needs no key either.
+func (l *Lock) CarriedNames() []string {
+	carried := inputs.Carried{ChartVersions: l.Carried.ChartVersions, Images: l.Carried.Images}
+	for _, entry := range l.Carried.Sets {
+		carried.Sets = append(carried.Sets, inputs.Set{Release: entry.Release, Key: entry.Key, AsString: entry.AsString, After: entry.After})
+	}
+	return carried.Names()
 }
 
 // sealedKey stands in Set.Key for one that is sealed.
@@ -144,11 +169,24 @@ func (l *Lock) OpenCarried(keyring *sops.Keyring) (Contents, error) {
 		firstErr = cmp.Or(firstErr, err)
 		set.Key, set.Value = cmp.Or(plain.Key, entry.Key), string(plain.Value)
 		contents.Carried.Sets = append(contents.Carried.Sets, set)
-		if entry.Secret || entry.Sealed != "" {
+		if entry.IsSecret() {
 			contents.SecretSets = append(contents.SecretSets, set)
 		}
 	}
 	return contents, firstErr
+}
+
+// OpenCarriedOrStandIns is OpenCarried for a render that is only shown. The warnings name the sets that it could not open.
+func (l *Lock) OpenCarriedOrStandIns(keyring *sops.Keyring) (contents Contents, warnings []string) {
+	contents, unopened := l.OpenCarried(keyring)
+	for i, secret := range contents.SecretSets {
+		if unopened != nil && secret.Value == "" {
+			contents.SecretSets[i].Value = "stand-in-for-an-encrypted-value"
+			contents.Carried.Sets[slices.Index(contents.Carried.Sets, secret)] = contents.SecretSets[i]
+			warnings = append(warnings, fmt.Sprintf("the value of %s is encrypted, so a stand-in is used", secret))
+		}
+	}
+	return contents, warnings
 }
 
 func (c *Contents) open(keyring *sops.Keyring, name string, sealed Text, inClear *Text) (sealedValue, error) {

@@ -16,14 +16,21 @@ import (
 
 // The commands that options belong to.
 const (
-	Render  = "render"
-	Promote = "promote"
-	Verify  = "verify"
-	Diff    = "diff"
-	Drift   = "drift"
-	Stages  = "stages"
-	Report  = "report"
+	Render   = "render"
+	Promote  = "promote"
+	Verify   = "verify"
+	Diff     = "diff"
+	Drift    = "drift"
+	Stages   = "stages"
+	Report   = "report"
+	Status   = "status"
+	Rollback = "rollback"
+	Remove   = "remove"
+	Values   = "values"
 )
+
+// Commits reports whether a command moves a branch.
+func Commits(command string) bool { return slices.Contains(committing(), command) }
 
 // Run is one command with all its options.
 type Run struct {
@@ -128,9 +135,9 @@ func (r *Run) Check() error {
 	switch {
 	case slices.Contains(config.Stages, ""):
 		return errors.New("a stage's path is empty; check the variable or expression that gives it")
-	case len(config.Stages) == 0 && slices.Contains([]string{Render, Promote, Verify, Diff}, r.Command):
+	case len(config.Stages) == 0 && slices.Contains(rendering(), r.Command):
 		return fmt.Errorf("%s needs one or more stages: folders with a kustomization, which `rendergate stages` lists", r.Command)
-	case len(config.Out) > 1 && r.Command != Drift:
+	case len(config.Out) > 1 && !slices.Contains([]string{Drift, Status, Remove}, r.Command):
 		return fmt.Errorf("%s takes one out path; for several stages, put {path} or {app}/{stage} in it", r.Command)
 	case len(config.Stages) > 1 && r.Command == Stages:
 		return errors.New("stages searches one folder; name the one that holds them all")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/fault"
@@ -50,11 +49,15 @@ func Diff(ctx context.Context, pass *workspace.Pass, target fleet.Target, base s
 	case err != nil:
 		return result, fault.Errorf(fault.Options, "--base %s: %w", base, err)
 	default:
-		if before, err = renderSide(ctx, pass, target, root, shared.loading, replay); err != nil {
+		if before, err = renderSide(ctx, pass, target, root, options, shared.loading, replay); err != nil {
 			return result, fmt.Errorf("at %s: %w", base, err)
 		}
 	}
-	after, err := renderSide(ctx, pass, target, target.Root, shared.loading, replay.Fork())
+	after, err := renderSide(ctx, pass, target, target.Root, options, shared.loading, replay.Fork())
+	if err == nil && after.render != nil {
+		err = after.loaded.ReviewCarried(after.render)
+		after.summary = after.loaded.Summary(after.render)
+	}
 	result.Summary = after.summary.With(shared.warnings...)
 	if after.render == nil {
 		result.Cluster, result.Unanswered = before.summary.Cluster, before.summary.Unanswered
@@ -94,18 +97,8 @@ func sharedInputs(ctx context.Context, w *workspace.Workspace, target fleet.Targ
 	if locked == nil || locked.Stage != target.Names.Path {
 		return both, nil
 	}
-	contents, unopened := locked.OpenCarried(w.Keyring)
-	for i := range contents.Carried.Sets {
-		set := &contents.Carried.Sets[i]
-		if !slices.Contains(contents.SecretSets, *set) {
-			continue
-		}
-		if unopened != nil && set.Value == "" {
-			set.Value = "stand-in-for-an-encrypted-value"
-			both.warnings = append(both.warnings, fmt.Sprintf("the value of %s is encrypted, so both sides use a stand-in", set))
-		}
-		both.secretSets = append(both.secretSets, *set)
-	}
+	contents, warnings := locked.OpenCarriedOrStandIns(w.Keyring)
+	both.secretSets, both.warnings = contents.SecretSets, warnings
 	if options.KeepOrDrop != stage.DropCarried {
 		both.loading.Carried = inputs.Over(contents.Carried, options.Carried)
 	}
@@ -127,12 +120,12 @@ func (s side) objects() []*object.Object {
 	return s.render.Objects
 }
 
-func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, root source.Root, loading inputs.Request, replay *generated.Replay) (side, error) {
+func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, root source.Root, options stage.Options, loading inputs.Request, replay *generated.Replay) (side, error) {
 	loading.Root, loading.Dir = root, filepath.Join(root.Dir(), filepath.FromSlash(target.Names.Path))
 	if !hasKustomization(loading.Dir) {
 		return side{}, nil
 	}
-	loaded, err := stage.LoadAlone(ctx, pass, target, loading)
+	loaded, err := stage.LoadAlone(ctx, pass, target, options, loading)
 	if err != nil {
 		return side{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/admission"
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
@@ -25,6 +26,8 @@ type branch struct {
 	// status is that of the work tree, and commit is what will be published.
 	status git.Status
 	commit *git.Revision
+	// unsigned is the warning for a commit that git would have signed.
+	unsigned string
 }
 
 func groupByBranch(members []*member) []*branch {
@@ -63,6 +66,60 @@ func (b *branch) holdOthers() {
 	}
 }
 
+// stopAtRejections ends each stage with an object that the API server rejects, unless the commit itself mends that.
+func (b *branch) stopAtRejections() {
+	var results []*admission.Result
+	for _, m := range b.members {
+		results = append(results, m.result.Admission)
+	}
+	admission.ExcuseTogether(results)
+	for _, m := range b.members {
+		if m.result.Admission.Rejects() {
+			m.result.Status = Differs
+		}
+	}
+}
+
+// landing is where a branch's commit ends up.
+type landing struct {
+	// exists is false for a branch that is not made, as there is nothing to propose. branch is then its start.
+	exists      bool
+	branch      string
+	orphan      bool
+	startedFrom string
+}
+
+// landing must be asked before the commit is published.
+func (b *branch) landing(moves bool) landing {
+	d := b.destination
+	switch {
+	case d.IsUnstarted() && moves:
+		return landing{exists: true, branch: d.Branch(), startedFrom: d.Start().Branch()}
+	case d.IsUnstarted():
+		return landing{branch: d.Start().Branch()}
+	}
+	return landing{exists: true, branch: d.Branch(), orphan: moves && d.Tip().ID() == "" && !d.HasWorkTree()}
+}
+
+// staleBranchWarnings tell of a pull request's branch that has missed a promotion to its target.
+func staleBranchWarnings(ctx context.Context, m *member) []string {
+	d := m.location.Destination
+	if d.Start() == nil || d.IsUnstarted() {
+		return nil
+	}
+	merged, _ := m.location.ReadLock(ctx, d.Start().Tip())
+	if merged == nil {
+		return nil
+	}
+	for promotion, err := range m.location.Promotions(ctx, merged.Stage) {
+		if err != nil || promotion.Lock.Checksum == merged.Checksum {
+			return nil
+		}
+	}
+	return []string{fmt.Sprintf("the branch %s exists already, and lacks the last promotion of %s to %s, so its pull request will conflict; "+
+		"delete it, or give --branch a new name", d.Branch(), merged.Stage, d.Start().Branch())}
+}
+
 func (b *branch) reportServed(ctx context.Context, served *git.Revision) error {
 	for _, m := range b.members {
 		folder, err := m.location.Read(ctx, served)
@@ -80,6 +137,12 @@ func (b *branch) reportServed(ctx context.Context, served *git.Revision) error {
 // changesOf gives a stage's writes and deletions, and the deletions already staged in its folder.
 func (b *branch) changesOf(m *member) []git.Change {
 	var changes []git.Change
+	for _, name := range m.plan.removed {
+		changes = append(changes, git.Change{Path: m.path(name), Delete: true})
+	}
+	if len(changes) > 0 {
+		return changes
+	}
 	if m.plan.Changed {
 		changes = append(changes, git.Change{Path: m.path(lock.FileName), Data: m.plan.lockText})
 		for _, file := range m.plan.folder.Files {
@@ -133,7 +196,7 @@ func (b *branch) deletedOwnFiles() []string {
 	var deleted []string
 	for _, m := range b.members {
 		for _, name := range m.within(slices.Concat(b.status.StagedDeletions, b.status.Missing)) {
-			if m.plan.folder.Writes(name) {
+			if m.plan.folder.Writes(name) && m.plan.removed == nil {
 				deleted = append(deleted, m.path(name))
 			}
 		}

@@ -38,6 +38,7 @@ func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder,
 		Secrets: lock.Secrets{Policy: policy.Name, Recipients: policy.Recipients.Strings(), Certificate: lock.Text(policy.Certificate.PEM()), Fields: traced.Secrets.List()},
 		Objects: len(traced.Objects), Files: map[string]string{},
 	}
+	l.Secrets.Allow, l.SettingsFrom = read.Secrets.Allow, loaded.SettingsFrom
 	if was := previous.Lock; was != nil {
 		l.Secrets.Former = secrets.Former(slices.Concat(was.Secrets.Fields, was.Secrets.Former), l.Secrets.Fields, traced.Objects)
 	}
@@ -58,5 +59,6 @@ func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder,
 	if err := l.Store(contents, loaded.Locked, policy.Recipients); err != nil {
 		return nil, err
 	}
+	l.Carried.Beneath = loaded.BeneathToRecord(contents.SecretSets, len(traced.Secrets.Files)+len(loaded.Decrypted()) > 0)
 	return l.Marshal()
 }

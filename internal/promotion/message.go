@@ -1,6 +1,7 @@
 package promotion
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -16,7 +17,7 @@ const mostInMessage = 50
 func commitMessage(members []*member, options Options) string {
 	message := strings.TrimSpace(options.Message)
 	if message == "" {
-		message = defaultMessage(members)
+		message = defaultMessage(members, options.Action)
 	}
 	if options.Request != "" {
 		message += "\n\n" + requestTrailer + ": " + options.Request
@@ -24,14 +25,16 @@ func commitMessage(members []*member, options Options) string {
 	return message + "\n"
 }
 
-func defaultMessage(members []*member) string {
-	lines := []string{"Promote " + members[0].target.Name(), ""}
+func defaultMessage(members []*member, action Action) string {
+	verb := map[Action]string{Render: "Promote", RollBack: "Roll back", Remove: "Remove"}[action]
+	name := func(m *member) string { return cmp.Or(m.plan.Stage, m.target.Name()) }
+	lines := []string{verb + " " + name(members[0]), ""}
 	if len(members) > 1 {
-		lines[0] = fmt.Sprintf("Promote %d stages", len(members))
+		lines[0] = fmt.Sprintf("%s %d stages", verb, len(members))
 	}
 	for _, m := range members {
 		if len(members) > 1 {
-			lines = append(lines, "Stage: "+m.target.Name())
+			lines = append(lines, "Stage: "+name(m))
 		}
 		lines = append(lines, inputLines(m.plan)...)
 		lines = append(lines, "")
@@ -61,10 +64,22 @@ func inputLines(plan *Plan) []string {
 		from += " with uncommitted changes"
 	}
 	lines := []string{"Source: " + from}
+	if sibling := plan.Summary.From; sibling != "" {
+		lines = append(lines, "From: "+sibling)
+	}
+	if commit := plan.Summary.RolledBackTo; commit != "" {
+		lines = append(lines, "Back to: "+commit)
+	}
 	for _, chart := range plan.Summary.Charts {
 		lines = append(lines, fmt.Sprintf("Chart: %s %s (release %s)", chart.Name, chart.Version, chart.Release))
 	}
-	return append(lines, "Cluster: "+plan.Summary.Cluster)
+	for _, carried := range plan.Summary.Carried {
+		lines = append(lines, "Carried: "+carried)
+	}
+	if plan.Summary.Cluster != "" {
+		lines = append(lines, "Cluster: "+plan.Summary.Cluster)
+	}
+	return lines
 }
 
 func changeLines(plan *Plan, most int) []string {

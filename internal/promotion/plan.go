@@ -10,6 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/gate"
 	"github.com/rendergate/rendergate/internal/generated"
+	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/pipeline"
@@ -22,6 +23,8 @@ import (
 // Plan is what a stage's folder should hold. Nothing has been written yet.
 type Plan struct {
 	Summary stage.Summary
+	// Stage is set for a removal.
+	Stage string
 	// Changed is false if the folder holds all that already.
 	Changed bool
 	// Changes and Replaced tell how it differs from the folder.
@@ -32,6 +35,13 @@ type Plan struct {
 	lockText []byte
 	// proofs are for the lock, one for each Secret that the folder holds sealed.
 	proofs []sealed.Proof
+	// unwritten is set by Write, for a folder on disk that lacks folder's files.
+	unwritten bool
+	// removed has all the files to delete, if the plan is a removal.
+	removed []string
+	// earlier is the promotion whose source it takes, or nil. arriving are the new and the changed objects.
+	earlier  *stage.Earlier
+	arriving map[object.ID]bool
 	// uncommitted is true if the source differed from its commit.
 	uncommitted bool
 	// fingerprint is that of the folder that was planned for.
@@ -65,9 +75,16 @@ func makePlan(ctx context.Context, request planRequest) (*Plan, error) {
 		err = loaded.RefuseOutOverSource(claim.Adopted)
 	}
 	if err != nil {
-		return &Plan{Summary: loaded.Summary(nil)}, err
+		return &Plan{Summary: loaded.Summary(nil)}, loaded.Blame(err)
 	}
+	plan, err := planLoaded(ctx, request, claim, loaded)
+	if plan.earlier = request.options.Earlier; err == nil {
+		plan.Summary, err = plan.Summary.Judged(request.options.Strict)
+	}
+	return plan, loaded.Blame(err)
+}
 
+func planLoaded(ctx context.Context, request planRequest, claim output.Claim, loaded *stage.Stage) (*Plan, error) {
 	// Render.
 	committed := loaded.Reader(request.folder)
 	fresh, err := loaded.Render(ctx, committed)
@@ -154,6 +171,8 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 	if plan.Changes, err = found.Describe(loaded, committed, traced); err != nil {
 		return nil, err
 	}
+	plan.arriving = found.Arriving()
+	plan.Summary = plan.Summary.With(loaded.OverriddenEdits(ctx, traced.Render, secrets.NewMaterial(secretFields))...)
 	for i, change := range plan.Changes {
 		if change.Note != "" {
 			plan.Changes[i].Note = "was " + change.Note
@@ -174,8 +193,10 @@ func sameValues(these, those []generated.Value) bool {
 
 // planUnlessKnown renders unless the folder is as it was for the last attempt.
 func (p promoter) planUnlessKnown(ctx context.Context, pass *workspace.Pass, j job) (*Plan, error) {
-	if err := stage.RefuseOutOverStage(j.target); err != nil {
-		return nil, err
+	if j.target.Names.Path != "" {
+		if err := stage.RefuseOutOverStage(j.target); err != nil {
+			return nil, err
+		}
 	}
 	folder, err := j.location.Read(ctx, j.commit)
 	if err != nil {
@@ -184,11 +205,31 @@ func (p promoter) planUnlessKnown(ctx context.Context, pass *workspace.Pass, j j
 	if j.plan != nil && j.plan.fingerprint == folder.Fingerprint() {
 		return j.plan, nil
 	}
-	plan, err := makePlan(ctx, planRequest{pass: pass, target: j.target, options: p.options.Stage, folder: folder, location: j.location, leaving: j.leaving})
+	if p.options.Action == Remove {
+		return planRemoval(j.target, folder)
+	}
+	options := p.options.Stage
+	if j.plan != nil {
+		options.Earlier = j.plan.earlier
+	} else if options.Earlier, err = p.findEarlier(ctx, j.target, j.location); err != nil {
+		return nil, err
+	}
+	plan, err := makePlan(ctx, planRequest{pass: pass, target: j.target, options: options, folder: folder, location: j.location, leaving: j.leaving})
 	if errors.Is(err, output.ErrNoLock) {
 		err = suggestRestore(ctx, j.location, err)
 	}
 	return plan, err
+}
+
+// checkAllAreUsed fails the plans of a run one of whose flags no stage took. isPartial is true if some stages have no plan.
+func checkAllAreUsed(planned []fleet.Outcome[*Plan], options stage.Options, isPartial bool) {
+	options.Sharded = options.Sharded || isPartial
+	stage.CheckAllAreUsed(planned, options, func(plan **Plan) *stage.Summary {
+		if *plan == nil {
+			return nil
+		}
+		return &(*plan).Summary
+	})
 }
 
 func suggestRestore(ctx context.Context, location workspace.Location, refusal error) error {

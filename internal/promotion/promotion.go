@@ -20,8 +20,26 @@ import (
 	"github.com/rendergate/rendergate/internal/workspace"
 )
 
+// Action is what a run does to its stages' folders.
+type Action int
+
+// The actions.
+const (
+	// Render promotes the work tree, or the source that the options choose.
+	Render Action = iota
+	// RollBack promotes the source of an earlier promotion.
+	RollBack
+	// Remove deletes the folder, and renders nothing.
+	Remove
+)
+
 // Options are the options of a run that a promotion takes.
 type Options struct {
+	Action Action
+	// From is the sibling whose source Render takes, and To the commit that RollBack goes back to. Either may be empty.
+	From, To   string
+	CheckApply bool
+
 	Stage   stage.Options
 	Workers fleet.Workers
 	Push    bool
@@ -40,7 +58,7 @@ const (
 	Promoted Status = iota + 1
 	// Unchanged: there was nothing to commit.
 	Unchanged
-	// Differs: the second render was not the first.
+	// Differs: the second render was not the first, or the API server rejects an object.
 	Differs
 	// Held: another stage stopped the branch.
 	Held
@@ -52,9 +70,15 @@ const (
 type Result struct {
 	// Result has differences only where Status is Differs.
 	gate.Result
-	Status         Status
+	Status Status
+	// Stage is set by Remove, which may learn it only from the lock.
+	Stage string
+	// Commit is empty where a dry run would have made one.
 	Branch, Commit string
 	Pushed         bool
+	// Orphan and StartedFrom are set where the commit is its branch's first.
+	Orphan      bool
+	StartedFrom string
 	// Changes and Replaced tell what the commit changes.
 	Changes  []secrets.Change
 	Replaced []string
@@ -76,11 +100,13 @@ func (m *member) fail(err error) { m.result.Status, m.err = Failed, err }
 type promoter struct {
 	workspace *workspace.Workspace
 	options   Options
+	// stages counts the run's.
+	stages int
 }
 
 // Promote gives an outcome for each target, in order.
 func Promote(ctx context.Context, w *workspace.Workspace, targets []fleet.Target, options Options) []fleet.Outcome[Result] {
-	p := promoter{workspace: w, options: options}
+	p := promoter{workspace: w, options: options, stages: len(targets)}
 	members := p.open(ctx, targets)
 	pending := groupByBranch(members)
 	for attempt := 1; len(pending) > 0; attempt++ {

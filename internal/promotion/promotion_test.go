@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/promotion"
 	"github.com/rendergate/rendergate/test/check"
@@ -214,7 +216,8 @@ func TestALostLockIsRestoredByTheCommandInTheRefusal(t *testing.T) {
 
 func write(p *project.Project) (*promotion.Plan, error) {
 	pass, target := p.Open()
-	return promotion.Write(p.T.Context(), pass, target, p.Options)
+	written := promotion.Write(p.T.Context(), pass, []fleet.Target{target}, p.Options, fleet.Workers{Jobs: 1, Timeout: time.Hour})
+	return written[0].Value, written[0].Err
 }
 
 func TestWritingGivesTheFilesThatAPromotionCommits(t *testing.T) {

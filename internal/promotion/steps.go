@@ -40,6 +40,10 @@ func (p promoter) begin(ctx context.Context, b *branch) error {
 			return b.reportServed(ctx, served)
 		}
 	}
+	var err error
+	if b.unsigned, err = b.destination.CheckSigning(); err != nil {
+		return err
+	}
 	// One look at the folder above them all, since each look reads the whole index.
 	above := b.members[0].location.Folder
 	for _, m := range b.members {
@@ -47,7 +51,6 @@ func (p promoter) begin(ctx context.Context, b *branch) error {
 			above = path.Dir(above)
 		}
 	}
-	var err error
 	if b.status, err = b.destination.Status(ctx, above); err != nil {
 		return err
 	}
@@ -77,10 +80,14 @@ func (p promoter) planStages(ctx context.Context, branches []*branch) {
 	}
 	pass := p.workspace.NewPass()
 	planned := fleet.Each(ctx, p.options.Workers, jobs, func(ctx context.Context, j job) (*Plan, error) { return p.planUnlessKnown(ctx, pass, j) })
+	if firstAttempt := !slices.ContainsFunc(jobs, func(j job) bool { return j.plan != nil }); firstAttempt {
+		checkAllAreUsed(planned, p.options.Stage, len(jobs) < p.stages)
+	}
 	for i, outcome := range planned {
 		m := members[i]
 		if outcome.Value != nil && outcome.Value != m.plan {
-			m.plan, m.gated, m.result.Summary = outcome.Value, false, outcome.Value.Summary
+			m.plan, m.gated = outcome.Value, false
+			m.result.Summary, m.result.Stage = m.plan.Summary, m.plan.Stage
 		}
 		if outcome.Err != nil {
 			m.fail(outcome.Err)
@@ -96,11 +103,14 @@ func (p promoter) prepare(ctx context.Context, b *branch) error {
 		if own := b.changesOf(m); len(own) > 0 {
 			changes, changed = append(changes, own...), append(changed, m)
 		}
-		m.result.Summary = m.result.With(b.strayWarnings(m)...)
+		m.result.Summary = m.result.With(b.strayWarnings(m)...).With(staleBranchWarnings(ctx, m)...)
 	}
 	b.commit = b.destination.Tip()
 	if len(changes) == 0 {
 		return nil
+	}
+	if b.unsigned != "" {
+		changed[0].result.Summary = changed[0].result.With(b.unsigned)
 	}
 	if err := b.destination.Preflight(ctx, changes); err != nil {
 		return err
@@ -116,18 +126,20 @@ func (p promoter) gateStages(ctx context.Context, branches []*branch) {
 	var jobs []job
 	for _, b := range running(branches) {
 		for _, m := range b.members {
-			if m.plan.Changed && !m.gated {
+			if m.plan.Changed && !m.gated && p.options.Action != Remove {
 				members = append(members, m)
-				jobs = append(jobs, job{target: m.target, location: m.location, commit: b.commit})
+				jobs = append(jobs, job{target: m.target, location: m.location, commit: b.commit, plan: m.plan})
 			}
 		}
 	}
-	pass, options := p.workspace.NewPass(), gate.Options{Stage: p.options.Stage, Promoting: true, Push: p.options.Push}
+	pass := p.workspace.NewPass()
 	checked := fleet.Each(ctx, p.options.Workers, jobs, func(ctx context.Context, j job) (gate.Result, error) {
 		folder, err := j.location.Read(ctx, j.commit)
 		if err != nil {
 			return gate.Result{}, err
 		}
+		options := gate.Options{Stage: p.options.Stage, Promoting: true, Push: p.options.Push, CheckApply: p.options.CheckApply, Only: j.plan.arriving}
+		options.Stage.Earlier, options.Stage.Strict = j.plan.earlier, false // The plan has been judged.
 		// With no location it has no history to draw on: the commit must stand alone.
 		return gate.Check(ctx, pass, j.target, workspace.Location{}, folder, options)
 	})
@@ -139,8 +151,11 @@ func (p promoter) gateStages(ctx context.Context, branches []*branch) {
 			m.result.Status, m.result.Differences, m.result.Fix = Differs, outcome.Value.Differences, outcome.Value.Fix
 			m.result.Summary = m.result.With(outcome.Value.Warnings...).With("the second render differs from the first, so nothing was committed")
 		default:
-			m.gated = true
+			m.gated, m.result.Admission = true, outcome.Value.Admission
 		}
+	}
+	for _, b := range running(branches) {
+		b.stopAtRejections()
 	}
 }
 
@@ -165,6 +180,7 @@ func (p promoter) publishOrRefresh(ctx context.Context, b *branch, attempt int) 
 
 func (p promoter) publish(ctx context.Context, b *branch) error {
 	moves := b.commit.ID() != b.destination.Tip().ID()
+	landing := b.landing(moves)
 	if err := b.destination.Publish(ctx, b.commit); err != nil {
 		return err
 	}
@@ -178,7 +194,11 @@ func (p promoter) publish(ctx context.Context, b *branch) error {
 	for _, m := range b.members {
 		m.result.Summary = m.result.With(warnings...)
 		m.result.Status, m.result.Commit = Unchanged, b.commit.ID()
-		m.result.Pushed = p.options.Push || p.workspace.Options.Repo != ""
+		m.result.Branch, m.result.Orphan, m.result.StartedFrom = landing.branch, landing.orphan, landing.startedFrom
+		m.result.Pushed = (p.options.Push || m.target.Repo != "") && landing.exists && !p.workspace.Options.DryRun
+		if moves && p.workspace.Options.DryRun {
+			m.result.Commit = ""
+		}
 		if moves && len(b.changesOf(m)) > 0 {
 			m.result.Status, m.result.Changes, m.result.Replaced = Promoted, m.plan.Changes, m.plan.Replaced
 		}

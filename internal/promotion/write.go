@@ -1,6 +1,7 @@
 package promotion
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,9 +14,22 @@ import (
 	"github.com/rendergate/rendergate/internal/workspace"
 )
 
-// Write puts on disk the files and the lock that a promotion would commit. It
-// renders once, and commits nothing. Beside an error the plan may be nil.
-func Write(ctx context.Context, pass *workspace.Pass, target fleet.Target, options stage.Options) (*Plan, error) {
+// Write puts on disk the files and the lock that a promotion would commit. It renders each
+// stage once, all before the first write, and commits nothing. Beside an error a plan may be nil.
+func Write(ctx context.Context, pass *workspace.Pass, targets []fleet.Target, options stage.Options, workers fleet.Workers) []fleet.Outcome[*Plan] {
+	planned := fleet.Each(ctx, workers, targets, func(ctx context.Context, target fleet.Target) (*Plan, error) {
+		return planOnDisk(ctx, pass, target, options)
+	})
+	checkAllAreUsed(planned, options, false)
+	for i, outcome := range planned {
+		if planned[i].Err = cmp.Or(outcome.Err, context.Cause(ctx)); planned[i].Err == nil {
+			planned[i].Err = write(targets[i], outcome.Value)
+		}
+	}
+	return planned
+}
+
+func planOnDisk(ctx context.Context, pass *workspace.Pass, target fleet.Target, options stage.Options) (*Plan, error) {
 	if err := stage.RefuseOutOverStage(target); err != nil {
 		return nil, err
 	}
@@ -31,17 +45,22 @@ func Write(ctx context.Context, pass *workspace.Pass, target fleet.Target, optio
 	if err != nil || (!plan.Changed && onDisk.IsWhole()) {
 		return plan, err
 	}
-	if err := context.Cause(ctx); err != nil {
-		return plan, err // The stage may already have been reported as failed.
-	}
-	outdated := slices.DeleteFunc(slices.Clone(plan.folder.Files), func(file output.File) bool {
+	plan.folder.Files = slices.DeleteFunc(plan.folder.Files, func(file output.File) bool {
 		same, _ := onDisk.Holds(file.Name, file.Data)
 		return same
 	})
-	if err := output.Write(target.Out, plan.folder.Deletions, plan.lockText, outdated); err != nil {
-		return plan, fault.Errorf(fault.Options, "cannot write to %s: %w; run the command again once that is mended", target.Out, err)
-	}
+	plan.unwritten = true
 	return plan, nil
+}
+
+func write(target fleet.Target, plan *Plan) error {
+	if !plan.unwritten {
+		return nil
+	}
+	if err := output.Write(target.Out, plan.folder.Deletions, plan.lockText, plan.folder.Files); err != nil {
+		return fault.Errorf(fault.Options, "cannot write to %s: %w; run the command again once that is mended", target.Out, err)
+	}
+	return nil
 }
 
 // fillFromCommit completes a folder that was emptied, as by Kargo's git-clear, from its commit.

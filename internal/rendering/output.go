@@ -2,6 +2,7 @@ package rendering
 
 import (
 	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -29,6 +30,20 @@ type Output struct {
 	// Resolved tells of each hashed valuesFrom and the name that it resolved to.
 	Resolved []Resolved
 	Warnings []string
+
+	Values []Values
+	// ChartTexts hold what the charts rendered, before Kustomize.
+	ChartTexts [][]byte
+	// Beneath and UnmatchedImages are for the carried images.
+	Beneath         []inputs.Beneath
+	UnmatchedImages []UnmatchedImage
+}
+
+// UnmatchedImage is a carried image that changed nothing.
+type UnmatchedImage struct {
+	Image inputs.Image
+	// WrittenAs is the name that it would have to match, if the stage's own kustomization renames the image.
+	WrittenAs string
 }
 
 // Resolved is a hashed valuesFrom.

@@ -61,6 +61,15 @@ func viewOf(f *step.FieldChange) fieldView {
 	return v
 }
 
+// inOneLine gives the two values, or else what stands in for them.
+func (v fieldView) inOneLine(p palette) string {
+	if v.old == "" && v.new == "" {
+		return v.what
+	}
+	const none = "(none)"
+	return cmp.Or(p.paint(red, v.old), none) + " -> " + cmp.Or(p.paint(green, v.new), none)
+}
+
 func isReordering(f *step.FieldChange) bool {
 	fields := diff.Fields(map[string]any{"": f.Old}, map[string]any{"": f.New})
 	return len(fields) == 1 && fields[0].Reordered

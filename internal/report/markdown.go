@@ -1,14 +1,11 @@
 package report
 
 import (
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/rendergate/rendergate/step"
 )
-
-const cutNotice = "_The report is cut here to fit. The log has all of it._\n"
 
 // Markdown gives the report in GitHub's Markdown, verdict first, in at most limit
 // bytes. It is cut between lines, with fences closed and a notice. A limit of 0
@@ -17,92 +14,156 @@ func Markdown(r *step.Result, limit int) string {
 	return markdown(withoutSecrets(r), false, limit)
 }
 
-// block is a paragraph, list or table, or with a language a fenced block. It
-// stays well formed when it loses its last lines.
-type block struct {
-	lines    []string
-	language string
+func markdown(r *step.Result, verbose bool, limit int) string {
+	full := markdownWriter{verbose: verbose}
+	full.report(r)
+	text := whole(full.blocks)
+	if limit <= 0 || len(text) <= limit {
+		return text
+	}
+	// A few long diffs must not crowd out the other stages.
+	brief := markdownWriter{brief: true}
+	brief.report(r)
+	if !brief.shortened {
+		return cut(full.blocks, limit)
+	}
+	blocks := slices.Insert(brief.blocks, 2, block{lines: []string{briefNotice}})
+	if text := whole(blocks); len(text) <= limit {
+		return text
+	}
+	return cut(blocks, limit)
 }
 
-type markdownWriter struct{ blocks []block }
+type markdownWriter struct {
+	verbose bool
+	// brief asks for less of the changes, and shortened says that it made a difference.
+	brief, shortened bool
+	blocks           []block
+	// about is that of the next blocks.
+	about string
+}
 
 func (w *markdownWriter) add(lines ...string) { w.fence("", lines) }
 
 func (w *markdownWriter) fence(language string, lines []string) {
 	if len(lines) > 0 {
-		w.blocks = append(w.blocks, block{lines: lines, language: language})
+		w.blocks = append(w.blocks, block{lines: lines, language: language, about: w.about})
 	}
 }
 
-// markdown puts what matters most first, since the end may be cut.
-func markdown(r *step.Result, verbose bool, limit int) string {
-	var w markdownWriter
-	w.add("## rendergate: " + verdictWord(r.Verdict))
+// report puts what matters most first, since the end may be cut.
+func (w *markdownWriter) report(r *step.Result) {
+	w.add("## rendergate: " + verdictLabel(r))
 	w.add(verdictSentence(r, code) + ".")
-	w.diagnostics("Error", errorsOf(r))
-	several := len(r.Stages) > 1
-	if several {
-		w.table(r)
-	}
-	for _, stage := range worstFirst(r) {
-		sections := sectionsOf(r.Command, stage, verbose)
-		if several && len(sections) == 0 && stage.Fix == "" {
-			continue
-		}
-		if several {
-			w.add("### " + code(stage.Stage) + ": " + verdictWord(stage.Verdict))
-		}
-		for _, line := range inputsOf(stage, code) {
-			w.add(line)
-		}
-		if stage.Fix != "" {
-			w.add("**Fix**")
-			w.fence("sh", cleanLines(stage.Fix))
-		}
-		for _, s := range slices.Backward(sections) {
-			w.section(s)
-		}
-	}
-	w.diagnostics("Warning", warningsOf(r))
-	if whole := w.upTo(math.MaxInt); limit <= 0 || len(whole) <= limit {
-		return whole
-	}
-	if limit < len(w.blocks[0].lines[0])+len("\n\n\n")+len(cutNotice) {
-		return w.upTo(limit)
-	}
-	return w.upTo(limit-len(cutNotice)-1) + "\n" + cutNotice
-}
-
-func (w *markdownWriter) diagnostics(label string, list []diagnostic) {
-	for _, d := range list {
-		w.add("**" + label + "**" + after(" in ", d.about(code)))
+	w.about = "the errors"
+	for _, d := range errorsOf(r) {
+		w.add("**Error**" + after(" in ", d.about(code)))
 		w.fence("text", cleanLines(d.text))
 	}
-}
-
-func (w *markdownWriter) table(r *step.Result) {
-	var lines []string
-	for i, row := range summaryTable(r, cell) {
-		if i > 0 && fails(&r.Stages[i-1]) {
-			row[1] = "**" + row[1] + "**"
+	w.about = "the table"
+	switch {
+	case r.Command == commandStatus:
+		w.status(r)
+	case len(r.Stages) == 1:
+		w.onlyStage(r.Command, &r.Stages[0])
+	case len(r.Stages) > 1:
+		w.summary(r)
+		twins := twinsOf(r, w.verbose)
+		for _, stage := range worstFirst(r) {
+			w.stage(r.Command, stage, twins[stage])
 		}
-		lines = append(lines, "| "+strings.Join(row, " | ")+" |")
 	}
-	w.add(slices.Insert(lines, 1, "| --- | --- | --: | --- | --- | --- |")...)
+	w.warnings(warningsOf(r))
 }
 
-func (w *markdownWriter) section(s section) {
-	if len(s.items)+len(s.objects) == 0 {
-		w.add(s.title + ".")
+func (w *markdownWriter) onlyStage(command string, stage *step.StageResult) {
+	w.about = aboutStage(stage)
+	for _, line := range inputsOf(stage, code) {
+		w.add(line)
+	}
+	w.findings(stage, sectionsOf(command, stage, w.verbose))
+}
+
+// stage spends few lines, since a fleet has many stages. twin is an earlier one with the same changes, or "".
+func (w *markdownWriter) stage(command string, stage *step.StageResult, twin string) {
+	sections := sectionsAmongSeveral(command, stage, w.verbose, twin)
+	if len(sections) == 0 && stage.Fix == "" {
 		return
 	}
-	w.add("**" + strings.Replace(s.title, "->", "→", 1) + "**")
-	list := indent("- ", quoter(code).all(s.items))
-	for i := range s.objects {
-		c := &s.objects[i]
-		list = append(list, "- "+code(objectName(c))+" "+s.changeOf(c, code)+when(c.Note != "", ": "+code(c.Note)))
-		list = append(list, indent("  - because ", quoter(code).all(reasons(c)))...)
-		fields, more := s.shownFields(c)
+	w.about = aboutStage(stage)
+	w.add("### "+code(stage.Stage)+": "+verdictWord(stage.Verdict), strings.Join(inputsOf(stage, code), ". "))
+	heading := &w.blocks[len(w.blocks)-1]
+	heading.lines = slices.DeleteFunc(heading.lines, func(line string) bool { return line == "" })
+	if len(sections) == 1 && sections[0].isChanges && stage.Verdict != step.Held && !fails(stage) {
+		w.entries(sections[0])
+		return
+	}
+	w.findings(stage, sections)
+}
+
+func aboutStage(stage *step.StageResult) string { return code(shorten(stage.Stage, 100)) }
+
+func (w *markdownWriter) findings(stage *step.StageResult, sections []section) {
+	if stage.Fix != "" {
+		w.add("**Fix**")
+		w.fence("sh", cleanLines(stage.Fix))
+	}
+	for _, s := range slices.Backward(sections) {
+		if s.isEmpty() {
+			w.add(s.title + ".")
+			continue
+		}
+		w.add("**" + strings.Replace(s.title, "->", "→", 1) + "**")
+		w.entries(s)
+	}
+}
+
+func (w *markdownWriter) warnings(list []diagnostic) {
+	if len(list) == 0 {
+		return
+	}
+	var lines []string
+	for _, d := range list {
+		lines = append(lines, d.lines("-")...)
+	}
+	w.about = "the warnings"
+	w.add("**Warning" + when(len(list) > 1, "s") + "**")
+	w.fence("text", lines)
+}
+
+func (w *markdownWriter) summary(r *step.Result) {
+	rows := summaryTable(r, cell)
+	for i := range r.Stages {
+		if fails(&r.Stages[i]) {
+			rows[i+1][1] = "**" + rows[i+1][1] + "**"
+		}
+	}
+	w.table(rows, "| --- | --- | --: | --- | --- | --- |")
+}
+
+func (w *markdownWriter) table(rows [][]string, rule string) {
+	var lines []string
+	for _, row := range rows {
+		lines = append(lines, "| "+strings.ReplaceAll(strings.Join(row, " | "), "\n", "<br>")+" |")
+	}
+	w.add(slices.Insert(lines, 1, rule)...)
+}
+
+func (w *markdownWriter) entries(s section) {
+	isBrief := w.brief && s.isChanges
+	if isBrief {
+		s.maxFields = maxBriefFields
+	}
+	var list []string
+	for i := range s.entries {
+		e := &s.entries[i]
+		if line, fits := onOneLine(e); fits {
+			list = append(list, "- "+line)
+			continue
+		}
+		list = append(list, "- "+code(e.name)+" "+s.changeOf(e, code)+when(e.Note != "", ": "+code(e.Note)))
+		list = append(list, indent("  - because ", quoter(code).all(reasons(e)))...)
+		fields, more := s.shownFields(e)
 		if len(fields) == 0 {
 			continue
 		}
@@ -110,14 +171,26 @@ func (w *markdownWriter) section(s section) {
 		list = nil
 		var lines []string
 		for j := range fields {
-			lines = append(lines, diffLines(viewOf(&fields[j]))...)
+			view := viewOf(&fields[j])
+			if isBrief && (len(view.diff) > 0 || more != "") {
+				view.diff, w.shortened = nil, true
+			}
+			lines = append(lines, diffLines(view)...)
 		}
 		if more != "" {
 			lines = append(lines, "  "+more)
 		}
 		w.fence("diff", lines)
 	}
-	w.add(list...)
+	w.add(append(list, indent("- ", quoter(code).all(s.items))...)...)
+}
+
+func onOneLine(e *entry) (line string, fits bool) {
+	if !e.isSum {
+		return "", false
+	}
+	v := viewOf(&e.Fields[0])
+	return code(e.name) + ": " + code(v.path+": "+v.inOneLine(false)+v.remarks), len(v.diff) == 0
 }
 
 func diffLines(v fieldView) []string {
@@ -135,34 +208,4 @@ func diffLines(v fieldView) []string {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// upTo writes whole lines until the next would pass limit. A fenced line is cut
-// instead, since one long error may be all there is to say.
-func (w *markdownWriter) upTo(limit int) string {
-	var b strings.Builder
-	for _, one := range w.blocks {
-		text := joinLines(one.lines)
-		opening, closing := when(b.Len() > 0, "\n"), ""
-		if one.language != "" {
-			text = shortRuns(text)
-			fence := backticks(text, 3)
-			opening, closing = opening+fence+one.language+"\n", fence+"\n"
-		}
-		room := limit - b.Len() - len(opening) - len(closing)
-		if len(text) <= room {
-			b.WriteString(opening + text + closing)
-			continue
-		}
-		kept := text[:strings.LastIndexByte(text[:max(room, 0)], '\n')+1]
-		if kept == "" && one.language == "text" && room > 1 {
-			kept = shorten(text, room-1) + "\n"
-		}
-		// Half a command is worse than none.
-		if kept != "" && one.language != "sh" {
-			b.WriteString(opening + kept + closing)
-		}
-		break
-	}
-	return b.String()
 }

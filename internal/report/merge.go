@@ -35,7 +35,7 @@ func Merge(names []string, files [][]byte) (*step.Result, error) {
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.name, b.name) })
-	merged := &step.Result{Command: runs[0].Command}
+	merged := &step.Result{Command: runs[0].Command, DryRun: runs[0].DryRun}
 	var stages []step.StageResult
 	var failures []string
 	for i, r := range runs {
@@ -55,6 +55,9 @@ func Merge(names []string, files [][]byte) (*step.Result, error) {
 		// A run can fail without any of its stages failing.
 		if r.ExitStatus() > merged.ExitStatus() {
 			merged.Verdict = r.Verdict
+		}
+		if r.DryRun != runs[0].DryRun {
+			return nil, fmt.Errorf("only one of %s and %s is of a dry run; merge those apart", r.name, runs[0].name)
 		}
 		merged.Requests += r.Requests
 		stages = append(stages, r.Stages...)
@@ -95,7 +98,7 @@ func parse(data []byte, r *step.Result) (problem string) {
 	unknown := func(s step.StageResult) bool { return !slices.Contains(verdicts(), s.Verdict) }
 	ranNothing := r.Verdict == "" && r.Stages != nil && len(r.Stages) == 0
 	switch {
-	case !slices.Contains([]string{"render", "promote", "verify", "diff", "drift"}, r.Command):
+	case !slices.Contains([]string{"render", "promote", "verify", "diff", "drift", "status", "rollback", "remove", "values"}, r.Command):
 		return "it names no command that has a report"
 	case !ranNothing && !slices.Contains(verdicts(), r.Verdict), slices.ContainsFunc(r.Stages, unknown):
 		return "a result is missing or unknown"

@@ -13,13 +13,23 @@ import (
 	"github.com/rendergate/rendergate/step"
 )
 
+// The commands whose reports read differently from the others'.
+const (
+	commandPromote  = "promote"
+	commandRollback = "rollback"
+	commandRemove   = "remove"
+	commandDiff     = "diff"
+	commandDrift    = "drift"
+	commandStatus   = "status"
+)
+
 // Options choose a view.
 type Options struct {
 	// Format is "text" (or empty), "json" or "markdown".
 	Format string
 	// Color adds terminal colours to text.
 	Color bool
-	// Verbose lists what text and Markdown otherwise count.
+	// Verbose lists what text and Markdown otherwise count, and lifts the limit on Markdown's size.
 	Verbose bool
 }
 
@@ -35,7 +45,11 @@ func Write(w io.Writer, r *step.Result, o Options) error {
 	case "json":
 		view, err = asJSON(r)
 	case "markdown":
-		view = markdown(r, o.Verbose, 0)
+		limit := maxComment
+		if o.Verbose {
+			limit = 0
+		}
+		view = markdown(r, o.Verbose, limit)
 	default:
 		return fmt.Errorf("unknown output format %q; use text, json or markdown", o.Format)
 	}
@@ -124,7 +138,7 @@ func (d diagnostic) lines(label string) []string {
 // Summary gives the verdict as one line of at most 400 bytes, with the start of
 // the first error if there is one.
 func Summary(r *step.Result) string {
-	line := verdictWord(r.Verdict) + ": " + verdictSentence(r, clean)
+	line := verdictLabel(r) + ": " + verdictSentence(r, clean)
 	if errs := errorsOf(r); len(errs) > 0 {
 		line += ": " + cleanLines(errs[0].text)[0]
 	}
@@ -136,7 +150,7 @@ func Summary(r *step.Result) string {
 // changes. A limit of 0 is no limit.
 func Message(r *step.Result, limit int) string {
 	r = withoutSecrets(r)
-	lines := []string{verdictWord(r.Verdict) + ": " + verdictSentence(r, clean)}
+	lines := []string{verdictLabel(r) + ": " + verdictSentence(r, clean)}
 	for _, d := range errorsOf(r) {
 		lines = append(lines, d.lines("error:")...)
 	}

@@ -3,118 +3,147 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rendergate/rendergate/step"
 )
 
-const (
-	// maxListedAdditions is how many new objects a promotion names before it counts them by kind.
-	maxListedAdditions = 10
-	// maxPromotedFields keeps a chart upgrade's CRDs from filling a promotion's log.
-	maxPromotedFields = 20
-)
+// maxChangedFields keeps a chart upgrade from filling a promotion's log.
+const maxChangedFields = 20
 
 // section is one titled part of a stage's report, which text and Markdown share.
 // Its title is ours; everything else is foreign.
 type section struct {
 	title   string
+	entries []entry
 	items   []string
-	objects []step.ObjectChange
 	// wording says more exactly what an added, removed or missing object means here.
 	wording map[string]string
 	// maxFields bounds the fields shown for each object. 0 is no bound.
 	maxFields int
+	// isChanges is true for what a run changes, as opposed to what fails it. Only that may be folded.
+	isChanges bool
 }
+
+func (s section) isEmpty() bool { return len(s.entries)+len(s.items) == 0 }
+
+const unansweredTitle = "Lookups that found nothing offline"
 
 // sectionsOf gives a stage's findings, the gravest last, nearest to the verdict.
 func sectionsOf(command string, s *step.StageResult, verbose bool) []section {
-	var sections []section
-	add := func(one section) {
-		if len(one.items)+len(one.objects) > 0 {
-			sections = append(sections, one)
-		}
-	}
-	add(section{title: "Lookups that found nothing offline", items: s.Unanswered})
+	all := []section{{title: unansweredTitle, items: s.Unanswered}}
 	// What a promotion would have changed, had it passed, would bury why it did not.
 	if !fails(s) || verbose {
-		add(changesOf(command, s, verbose))
+		all = append(all, changesOf(command, s, verbose))
 	}
-	add(section{title: "Generated values replaced", items: s.Replaced})
-	add(section{title: "Differences (committed -> fresh render)", objects: s.Differences, wording: map[string]string{
-		"added": "added (only in the fresh render)", "removed": "removed (only in the commit)",
-	}})
-	d := s.Drift
+	all = append(all,
+		section{title: "Generated values replaced", items: s.Replaced},
+		section{title: "Differences (committed -> fresh render)", entries: entriesOf(s.Differences), wording: map[string]string{
+			"added": "added (only in the fresh render)", "removed": "removed (only in the commit)",
+		}})
+	if apply := s.Apply; apply != nil {
+		all = append(all,
+			section{title: fmt.Sprintf("Not tried on the API server (%d)", len(apply.Unchecked)), items: omissions(apply.Unchecked)},
+			section{title: fmt.Sprintf("Rejected by the API server (%d)", len(apply.Rejected)), items: omissions(apply.Rejected)})
+	}
+	return append(slices.DeleteFunc(all, section.isEmpty), driftSections(s.Drift, verbose)...)
+}
+
+func driftSections(d *step.DriftResult, verbose bool) []section {
 	if d == nil {
-		return sections
+		return nil
 	}
+	var notes, lists []section
 	if d.ReadOnly {
-		sections = append(sections, section{title: "Read-only account: compared without a dry run, which is less exact"})
+		notes = append(notes, section{title: "Read-only account: compared without a dry run, which is less exact"})
 	}
 	if verbose {
-		add(section{title: fmt.Sprintf("Ignored (%d)", len(d.Ignored)), items: omissions(d.Ignored)})
+		lists = append(lists, section{title: fmt.Sprintf("Ignored (%d)", len(d.Ignored)), items: omissions(d.Ignored)})
 	} else if len(d.Ignored) > 0 {
-		sections = append(sections, section{title: "Ignored " + count(len(d.Ignored), "difference") + ", which --verbose lists"})
+		notes = append(notes, section{title: "Ignored " + count(len(d.Ignored), "difference") + ", which --verbose lists"})
 	}
-	add(section{title: fmt.Sprintf("Not compared (%d)", len(d.NotCompared)), items: omissions(d.NotCompared)})
-	add(section{title: "Drift (committed -> live)", objects: d.Objects, wording: map[string]string{"missing": "missing from the cluster"}})
-	add(section{title: fmt.Sprintf("Could not be checked (%d)", len(d.Unchecked)), items: omissions(d.Unchecked)})
-	return sections
+	lists = append(lists,
+		section{title: fmt.Sprintf("Not compared (%d)", len(d.NotCompared)), items: omissions(d.NotCompared)},
+		section{title: "Drift (committed -> live)", entries: entriesOf(d.Objects), wording: map[string]string{"missing": "missing from the cluster"}},
+		section{title: fmt.Sprintf("Could not be checked (%d)", len(d.Unchecked)), items: omissions(d.Unchecked)})
+	return append(notes, slices.DeleteFunc(lists, section.isEmpty)...)
 }
+
+// sectionsAmongSeveral leaves out what the run's warnings or the stage called twin have said already.
+func sectionsAmongSeveral(command string, s *step.StageResult, verbose bool, twin string) []section {
+	sections := sectionsOf(command, s, verbose)
+	if verbose {
+		return sections
+	}
+	for i := range sections {
+		if sections[i].isChanges && twin != "" {
+			sections[i].entries, sections[i].items = nil, []string{"the same as in " + twin}
+		}
+	}
+	return slices.DeleteFunc(sections, func(one section) bool { return one.title == unansweredTitle })
+}
+
+// twinsOf maps each stage that passed to the first whose changes read the same, if they are long enough to spare.
+func twinsOf(r *step.Result, verbose bool) map[*step.StageResult]string {
+	twins, first := map[*step.StageResult]string{}, map[string]string{}
+	for i := range r.Stages {
+		stage := &r.Stages[i]
+		if verbose || fails(stage) || slices.ContainsFunc(stage.Changes, isRemoval) {
+			continue
+		}
+		var w textWriter
+		w.section(changesOf(r.Command, stage, false))
+		if text := strings.Join(w.lines, "\n"); len(w.lines) > 2 {
+			twins[stage], first[text] = first[text], cmp.Or(first[text], stage.Stage)
+		}
+	}
+	return twins
+}
+
+func isRemoval(c step.ObjectChange) bool { return c.Change == "removed" }
 
 func changesOf(command string, s *step.StageResult, verbose bool) section {
-	if command == "diff" {
-		return compactAdditions(section{title: "Changes (base -> work tree)", objects: s.Changes}, verbose)
-	}
-	changes := section{title: "Changes (previous -> new)", objects: s.Changes}
-	if s.Verdict == step.Held || fails(s) {
+	changes := section{title: "Changes (previous -> new)", entries: entriesOf(s.Changes), isChanges: true}
+	switch {
+	case command == commandDiff:
+		changes.title = "Changes (base -> work tree)"
+	case s.Verdict == step.Held || fails(s):
 		changes.title = "Changes held back (previous -> new)"
 	}
-	if !verbose {
-		changes.maxFields = maxPromotedFields
+	if verbose {
+		return changes
 	}
-	return compactAdditions(changes, verbose)
-}
-
-// compactAdditions never folds removals, which the GitOps tool will prune.
-func compactAdditions(s section, verbose bool) section {
-	kinds := map[string]int{}
-	rest := slices.DeleteFunc(slices.Clone(s.objects), func(c step.ObjectChange) bool {
-		plain := c.Change == "added" && c.Note == "" && len(c.Fields) == 0
-		if plain {
-			kinds[c.Kind]++
-		}
-		return plain
-	})
-	added := len(s.objects) - len(rest)
-	if verbose || added <= maxListedAdditions {
-		return s
+	changes.entries, changes.items = fold(s.Changes)
+	if command != commandDiff {
+		changes.maxFields = maxChangedFields
 	}
-	var parts []string
-	for _, kind := range slices.SortedFunc(maps.Keys(kinds), func(a, b string) int {
-		return cmp.Or(cmp.Compare(kinds[b], kinds[a]), cmp.Compare(a, b))
-	}) {
-		parts = append(parts, fmt.Sprint(kinds[kind], " ", kind))
-	}
-	s.objects, s.items = rest, []string{count(added, "object") + " added: " + strings.Join(parts, ", ")}
-	return s
+	return changes
 }
 
 // inputsOf says what the stage was rendered from.
 func inputsOf(s *step.StageResult, quote quoter) []string {
-	var charts, lines []string
-	for _, c := range s.Charts {
-		charts = append(charts, quote(c.Chart+" "+c.Version)+when(c.Release != "" && c.Release != c.Chart, " as "+quote(c.Release)))
+	var lines []string
+	list := func(title string, names []string) {
+		if len(names) > 0 {
+			lines = append(lines, title+": "+strings.Join(names, ", "))
+		}
 	}
-	if len(charts) > 0 {
-		lines = append(lines, "Chart"+when(len(charts) > 1, "s")+": "+strings.Join(charts, ", "))
+	if origin := when(s.From != "", "as in "+quote(s.From)) + when(s.RolledBackTo != "", "as in "+commitName(s.RolledBackTo, quote)); origin != "" {
+		list("Source", []string{commitName(s.SourceCommit, quote), origin})
 	}
-	if len(s.Resolved) > 0 {
-		lines = append(lines, "Values from: "+strings.Join(quote.all(s.Resolved), ", "))
-	}
+	list("Chart"+when(len(s.Charts) > 1, "s"), chartNames(s.Charts, quote))
+	list("Carried", quote.all(s.Carried))
+	list("Values from", quote.all(s.Resolved))
 	return lines
+}
+
+func chartNames(charts []step.ChartResult, quote quoter) []string {
+	var names []string
+	for _, c := range charts {
+		names = append(names, quote(c.Chart+" "+c.Version)+when(c.Release != "" && c.Release != c.Chart, " as "+quote(c.Release)))
+	}
+	return names
 }
 
 func omissions(list []step.Omission) []string {
@@ -130,7 +159,7 @@ func objectName(c *step.ObjectChange) string {
 }
 
 // changeOf says what happened to the object as a whole.
-func (s section) changeOf(c *step.ObjectChange, quote quoter) string {
+func (s section) changeOf(c *entry, quote quoter) string {
 	if words, ok := s.wording[c.Change]; ok && c.Kind != "File" {
 		return words
 	}
@@ -141,7 +170,7 @@ func (s section) changeOf(c *step.ObjectChange, quote quoter) string {
 }
 
 // shownFields gives the fields within the bound, and a line for the others.
-func (s section) shownFields(c *step.ObjectChange) ([]step.FieldChange, string) {
+func (s section) shownFields(c *entry) ([]step.FieldChange, string) {
 	if s.maxFields == 0 || len(c.Fields) <= s.maxFields+1 {
 		return c.Fields, ""
 	}
@@ -149,7 +178,7 @@ func (s section) shownFields(c *step.ObjectChange) ([]step.FieldChange, string) 
 }
 
 // reasons complete "because", each once.
-func reasons(c *step.ObjectChange) []string {
+func reasons(c *entry) []string {
 	var found []string
 	for _, cause := range c.Causes {
 		reason := cmp.Or(cause.Message, cause.Kind+after(": ", cause.Subject))

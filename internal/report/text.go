@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -52,33 +51,46 @@ type textWriter struct {
 
 func text(r *step.Result, o Options) string {
 	w := textWriter{palette: palette(o.Color)}
-	several := len(r.Stages) > 1
+	if r.Command == commandStatus {
+		w.status(r)
+	} else {
+		w.stages(r, o.Verbose)
+	}
+	w.gap()
+	w.add(w.paint(verdictStyle(r.Verdict), verdictLabel(r)+":") + " " + verdictSentence(r, clean))
+	return joinLines(w.lines)
+}
+
+func (w *textWriter) stages(r *step.Result, verbose bool) {
+	if len(r.Stages) == 1 {
+		w.stage(&r.Stages[0], sectionsOf(r.Command, &r.Stages[0], verbose))
+	}
+	if len(r.Stages) <= 1 {
+		return
+	}
+	twins := twinsOf(r, verbose)
 	for i := range r.Stages {
 		stage := &r.Stages[i]
-		sections := sectionsOf(r.Command, stage, o.Verbose)
-		inputs := inputsOf(stage, clean)
-		if len(sections) == 0 && stage.Fix == "" && (len(inputs) == 0 || several && !o.Verbose) {
+		sections := sectionsAmongSeveral(r.Command, stage, verbose, twins[stage])
+		if len(sections) == 0 && stage.Fix == "" && (!verbose || len(inputsOf(stage, clean)) == 0) {
 			continue
 		}
 		w.gap()
-		if several {
-			w.add(w.paint(bold, "== "+clean(stage.Stage)) + ": " + w.paint(verdictStyle(stage.Verdict), verdictWord(stage.Verdict)))
-		}
-		w.add(inputs...)
-		for _, s := range sections {
-			w.section(s)
-		}
-		if stage.Fix != "" {
-			w.gap()
-			w.add(diagnostic{text: stage.Fix}.lines(w.paint(bold, "Fix:"))...)
-		}
+		w.add(w.paint(bold, "== "+clean(stage.Stage)) + ": " + w.paint(verdictStyle(stage.Verdict), verdictWord(stage.Verdict)))
+		w.stage(stage, sections)
 	}
-	if several {
-		w.table(r)
+	w.table(summaryTable(r, clean), func(row, column int) string { return when(column == 1, verdictStyle(r.Stages[row].Verdict)) })
+}
+
+func (w *textWriter) stage(stage *step.StageResult, sections []section) {
+	w.add(inputsOf(stage, clean)...)
+	for _, s := range sections {
+		w.section(s)
 	}
-	w.gap()
-	w.add(w.paint(verdictStyle(r.Verdict), verdictWord(r.Verdict)+":") + " " + verdictSentence(r, clean))
-	return joinLines(w.lines)
+	if stage.Fix != "" {
+		w.gap()
+		w.add(diagnostic{text: stage.Fix}.lines(w.paint(bold, "Fix:"))...)
+	}
 }
 
 func (w *textWriter) add(lines ...string) { w.lines = append(w.lines, lines...) }
@@ -94,15 +106,14 @@ func (w *textWriter) section(s section) {
 		s.maxFields = maxBriefFields
 	}
 	w.gap()
-	if len(s.items)+len(s.objects) == 0 {
+	if s.isEmpty() {
 		w.add(s.title + ".")
 		return
 	}
 	w.add(w.paint(bold, s.title+":"))
-	w.add(indent("  ", quoter(clean).all(s.items))...)
-	previous := len(s.items)
-	for i := range s.objects {
-		lines := w.object(s, &s.objects[i])
+	previous := 0
+	for i := range s.entries {
+		lines := w.object(s, &s.entries[i])
 		// One-line objects read as a list; longer ones need air around them.
 		if previous > 1 || previous > 0 && len(lines) > 1 {
 			w.gap()
@@ -110,12 +121,16 @@ func (w *textWriter) section(s section) {
 		w.add(lines...)
 		previous = len(lines)
 	}
+	if previous > 0 && len(s.items) > 0 {
+		w.gap()
+	}
+	w.add(indent("  ", quoter(clean).all(s.items))...)
 }
 
 // object starts each field's line with the object's name, so that grep finds a
 // whole fact, and keeps a lone fact and its lone cause on one line.
-func (w *textWriter) object(s section, c *step.ObjectChange) []string {
-	name := w.paint(bold, clean(objectName(c)))
+func (w *textWriter) object(s section, c *entry) []string {
+	name := w.paint(bold, clean(c.name))
 	var lines []string
 	if c.Change != "changed" || c.Note != "" || len(c.Fields) == 0 {
 		style := map[string]string{"added": green, "removed": red, "missing": red}[c.Change]
@@ -136,12 +151,7 @@ func (w *textWriter) object(s section, c *step.ObjectChange) []string {
 }
 
 func (w *textWriter) field(name string, v fieldView) []string {
-	what := v.what
-	if v.old != "" || v.new != "" {
-		const none = "(none)"
-		what = cmp.Or(w.paint(red, v.old), none) + " -> " + cmp.Or(w.paint(green, v.new), none)
-	}
-	lines := []string{name + after(" ", v.path) + ": " + what + v.remarks}
+	lines := []string{name + after(" ", v.path) + ": " + v.inOneLine(w.palette) + v.remarks}
 	if w.brief {
 		return []string{shorten(lines[0], 300)}
 	}
@@ -152,25 +162,32 @@ func (w *textWriter) field(name string, v fieldView) []string {
 	return lines
 }
 
-func (w *textWriter) table(r *step.Result) {
-	rows := summaryTable(r, clean)
+// table takes a header and rows, whose cells may have several lines. styleOf counts rows without the header.
+func (w *textWriter) table(rows [][]string, styleOf func(row, column int) string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for column, text := range row {
-			widths[column] = max(widths[column], utf8.RuneCountInString(text))
+			for line := range strings.SplitSeq(text, "\n") {
+				widths[column] = max(widths[column], utf8.RuneCountInString(line))
+			}
 		}
 	}
 	w.gap()
 	for i, row := range rows {
-		cells := slices.Clone(row)
-		for column, text := range row {
-			if i == 0 {
-				cells[column] = w.paint(bold, strings.ToUpper(text))
-			} else if column == 1 {
-				cells[column] = w.paint(verdictStyle(r.Stages[i-1].Verdict), text)
+		rest := slices.Clone(row)
+		for strings.Join(rest, "") != "" {
+			cells := make([]string, len(row))
+			for column := range row {
+				var text string
+				text, rest[column], _ = strings.Cut(rest[column], "\n")
+				if i == 0 {
+					cells[column] = w.paint(bold, strings.ToUpper(text))
+				} else {
+					cells[column] = w.paint(styleOf(i-1, column), text)
+				}
+				cells[column] += strings.Repeat(" ", widths[column]-utf8.RuneCountInString(text))
 			}
-			cells[column] += strings.Repeat(" ", widths[column]-utf8.RuneCountInString(text))
+			w.add(strings.TrimRight(strings.Join(cells, "  "), " "))
 		}
-		w.add(strings.TrimRight(strings.Join(cells, "  "), " "))
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func verdicts() []step.Verdict {
-	return []step.Verdict{step.Failed, step.Differs, step.Held, step.Promoted, step.Changed, step.Rendered, step.Unchanged, step.Same}
+	return []step.Verdict{step.Failed, step.Differs, step.Held, step.Promoted, step.Removed, step.Changed, step.Rendered, step.Unchanged, step.Same, step.Listed}
 }
 
 // verdictWord says "failed" for an error, so that "error:" starts only the cause.
@@ -24,6 +24,11 @@ func verdictWord(v step.Verdict) string {
 	return "done"
 }
 
+// verdictLabel starts the last line.
+func verdictLabel(r *step.Result) string {
+	return verdictWord(r.Verdict) + when(r.DryRun, " (dry run)")
+}
+
 // verdictSentence follows the verdict's word on the last line.
 func verdictSentence(r *step.Result, quote quoter) string {
 	var sentence string
@@ -31,6 +36,8 @@ func verdictSentence(r *step.Result, quote quoter) string {
 	switch {
 	case len(r.Stages) == 0 && r.Verdict == step.Failed:
 		sentence = quote(cmp.Or(r.Command, "rendergate")) + " could not start"
+	case r.Command == commandStatus:
+		return statusSentence(r)
 	case len(r.Stages) == 0:
 		sentence = "there was no stage to run"
 	case len(r.Stages) == 1 && r.Stages[0].Verdict == r.Verdict:
@@ -39,10 +46,13 @@ func verdictSentence(r *step.Result, quote quoter) string {
 		if n := objectCount(stage); n > 0 || !fails(stage) {
 			details = append(details, count(n, "object"))
 		}
+		if stage.Apply != nil {
+			details = append(details, fmt.Sprint(stage.Apply.Checked, " tried on the API server"))
+		}
 	default:
 		sentence = count(len(r.Stages), "stage") + ": " + tallyStages(r)
-		if r.Verdict == step.Promoted && r.Commit != "" {
-			sentence += ", as " + commitName(r.Commit, quote) + onBranch(r.Branch, quote)
+		if commits(r.Verdict) && r.Commit != "" {
+			sentence += ", as " + commitName(r.Commit, quote) + whereTo(&r.Stages[0], quote)
 		}
 	}
 	if r.Shard != nil {
@@ -67,9 +77,11 @@ func outcome(command string, s *step.StageResult, quote quoter) string {
 	case step.Differs:
 		return differsOutcome(command, s, commit)
 	case step.Promoted:
-		return "is " + commit + onBranch(s.Branch, quote) + when(s.Pushed, ", pushed") + ": " + cmp.Or(tallyChanges(s.Changes), "no manifest changed")
+		return newCommit("is ", "would be ", s, quote)
+	case step.Removed:
+		return newCommit("is deleted by ", "would be deleted by ", s, quote)
 	case step.Unchanged:
-		if command == "diff" {
+		if command == commandDiff {
 			return "renders as it does at the base"
 		}
 		return "has nothing new since " + commit + onBranch(s.Branch, quote) + when(s.Pushed, ", pushed")
@@ -86,12 +98,37 @@ func outcome(command string, s *step.StageResult, quote quoter) string {
 	if s.Drift != nil && len(s.Drift.Unchecked) > 0 {
 		return "could not be checked in full: " + strings.Join(findings(s), ", ")
 	}
-	verb := map[string]string{"promote": "promoted", "verify": "verified", "diff": "compared", "render": "rendered"}[command]
+	verb := map[string]string{
+		"promote": "promoted", "verify": "verified", "diff": "compared", "render": "rendered",
+		"rollback": "rolled back", "remove": "removed", "values": "read",
+	}[command]
 	return "could not be " + cmp.Or(verb, "checked")
 }
 
+func commits(v step.Verdict) bool { return v == step.Promoted || v == step.Removed }
+
+// newCommit tells of a commit that was made, or that a dry run would have made.
+func newCommit(done, rehearsed string, s *step.StageResult, quote quoter) string {
+	what := done + commitName(s.Commit, quote)
+	if s.Commit == "" {
+		what = rehearsed + "a new commit"
+	}
+	return what + whereTo(s, quote) + when(s.Pushed, ", pushed") + ": " + cmp.Or(tallyChanges(s.Changes), "no manifest changed")
+}
+
+// whereTo is onBranch for a new commit, which may be its branch's first.
+func whereTo(s *step.StageResult, quote quoter) string {
+	switch {
+	case s.Orphan:
+		return " on the new orphan branch " + quote(s.Branch)
+	case s.StartedFrom != "":
+		return " on the new branch " + quote(s.Branch) + ", from " + quote(s.StartedFrom)
+	}
+	return onBranch(s.Branch, quote)
+}
+
 func sameOutcome(command string, s *step.StageResult, commit string) string {
-	if command == "drift" {
+	if command == commandDrift {
 		return "has not drifted from " + commit
 	}
 	return "renders to " + commit + when(s.Skipped, ", as the lock proves without a render") +
@@ -101,9 +138,11 @@ func sameOutcome(command string, s *step.StageResult, commit string) string {
 func differsOutcome(command string, s *step.StageResult, commit string) string {
 	found := after(": ", strings.Join(findings(s), ", "))
 	switch {
-	case command == "promote":
+	case len(s.Differences) == 0 && s.Apply != nil && len(s.Apply.Rejected) > 0:
+		return "cannot be applied" + when(command == commandPromote || command == commandRollback, ", so the branch did not move") + found
+	case command == commandPromote, command == commandRollback:
 		return "changed between two renders, so the branch did not move" + found
-	case command == "drift":
+	case command == commandDrift:
 		return "has drifted from " + commit + found
 	case len(s.Differences) == 0 && s.Drift != nil:
 		return "renders to " + commit + ", but has drifted" + found
@@ -116,6 +155,9 @@ func findings(s *step.StageResult) []string {
 	var found []string
 	if len(s.Differences) > 0 {
 		found = append(found, count(len(s.Differences), "difference"))
+	}
+	if s.Apply != nil && len(s.Apply.Rejected) > 0 {
+		found = append(found, count(len(s.Apply.Rejected), "rejected object"))
 	}
 	if s.Drift != nil && len(s.Drift.Objects) > 0 {
 		found = append(found, count(len(s.Drift.Objects), "drifted object"))
@@ -200,13 +242,13 @@ func summaryTable(r *step.Result, quote quoter) [][]string {
 		if changes := tallyChanges(s.Changes); changes != "" && !fails(s) {
 			notes = append(notes, changes)
 		}
-		if s.Verdict == step.Promoted && r.Commit == "" {
-			notes = append(notes, commitName(s.Commit, quote)+onBranch(s.Branch, quote))
+		if commits(s.Verdict) && r.Commit == "" {
+			notes = append(notes, strings.TrimSpace(when(s.Commit != "", commitName(s.Commit, quote))+whereTo(s, quote)))
 		}
 		notes = append(notes, when(s.Pushed, "pushed"), when(s.Skipped, "skipped"), when(s.Drift != nil && s.Drift.ReadOnly, "read-only"))
 		objects, depends := fmt.Sprint(objectCount(s)), cmp.Or(when(s.UsesCluster, "yes"), "no")
 		// Drift renders nothing, and a failed render may not have come far enough to tell.
-		if r.Command == "drift" || s.Verdict == step.Failed && !s.UsesCluster {
+		if r.Command == commandDrift || r.Command == commandRemove || s.Verdict == step.Failed && !s.UsesCluster {
 			depends = "-"
 		}
 		if s.Verdict == step.Failed && objectCount(s) == 0 {

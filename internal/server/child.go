@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
-	"github.com/rendergate/rendergate/internal/options"
 )
 
 const (
@@ -104,7 +103,7 @@ func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, erro
 		c.log.Error("job crashed", append(r.logFields(), "error", err, "stack", stackOf(stderr.kept.String()))...)
 		cause = fmt.Errorf("the job's process ended without a result (%w); see the server's log", cmp.Or(err, errors.New("exit status 0")))
 	}
-	if r.command == options.Promote {
+	if r.commits() {
 		cause = fmt.Errorf("%w. If it had already pushed, that commit passed the gate and stays", cause)
 	}
 	return nil, cause

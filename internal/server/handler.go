@@ -23,7 +23,7 @@ const (
 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
-	for _, command := range []string{options.Promote, options.Verify, options.Drift} {
+	for _, command := range []string{options.Promote, options.Rollback, options.Remove, options.Verify, options.Drift, options.Status} {
 		mux.HandleFunc("/v1/"+command, func(w http.ResponseWriter, r *http.Request) { s.handle(w, r, command) })
 	}
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -36,7 +36,7 @@ func (s *server) routes() http.Handler {
 	})
 	mux.Handle("GET /metrics", s.metrics.handler)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		s.notice(w, http.StatusNotFound, string(step.Failed), "no such path; POST to /v1/promote, /v1/verify or /v1/drift")
+		s.notice(w, http.StatusNotFound, string(step.Failed), "no such path; POST to /v1/promote, /v1/verify, /v1/drift, /v1/status, /v1/rollback or /v1/remove")
 	})
 	return mux
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/rendergate/rendergate/internal/options"
 )
 
 const (
@@ -72,7 +70,7 @@ func (q *queue) join(r *request) (*job, error) {
 	if countOf(q.waiting, r.caller) >= q.limits.Queue {
 		return nil, errFull
 	}
-	added := &job{digest: r.digest, isCheck: r.command != options.Promote, request: r, done: make(chan struct{})}
+	added := &job{digest: r.digest, isCheck: !r.commits(), request: r, done: make(chan struct{})}
 	q.byDigest[r.digest] = added
 	q.waiting = append(q.waiting, added)
 	q.dispatch()

@@ -53,6 +53,9 @@ type request struct {
 	writes []string
 }
 
+// commits reports whether the request may move a branch. If not, its answer is not kept.
+func (r *request) commits() bool { return options.Commits(r.command) && !r.asked.DryRun }
+
 type sourceRef struct{ Repo, Commit string }
 
 var (
@@ -109,7 +112,7 @@ func (r *request) takeOwnFields() error {
 func (r *request) takeSettled() error {
 	for _, settled := range []struct{ key, value, why string }{
 		{"command", r.command, "the URL names the command"},
-		{"push", strconv.FormatBool(r.command == options.Promote), "a server pushes every promotion, and nothing else"},
+		{"push", strconv.FormatBool(options.Commits(r.command)), "a server pushes every commit, and nothing else"},
 		{"output", "json", "every answer is JSON"},
 	} {
 		if value, given := r.options[settled.key]; given && value != "" && fmt.Sprint(value) != settled.value {
@@ -134,10 +137,10 @@ func takeText(from map[string]any, name string, into *string) error {
 
 func (r *request) checkFields() error {
 	// A forged trailer would make another request pass for done.
-	texts := slices.Concat([]string{r.asked.Message, r.asked.Author}, r.asked.Stages, r.asked.Out, r.asked.Image, r.asked.ChartVersion)
+	texts := slices.Concat([]string{r.asked.Message, r.asked.Author}, r.asked.Stages, r.asked.Out, r.asked.Image, r.asked.ChartVersion, r.asked.Set, r.asked.SetString, []string{r.asked.StartFrom})
 	hasTrailer := func(text string) bool { return strings.Contains(strings.ToLower(text), "rendergate-request:") }
 	switch {
-	case r.id == "" && r.command == options.Promote:
+	case r.id == "" && r.commits():
 		return errors.New("id is missing; give each promotion its own, such as Kargo's ctx.promotion")
 	case len(r.id) > maxIDLength || strings.ContainsFunc(r.id, unicode.IsControl):
 		return fmt.Errorf("id must be one line of at most %d bytes", maxIDLength)
@@ -159,6 +162,8 @@ func (r *request) checkValues() error {
 		return errors.New("namespace must be lower-case letters, digits and dashes")
 	case c.RecordedSource && (len(c.ChartVersion)+len(c.Image)+len(c.Set)+len(c.SetString) > 0 || c.Carried == "drop"):
 		return errors.New("recordedSource uses what the lock carried; leave out chartVersion, image, set, setString and carried")
+	case c.RecordedSource && c.From != "":
+		return errors.New("recordedSource uses the stage's own commit, and from its sibling's; leave one out")
 	case c.Wait > 0 && r.command == options.Verify && !c.Drift:
 		return errors.New("wait waits for the cluster to match the commit; set drift too")
 	}
@@ -181,12 +186,16 @@ func checkPaths(field string, paths []string) error {
 }
 
 func (r *request) checkSource() error {
-	needsTree := r.command != options.Drift || len(r.asked.Stages) > 0
+	needsSource := slices.Contains([]string{options.Promote, options.Verify, options.Rollback}, r.command)
+	needsTree := needsSource || (r.command == options.Drift && len(r.asked.Stages) > 0)
+	lockChooses := r.asked.RecordedSource || r.asked.From != "" || r.command == options.Rollback
 	switch {
 	case r.source.Repo == "" && (needsTree || r.source.Commit != ""):
 		return errors.New("source.repo is missing; give the URL of the repository that holds the stages")
-	case r.source.Commit == "" && needsTree && !r.asked.RecordedSource:
-		return errors.New("source.commit is missing; give the commit to render, or set recordedSource to use the lock's")
+	case r.source.Commit == "" && needsTree && !lockChooses:
+		return errors.New("source.commit is missing; give the commit to render, or set from or recordedSource to use a lock's")
+	case r.source.Commit == "" && r.asked.CurrentSettings:
+		return errors.New("source.commit is missing; currentSettings takes the settings of that commit")
 	case r.source.Commit != "" && !fullCommit.MatchString(r.source.Commit):
 		return errors.New("source.commit must be a whole commit ID of 40 lower-case hex digits, as commitFrom(url).ID gives; a branch could move between resends")
 	case r.source.Repo == "":
@@ -206,6 +215,9 @@ func (r *request) findDestination() error {
 	if err != nil {
 		return fmt.Errorf("repo %w", err)
 	}
+	if strings.ContainsAny(r.repo, "{}") {
+		return errors.New("repo cannot have a placeholder on a server; send one request for each repository")
+	}
 	r.repoName = repo.String()
 	if r.asked.Branch == "" {
 		return errors.New("branch is missing; a server has no work tree, so name the branch that holds the manifests")
@@ -217,13 +229,21 @@ func (r *request) findDestination() error {
 			r.branches = append(r.branches, expand(r.asked.Branch, stage))
 		}
 	}
+	// The branch to start from is written too, if it is missing.
+	if start := r.asked.StartFrom; start != "" && len(r.asked.Stages) == 0 {
+		r.branches = append(r.branches, start)
+	} else if start != "" {
+		for _, stage := range r.asked.Stages {
+			r.branches = append(r.branches, expand(start, stage))
+		}
+	}
 	slices.Sort(r.branches)
 	r.branches = slices.Compact(r.branches)
 	for _, branch := range r.branches {
 		if len(branch) > 255 || badInBranch.MatchString(branch) {
-			return errors.New("branch must be a name that git takes, without refs/, once each stage has filled in {stage}, {app} and {path}; a wildcard cannot fill them")
+			return errors.New("branch and startFrom must each be a name that git takes, without refs/, once each stage has filled in {stage}, {app} and {path}; a wildcard cannot fill them")
 		}
-		if r.command == options.Promote {
+		if r.commits() {
 			r.writes = append(r.writes, r.repoName+" "+branch)
 		}
 	}

@@ -34,12 +34,15 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 	}
 	run.UseEnvironment(getenv)
 	c := run.Config
-	c.Root, c.Repo, c.Push = root, t.Repo, t.Command == options.Promote
+	c.Root, c.Repo, c.Push = root, t.Repo, options.Commits(t.Command)
 	c.Kubeconfig, c.Context, c.InCluster = t.Cluster.Kubeconfig, t.Cluster.Context, t.Cluster.InCluster
 	c.Snapshot, c.Offline, c.QPS = t.Cluster.Snapshot, t.Cluster.Offline, t.Cluster.QPS
 	c.CacheDir, c.PlainHTTP = t.CacheDir, t.PlainHTTP
+	if c.From != "" {
+		c.Source = t.Source.Commit
+	}
 	// A check writes nothing, and follows the policy that the lock records.
-	if t.Command == options.Promote {
+	if t.Command == options.Promote || t.Command == options.Rollback {
 		// The step falls back to the weakest policy by itself. Naming that one
 		// would clash with a repository that sets a stronger one.
 		if t.Secrets.Policy != t.Secrets.Weakest {
@@ -50,6 +53,7 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 		}
 		c.SealedCert = t.Secrets.Certificate
 	}
+	readsSource := c.RecordedSource || c.From != "" || t.Command == options.Rollback
 	c.Service = &step.Service{
 		Request: t.Digest, SourceRepo: t.Source.Repo, SourceCommit: t.Source.Commit,
 		AllowFetch:     t.Grants.allowHost,
@@ -57,8 +61,8 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 		WeakestSecrets: t.Secrets.Weakest,
 		AllowGit: func(url string) error {
 			// A redirect must not lead a push to a repository that is only a source.
-			// With recordedSource, though, the step fetches the source too.
-			if c.RecordedSource && t.Grants.allowSource(url) == nil {
+			// Where a lock chooses the commit, though, the step fetches the source too.
+			if readsSource && t.Grants.allowSource(url) == nil {
 				return nil
 			}
 			return t.Grants.allowDestination(url, t.Branches...)

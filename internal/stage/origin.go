@@ -16,13 +16,6 @@ import (
 	"github.com/rendergate/rendergate/internal/workspace"
 )
 
-func (s *Stage) findOrigin() (lock.Source, error) {
-	if s.Request.Options.RecordedSource {
-		return s.Request.Lock.Source, nil
-	}
-	return OriginOf(s.Request.Pass.Workspace, s.Request.Target)
-}
-
 // OriginOf says which commit a target's work tree is at. It leaves Uncommitted unset.
 func OriginOf(w *workspace.Workspace, target fleet.Target) (lock.Source, error) {
 	if service := w.Options.Service; service.SourceRepo != "" {
@@ -45,7 +38,7 @@ func OriginOf(w *workspace.Workspace, target fleet.Target) (lock.Source, error) 
 // workTree gives the checkout whose files the stage read, or nil if it read a commit or no checkout.
 func (s *Stage) workTree() (*git.Checkout, error) {
 	w := s.Request.Pass.Workspace
-	if s.Origin.Commit == "" || s.Request.Options.RecordedSource || w.Options.Service.SourceRepo != "" {
+	if s.Origin.Commit == "" || s.readsCommit() || w.Options.Service.SourceRepo != "" {
 		return nil, nil
 	}
 	return w.SourceCheckout(s.Request.Target)
@@ -77,7 +70,8 @@ func (s *Stage) IsUncommitted(ctx context.Context) (bool, error) {
 }
 
 // RecordedCommitServes is false where --recorded-source cannot use the lock's
-// source commit, as after a squash, and could use the current one.
+// source commit, as after a squash, and could use the current one. It is false too where
+// another commit was asked for, since a later --from goes by the one that is recorded.
 func (s *Stage) RecordedCommitServes(ctx context.Context) bool {
 	was, now := s.Request.Lock.Source, s.Origin
 	switch {
@@ -87,6 +81,12 @@ func (s *Stage) RecordedCommitServes(ctx context.Context) bool {
 		return false
 	case was.Commit == now.Commit:
 		return true
+	case s.Request.Options.Earlier != nil:
+		return false
+	case s.readsCommit():
+		// Each promotion to the source's own branch moves that branch, and must not cause the next.
+		order, err := s.Request.Pass.Workspace.CompareSources(ctx, s.Request.Target, was.Commit, now.Commit)
+		return order == git.Older || err != nil
 	}
 	kept, err := s.Request.Pass.Workspace.KeepsCommit(ctx, s.Request.Target, was.Commit)
 	return kept || err != nil // A host that cannot say is no reason for a commit.

@@ -39,6 +39,21 @@ func (s *Stage) Render(ctx context.Context, committed *output.Reader) (*pipeline
 	}
 	in := s.inputs(generated.NewReplay(kept, s.Request.Check))
 	in.Committed = committed.Unsealed
+	fresh, err := pipeline.Run(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return fresh, s.ReviewCarried(fresh)
+}
+
+// ValuesAlone gives a render that has each release's values and no object.
+func (s *Stage) ValuesAlone(ctx context.Context) (*pipeline.Render, error) {
+	loading, in := s.loading, s.inputs(generated.NewReplay(nil, true))
+	loading.OnlyValues = true
+	var err error
+	if in.Stage, err = s.Request.Pass.Loader.Load(ctx, loading); err != nil {
+		return nil, err
+	}
 	return pipeline.Run(ctx, in)
 }
 

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rendergate/rendergate/internal/drift"
-	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
@@ -19,15 +17,8 @@ import (
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/settings"
-	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/workspace"
 	"github.com/rendergate/rendergate/kustomize"
-)
-
-// The values of Options.KeepOrDrop.
-const (
-	KeepCarried = "keep"
-	DropCarried = "drop"
 )
 
 // Options are the options of a run that shape each stage's render.
@@ -36,8 +27,16 @@ type Options struct {
 	Namespace string
 	Carried   inputs.Carried
 	// KeepOrDrop is --carried.
-	KeepOrDrop     string
-	RecordedSource bool
+	KeepOrDrop string
+	// OneOfSeveral is true if the run has other stages, for which Carried may be meant. With Sharded, other runs have some too.
+	OneOfSeveral, Sharded bool
+	Strict                bool
+
+	// These choose a commit to render instead of the work tree. Source, a revision, wins over Earlier's.
+	RecordedSource  bool
+	Source          string
+	Earlier         *Earlier
+	CurrentSettings bool
 
 	Adopt      bool
 	NewCluster bool
@@ -83,8 +82,19 @@ type Stage struct {
 	// Cluster is the one in the lock, if that was checked.
 	Cluster workspace.Identity
 
+	// SettingsFrom and Beneath are for the next lock.
+	SettingsFrom lock.SettingsFrom
+	Beneath      map[string]string
+
 	loaded  *kustomize.Stage
 	loading inputs.Request
+	// onlyShown is true if nothing will be compared or written.
+	onlyShown bool
+	// whose says why a commit is rendered. It is empty for the work tree.
+	whose            string
+	warnings, doubts []string
+	// passedOver are the run's flags that match nothing here, and may do so in another stage.
+	passedOver []inputs.Unmatched
 }
 
 // Load reads a stage that is to be compared with a folder, or written to one.
@@ -99,27 +109,33 @@ func Load(ctx context.Context, request Request) (*Stage, error) {
 		return s, err
 	}
 	var err error
-	if s.Origin, err = s.findOrigin(); err != nil {
+	if !s.readsCommit() {
+		if s.Origin, err = OriginOf(request.Pass.Workspace, request.Target); err != nil {
+			return s, err
+		}
+	}
+	if err := s.chooseSettings(ctx); err != nil {
 		return s, err
 	}
 	if s.Policy, err = s.choosePolicy(); err != nil {
-		return s, fault.Mark(fault.Options, err)
+		return s, s.blameSettings(err)
 	}
 	s.Policy.Identities = request.Pass.Workspace.Keyring
 	if err := s.checkCertificate(); err != nil {
-		return s, fault.Mark(fault.Options, err)
+		return s, s.blameSettings(err)
 	}
 	// Before the render, which the wrong cluster could make fail in some less helpful way.
 	if s.Cluster, err = s.checkLockedCluster(ctx); err != nil || request.Check {
 		return s, err
 	}
+	s.warnings = append(s.warnings, s.siblingWarnings(ctx)...)
 	s.Origin.Uncommitted, err = s.IsUncommitted(ctx)
 	return s, err
 }
 
 // LoadAlone reads a stage that has no folder, and so no lock and no policy.
-func LoadAlone(ctx context.Context, pass *workspace.Pass, target fleet.Target, loading inputs.Request) (*Stage, error) {
-	s := &Stage{Request: Request{Pass: pass, Target: target}, Namespace: loading.Namespace, Carried: loading.Carried, loading: loading}
+func LoadAlone(ctx context.Context, pass *workspace.Pass, target fleet.Target, options Options, loading inputs.Request) (*Stage, error) {
+	s := &Stage{Request: Request{Pass: pass, Target: target, Options: options}, Namespace: loading.Namespace, Carried: loading.Carried, loading: loading}
 	return s, s.readSource(ctx)
 }
 
@@ -128,14 +144,17 @@ func (r Request) followsLock() bool { return r.Lock != nil && (r.Check || r.Opti
 
 func (s *Stage) chooseInputs(ctx context.Context) error {
 	options, locked := s.Request.Options, s.Request.Lock
-	root, err := s.Request.chooseRoot(ctx)
+	if err := s.checkNoHotfixIsUndone(ctx); err != nil {
+		return err
+	}
+	root, err := s.openSource(ctx)
 	if err != nil {
 		return err
 	}
-	if s.Locked, err = locked.Open(s.Request.Pass.Workspace.Keyring); err != nil {
+	if s.Locked, err = s.openLock(); err != nil {
 		return err
 	}
-	if s.Carried, err = s.Request.chooseCarried(s.Locked.Carried); err != nil {
+	if s.Carried, err = s.Request.chooseCarried(s.Locked); err != nil {
 		return err
 	}
 	s.Layout, s.Namespace = options.Layout, options.Namespace
@@ -149,43 +168,10 @@ func (s *Stage) chooseInputs(ctx context.Context) error {
 	if s.Request.followsLock() {
 		s.loading.Pins = locked.Pins()
 	}
-	if options.RecordedSource {
-		s.loading.RemotePins = locked.Source.Remotes
+	if resolved := s.Request.resolvedBy(); resolved != nil {
+		s.loading.Pins, s.loading.RemotePins = resolved.Pins(), resolved.Source.Remotes
 	}
 	return nil
-}
-
-func (r Request) chooseRoot(ctx context.Context) (source.Root, error) {
-	switch {
-	case !r.Options.RecordedSource:
-		return r.Target.Root, nil
-	case r.Lock == nil:
-		return source.Root{}, fault.Errorf(fault.Options, "--recorded-source needs this stage's lock, and %s has none; promote without it first", r.Target.Destination())
-	case r.Lock.Source.Commit == "" || r.Lock.Source.Uncommitted:
-		return source.Root{}, fmt.Errorf("%s was promoted from uncommitted changes, so --recorded-source has no commit to render; "+
-			"commit the source and promote again", r.Target.Destination())
-	}
-	recorded := r.Lock.Source
-	root, err := r.Pass.Workspace.SourceAt(ctx, r.Target, recorded.Commit, recorded.Root)
-	if err != nil {
-		return root, fmt.Errorf("cannot get the recorded source commit %s: %w", recorded.Commit, err)
-	}
-	return root, nil
-}
-
-func (r Request) chooseCarried(locked inputs.Carried) (inputs.Carried, error) {
-	given := r.Options.Carried
-	switch {
-	case r.Lock == nil || r.Options.KeepOrDrop == DropCarried:
-		return given, nil
-	case r.Options.KeepOrDrop == KeepCarried || r.followsLock():
-		return inputs.Over(locked, given), nil
-	}
-	if leftOut := inputs.LeftOut(locked, given); len(leftOut) > 0 {
-		return given, fault.Errorf(fault.Refused, "the last promotion to %s carried %s, and this one does not; "+
-			"pass it again, add --carried keep to reuse it, or add --carried drop to go without", r.Target.Destination(), strings.Join(leftOut, ", "))
-	}
-	return given, nil
 }
 
 func (s *Stage) readSource(ctx context.Context) error {
@@ -197,7 +183,7 @@ func (s *Stage) readSource(ctx context.Context) error {
 	if err := drift.ValidateRules(s.Source.Ignore); err != nil {
 		return fmt.Errorf("%s: %w", s.Source.IgnoreFile, err)
 	}
-	return nil
+	return s.dropUnmatched()
 }
 
 func (s *Stage) choosePolicy() (secrets.Policy, error) {
@@ -246,7 +232,7 @@ func (s *Stage) ChangedOptions() []string {
 // HasLockedSource reports whether the lock was made from exactly these files, charts and options.
 func (s *Stage) HasLockedSource() bool {
 	locked := s.Request.Lock
-	return locked != nil && !locked.Edited && locked.HasSource(s.Source) && len(s.ChangedOptions()) == 0
+	return locked != nil && !locked.Edited && locked.HasSource(s.Source) && len(s.ChangedOptions()) == 0 && s.hasLockedSettings()
 }
 
 // SecretSettings lists values of the stage's charts that seem to name a Secret made elsewhere.

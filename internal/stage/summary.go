@@ -3,9 +3,11 @@ package stage
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
@@ -16,8 +18,12 @@ import (
 // Summary is what every command tells of a stage.
 type Summary struct {
 	SourceCommit string
-	Charts       []inputs.Chart
-	Objects      int
+	// From is the sibling, and RolledBackTo the stage's own promotion, whose source was taken.
+	From, RolledBackTo string
+	Charts             []inputs.Chart
+	// Carried names the inputs, and has no set value.
+	Carried []string
+	Objects int
 	// Cluster is the mode, and UsesCluster is true if an object was read from it.
 	Cluster     string
 	UsesCluster bool
@@ -25,8 +31,20 @@ type Summary struct {
 	Resolved []string
 	// Unanswered lists the lookups that an offline render left empty.
 	Unanswered []string
-	// Warnings may repeat.
-	Warnings []string
+	// Warnings may repeat. Doubts are the further ones that --strict turns into errors.
+	Warnings, Doubts []string
+
+	passedOver []inputs.Unmatched
+}
+
+// Judged gives the doubts as an error under --strict, and as warnings otherwise.
+func (s Summary) Judged(strict bool) (Summary, error) {
+	doubts := s.Doubts
+	s.Doubts = nil
+	if !strict || len(doubts) == 0 {
+		return s.With(doubts...), nil
+	}
+	return s, fault.Errorf(fault.Refused, "under --strict: %s", strings.Join(doubts, "\n"))
 }
 
 // With gives the summary with more warnings.
@@ -38,14 +56,22 @@ func (s Summary) With(warnings ...string) Summary {
 // SummaryOfLock tells of the render that a lock records.
 func SummaryOfLock(locked *lock.Lock) Summary {
 	return Summary{
-		SourceCommit: locked.Source.Commit, Charts: locked.Charts, Objects: locked.Objects,
+		SourceCommit: locked.Source.Commit, Charts: locked.Charts, Carried: locked.CarriedNames(), Objects: locked.Objects,
 		Cluster: locked.Cluster.Mode, UsesCluster: len(locked.Cluster.Lookups) > 0, Resolved: locked.Cluster.Resolved,
 	}
 }
 
 // Summary tells of the stage and a render of it, which is nil if there was none.
 func (s *Stage) Summary(fresh *pipeline.Render) Summary {
-	summary := Summary{SourceCommit: s.Origin.Commit, Charts: s.Source.Charts}.With(s.Source.Warnings...).With(s.Cluster.Warnings...)
+	summary := Summary{
+		SourceCommit: s.Origin.Commit, Charts: s.Source.Charts, Carried: s.Carried.Names(),
+		Warnings: slices.Concat(s.Source.Warnings, s.warnings, s.Cluster.Warnings), Doubts: slices.Concat(s.Source.Doubts, s.doubts), passedOver: s.passedOver,
+	}
+	if earlier := s.Request.Options.Earlier; earlier.isSibling() {
+		summary.From = earlier.Lock.Stage
+	} else if earlier.isRollback() {
+		summary.RolledBackTo = earlier.RollsBackTo
+	}
 	if fresh == nil {
 		return summary
 	}
@@ -82,8 +108,11 @@ func ResolvedNames(fresh *pipeline.Render) []string {
 
 // Republished lists the chart versions whose content is not what the lock recorded.
 func (s *Stage) Republished() []inputs.Pulled {
-	if s.Request.Lock == nil {
-		return nil
+	var pins []inputs.Pulled
+	for _, locked := range []*lock.Lock{s.Request.Lock, s.Request.resolvedBy()} {
+		if locked != nil {
+			pins = append(pins, locked.Pins()...)
+		}
 	}
 	var republished []inputs.Pulled
 	for _, chart := range s.Source.Charts {
@@ -91,7 +120,7 @@ func (s *Stage) Republished() []inputs.Pulled {
 			otherContent := func(was inputs.Pulled) bool {
 				return was.Name == now.Name && was.Repo == now.Repo && was.Version == now.Version && was.Digest != now.Digest
 			}
-			if slices.ContainsFunc(s.Request.Lock.Pins(), otherContent) {
+			if slices.ContainsFunc(pins, otherContent) {
 				republished = append(republished, now)
 			}
 		}

@@ -16,9 +16,9 @@ import (
 
 // destinationChoice is one branch. A checkout with no branch means its current one.
 type destinationChoice struct {
-	checkout     *git.Checkout
-	repo, branch string
-	access       git.Access
+	checkout            *git.Checkout
+	repo, branch, start string
+	access              git.Access
 }
 
 // open tries a bad remote once, not once for each stage.
@@ -28,9 +28,9 @@ func (w *Workspace) open(ctx context.Context, choice destinationChoice) (*git.De
 		case choice.repo != "":
 			options := w.gitOptions()
 			options.Checkout = choice.checkout
-			return git.OpenRemote(ctx, options, choice.repo, choice.branch, choice.access)
+			return git.OpenRemoteFrom(ctx, options, choice.repo, choice.branch, choice.start, choice.access)
 		case choice.branch != "":
-			return choice.checkout.OpenBranch(ctx, choice.branch, choice.access)
+			return choice.checkout.OpenBranchFrom(ctx, choice.branch, choice.start, choice.access)
 		default:
 			return choice.checkout.OpenCurrent(ctx, choice.access)
 		}
@@ -50,27 +50,46 @@ type Location struct {
 // the branch, if it got that far.
 func (w *Workspace) OpenLocation(ctx context.Context, target fleet.Target, access git.Access) (Location, error) {
 	location := Location{Folder: target.Out, shown: filepath.ToSlash(target.Out)}
-	if allow := w.Options.Service.AllowBranch; allow != nil {
-		if err := allow(target.Branch); err != nil {
-			return location, fault.Mark(fault.Refused, err)
+	if err := w.allowBranch(target.Branch); err != nil {
+		return location, err
+	}
+	if target.StartFrom != "" {
+		if err := w.allowBranch(target.StartFrom); err != nil {
+			return location, err
 		}
 	}
 	checkout, err := w.destinationCheckout(target)
 	if err != nil {
 		return location, fault.Mark(fault.Options, err)
 	}
-	location.Destination, err = w.open(ctx, destinationChoice{checkout: checkout, repo: w.Options.Repo, branch: target.Branch, access: access})
+	location.Destination, err = w.open(ctx, destinationChoice{checkout: checkout, repo: target.Repo, branch: target.Branch, start: target.StartFrom, access: access})
 	if err == nil && !target.OnBranch {
 		location.Folder, err = checkout.Rel(target.Out)
 	}
 	return location, fault.Mark(fault.Options, err)
 }
 
+func (w *Workspace) allowBranch(branch string) error {
+	if allow := w.Options.Service.AllowBranch; allow != nil {
+		return fault.Mark(fault.Refused, allow(branch))
+	}
+	return nil
+}
+
+// ReadsOrigin is true where a target is read from origin's branch, which only a push can change.
+func (w *Workspace) ReadsOrigin(target fleet.Target) bool {
+	if target.Branch == "" || target.Repo != "" {
+		return false
+	}
+	checkout, err := w.SourceCheckout(target)
+	return err == nil && checkout.Origin() != ""
+}
+
 func (w *Workspace) destinationCheckout(target fleet.Target) (*git.Checkout, error) {
 	switch {
-	case w.Options.Repo != "" && w.Options.Served:
+	case target.Repo != "" && w.Options.Served:
 		return nil, nil
-	case w.Options.Repo != "":
+	case target.Repo != "":
 		// Only for its credentials, which actions/checkout leaves there.
 		checkout, _ := w.SourceCheckout(target)
 		return checkout, nil

@@ -15,7 +15,7 @@ import (
 )
 
 func (w *Workspace) gitOptions() git.Options {
-	options := git.Options{Getenv: w.Options.Getenv, Allow: w.Options.Service.AllowGit}
+	options := git.Options{Getenv: w.Options.Getenv, Allow: w.Options.Service.AllowGit, DryRun: w.Options.DryRun}
 	for _, named := range []string{w.Options.Repo, w.Options.Service.SourceRepo} {
 		if named != "" {
 			options.Trusted = append(options.Trusted, named)
@@ -75,11 +75,22 @@ type export struct{ dir, commit string }
 
 // SourceAt gives the root as it is in a revision. within is the root's path in the repository.
 func (w *Workspace) SourceAt(ctx context.Context, target fleet.Target, revision, within string) (source.Root, error) {
+	root, _, err := w.CommitAt(ctx, target, revision, within)
+	return root, err
+}
+
+// CommitAt is SourceAt that also says which commit the revision is.
+func (w *Workspace) CommitAt(ctx context.Context, target fleet.Target, revision, within string) (root source.Root, commit string, err error) {
 	choice := exportChoice{root: target.Root.Dir(), revision: revision}
 	exported, err := w.exports.Do(ctx, choice, func() (export, error) { return w.export(ctx, target, revision) })
 	if err != nil {
-		return source.Root{}, err
+		return source.Root{}, "", err
 	}
+	root, err = w.rootIn(target, exported, within)
+	return root, exported.commit, err
+}
+
+func (w *Workspace) rootIn(target fleet.Target, exported export, within string) (source.Root, error) {
 	whole, err := source.OpenRoot(exported.dir)
 	if err != nil {
 		return source.Root{}, err

@@ -23,7 +23,10 @@ type Options struct {
 	// Command is the run's command, for messages.
 	Command string
 	Root    string
-	Repo    string
+	// Repo is --repo as it was written. Its host is trusted.
+	Repo string
+	// DryRun keeps every destination from being written.
+	DryRun bool
 	// FirstStage's checkout lends its credentials, so that a remote base on the source's own host can be private.
 	FirstStage string
 	// Cluster lacks what a fleet.ClusterChoice holds.
@@ -60,6 +63,8 @@ type Workspace struct {
 	checkouts    memo.Table[string, *git.Checkout]
 	destinations memo.Table[destinationChoice, *git.Destination]
 	exports      memo.Table[exportChoice, export]
+	repositories memo.Table[repositoryChoice, *git.Repository]
+	changedFiles memo.Table[exportChoice, []string]
 	requests     atomic.Int64
 
 	scratch     func() (string, error)

@@ -73,7 +73,8 @@ func TestWhereAStageIsCommitted(t *testing.T) {
 		"an absolute path":   {func(p *project.Project) { p.Fleet.Out = []string{filepath.Join(p.Dir, "a/b")} }, "main", "a/b/.rendergate.lock"},
 		"another branch":     {func(p *project.Project) { p.Fleet.Out, p.Fleet.Branch = nil, "stage/{stage}" }, "stage/prod", ".rendergate.lock"},
 		"another repository": {func(p *project.Project) {
-			p.Fleet.ToRepo, p.Workspace.Repo = true, p.T.TempDir()
+			p.Workspace.Repo = p.T.TempDir()
+			p.Fleet.Repo = p.Workspace.Repo
 			p.Git("init", "--quiet", "--bare", "--template=", "--initial-branch=deploy", p.Workspace.Repo)
 			p.Git("push", "--quiet", p.Workspace.Repo, "main:deploy")
 		}, "deploy", "out/.rendergate.lock"},

@@ -15,10 +15,10 @@ var layers = []string{
 	"options platform report",
 	"step",
 
-	"promotion",
-	"gate preview",
+	"promotion status",
+	"explain gate preview",
 	"stage",
-	"drift pipeline",
+	"admission drift pipeline",
 	"workspace",
 	"fleet output secrets",
 	"lock",
@@ -28,7 +28,7 @@ var layers = []string{
 	"rendering splice",
 	"generated",
 	"gitops sealed",
-	"chartstore cluster field remotebase sops",
+	"chartstore cluster field images remotebase sops",
 
 	"git",
 	"git/transport git/worktree",

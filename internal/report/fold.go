@@ -1,0 +1,212 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/field"
+	"github.com/rendergate/rendergate/internal/phrase"
+	"github.com/rendergate/rendergate/step"
+)
+
+// This file makes a list of changes short enough to review. It is never given the
+// differences that fail the gate.
+
+const (
+	// many is how many objects must share a change for it to be told once.
+	many = 3
+	// maxListedAdditions is how many new objects are named before they are counted by kind.
+	maxListedAdditions = 10
+)
+
+// entry is one object's change, or one change that several objects share.
+type entry struct {
+	step.ObjectChange
+	name string
+	// isSum is true if it stands for more changes than it shows. It then has one field.
+	isSum bool
+}
+
+func entriesOf(changes []step.ObjectChange) []entry {
+	entries := make([]entry, len(changes))
+	for i, change := range changes {
+		entries[i] = entry{ObjectChange: change, name: objectName(&change)}
+	}
+	return entries
+}
+
+// fold gives the changes with the riskiest first, and apart from them a line for many new objects.
+func fold(changes []step.ObjectChange) (entries []entry, additions []string) {
+	changes, additions = countAdditions(changes)
+	entries = entriesOf(changes)
+	for i := range entries {
+		entries[i] = withImmutableNoted(entries[i])
+	}
+	entries = foldShared(entries)
+	for i := range entries {
+		entries[i] = withSchemaSummed(entries[i])
+	}
+	return riskiestFirst(entries), additions
+}
+
+// countAdditions never folds removals, which the GitOps tool will prune.
+func countAdditions(changes []step.ObjectChange) (rest []step.ObjectChange, lines []string) {
+	var kinds []string
+	for _, c := range changes {
+		if c.Change == "added" && c.Note == "" && len(c.Fields) == 0 {
+			kinds = append(kinds, c.Kind)
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	if len(kinds) <= maxListedAdditions {
+		return changes, nil
+	}
+	return rest, []string{count(len(kinds), "object") + " added: " + strings.Join(tallyKinds(kinds), ", ")}
+}
+
+// tallyKinds gives "3 Service" and the like, the commonest first.
+func tallyKinds(kinds []string) []string {
+	counts := map[string]int{}
+	for _, kind := range kinds {
+		counts[kind]++
+	}
+	commonestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) }
+	var parts []string
+	for _, kind := range slices.SortedFunc(maps.Keys(counts), commonestFirst) {
+		parts = append(parts, fmt.Sprint(counts[kind], " ", kind))
+	}
+	return parts
+}
+
+// sharing is a change and the objects that have it.
+type sharing struct {
+	field step.FieldChange
+	// owners and restarted are indexes of entries. The latter have it in their pod template.
+	owners, restarted []int
+}
+
+func foldShared(entries []entry) []entry {
+	var order []string
+	shared := map[string]*sharing{}
+	for i, e := range entries {
+		for _, f := range e.Fields {
+			common, key := inCommon(f)
+			if key == "" {
+				continue
+			}
+			if shared[key] == nil {
+				shared[key], order = &sharing{field: common}, append(order, key)
+			}
+			shared[key].owners = slices.Compact(append(shared[key].owners, i))
+			if strings.Contains(f.Path, "template.metadata.") {
+				shared[key].restarted = slices.Compact(append(shared[key].restarted, i))
+			}
+		}
+	}
+	isFolded := func(key string) bool { return key == checksums || key != "" && len(shared[key].owners) >= many }
+	var folded []entry
+	for _, key := range order {
+		if isFolded(key) {
+			folded = append(folded, shared[key].entry(entries))
+		}
+	}
+	for _, e := range entries {
+		had := len(e.Fields)
+		e.Fields = slices.DeleteFunc(slices.Clone(e.Fields), func(f step.FieldChange) bool {
+			_, key := inCommon(f)
+			return isFolded(key)
+		})
+		if had == 0 || len(e.Fields) > 0 || e.Note != "" {
+			folded = append(folded, e)
+		}
+	}
+	return folded
+}
+
+const checksums = "checksum annotations"
+
+var digest = regexp.MustCompile(`^[0-9a-f]{32,}$`)
+
+// inCommon gives a change as it is told for several objects, and a key that is equal
+// for the same change. The key is empty for one that is always told by itself.
+func inCommon(f step.FieldChange) (common step.FieldChange, key string) {
+	steps := field.Steps(f.Path)
+	if f.Hidden || len(steps) == 0 || isInSchema(f) {
+		return f, ""
+	}
+	parent := ""
+	if len(steps) > 1 {
+		parent = strings.TrimPrefix(steps[len(steps)-2], ".")
+	}
+	switch {
+	case f.Note != "":
+	case parent == "annotations" && digest.MatchString(fmt.Sprint(f.Old)) && digest.MatchString(fmt.Sprint(f.New)):
+		return step.FieldChange{Path: checksums, Change: f.Change}, checksums
+	case parent == "annotations", parent == "labels":
+		f.Path = parent + steps[len(steps)-1]
+	case isImage(f):
+		f.Path = "image"
+	}
+	return f, strings.Join([]string{f.Path, f.Change, inline(f.Old), inline(f.New), f.Diff, f.Note}, "\x00")
+}
+
+func (s *sharing) entry(entries []entry) entry {
+	var names, kinds []string
+	for _, i := range s.owners {
+		names, kinds = append(names, entries[i].name), append(kinds, entries[i].Kind)
+	}
+	which := phrase.Some(names)
+	if len(names) > many && s.field.Path != "image" {
+		which = phrase.Some(tallyKinds(kinds))
+	}
+	restarts := when(len(s.restarted) > 0, "in the pods of "+fmt.Sprint(len(s.restarted)))
+	common := s.field
+	common.Note = joinSet([]string{common.Note, which, restarts}, "; ")
+	change := step.ObjectChange{Change: "changed", Fields: []step.FieldChange{common}}
+	return entry{ObjectChange: change, name: count(len(names), "object"), isSum: true}
+}
+
+var (
+	inSchema     = regexp.MustCompile(`^spec\.versions\[[^\]]*\]\.schema\.openAPIV3Schema\.`)
+	schemaFiller = strings.NewReplacer("properties.", "", ".items.", "[].")
+)
+
+func isInSchema(f step.FieldChange) bool { return inSchema.MatchString(f.Path) }
+
+// withSchemaSummed names what a CRD no longer takes, since the server drops such fields from its objects.
+func withSchemaSummed(e entry) entry {
+	others := slices.DeleteFunc(slices.Clone(e.Fields), isInSchema)
+	if e.Kind != "CustomResourceDefinition" || len(e.Fields)-len(others) < 2 {
+		return e
+	}
+	var added, descriptions, rules int
+	var removed []string
+	for _, f := range e.Fields {
+		steps := field.Steps(f.Path)
+		switch {
+		case !isInSchema(f):
+		case steps[len(steps)-2] == ".properties" && f.Change == "added":
+			added++
+		case steps[len(steps)-2] == ".properties" && f.Change == "removed":
+			removed = append(removed, schemaFiller.Replace(inSchema.ReplaceAllString(f.Path, "")))
+		case steps[len(steps)-1] == ".description":
+			descriptions++
+		default:
+			rules++
+		}
+	}
+	sum := joinSet([]string{
+		when(len(removed) > 0, count(len(removed), "field")+" removed: "+phrase.Some(removed)),
+		when(added > 0, count(added, "field")+" added"),
+		when(rules > 0, count(rules, "rule")+" changed"),
+		when(descriptions > 0, count(descriptions, "description")+" changed"),
+	}, "; ")
+	e.Fields = append([]step.FieldChange{{Path: "schema", Change: "changed", Note: sum}}, others...)
+	e.isSum = len(others) == 0 && e.Note == ""
+	return e
+}

@@ -1,0 +1,168 @@
+package stage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/phrase"
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// This file chooses the commit that is rendered instead of the work tree.
+
+// Earlier is a promotion whose source a stage takes: a sibling's latest, or one of its own.
+type Earlier struct {
+	Lock *lock.Lock
+	// RollsBackTo is the commit that holds the lock, if it is the stage's own.
+	RollsBackTo string
+}
+
+func (e *Earlier) isSibling() bool  { return e != nil && e.RollsBackTo == "" }
+func (e *Earlier) isRollback() bool { return e != nil && e.RollsBackTo != "" }
+
+// revision is a commit of the source, and why it is meant.
+type revision struct {
+	name, root string
+	// whose completes "the source commit ...".
+	whose string
+}
+
+// chooseRevision gives the zero revision for the work tree.
+func (r Request) chooseRevision() (revision, error) {
+	switch earlier := r.Options.Earlier; {
+	case r.Options.Source != "":
+		here, err := OriginOf(r.Pass.Workspace, r.Target)
+		return revision{name: r.Options.Source, root: here.Root, whose: "that --source names"}, err
+	case earlier.isSibling():
+		return recordedIn(earlier.Lock, "that "+earlier.Lock.Stage+" has"), nil
+	case earlier.isRollback():
+		return recordedIn(earlier.Lock, "that promotion "+phrase.ShortCommit(earlier.RollsBackTo)+" had"), nil
+	case !r.Options.RecordedSource:
+		return revision{}, nil
+	case r.Lock == nil:
+		return revision{}, fault.Errorf(fault.Options, "--recorded-source needs this stage's lock, and %s has none; promote without it first", r.Target.Destination())
+	case !r.Lock.Source.IsCommitted():
+		return revision{}, fmt.Errorf("%s was promoted from uncommitted changes, so --recorded-source has no commit to render; "+
+			"commit the source and promote again", r.Target.Destination())
+	}
+	return recordedIn(r.Lock, "that the lock records"), nil
+}
+
+func recordedIn(locked *lock.Lock, whose string) revision {
+	return revision{name: locked.Source.Commit, root: locked.Source.Root, whose: whose}
+}
+
+// openSource gives the root to read, and sets Origin if that is a commit's.
+func (s *Stage) openSource(ctx context.Context) (source.Root, error) {
+	request := s.Request
+	chosen, err := request.chooseRevision()
+	if chosen.name == "" || err != nil {
+		return request.Target.Root, err
+	}
+	w := request.Pass.Workspace
+	root, commit, err := w.CommitAt(ctx, request.Target, chosen.name, chosen.root)
+	switch {
+	case err != nil && request.Options.Source != "":
+		return root, fault.Mark(fault.Options, fmt.Errorf("--source %s: %w", chosen.name, err))
+	case err != nil && request.Options.RecordedSource:
+		return root, fmt.Errorf("cannot get the recorded source commit %s: %w", chosen.name, err)
+	case err != nil:
+		return root, fmt.Errorf("cannot get the source commit %s %s: %w. If it was squashed, promote the commit that replaced it with --source", chosen.name, chosen.whose, err)
+	}
+	s.whose = chosen.whose
+	s.Origin = lock.Source{Repo: git.StripCredentials(w.Options.Service.SourceRepo), Commit: commit, Root: chosen.root}
+	if request.Options.RecordedSource {
+		s.Origin.Repo = request.Lock.Source.Repo
+	}
+	return root, nil
+}
+
+func (s *Stage) readsCommit() bool { return s.whose != "" }
+
+// resolvedBy gives the lock whose version ranges and remote bases hold, or nil.
+func (r Request) resolvedBy() *lock.Lock {
+	switch {
+	case r.Options.Earlier != nil && r.Check:
+		return r.Lock // The promotion's own gate, whose lock has any range that the earlier one lacked.
+	case r.Options.Earlier != nil:
+		return r.Options.Earlier.Lock
+	case r.Options.RecordedSource:
+		return r.Lock
+	}
+	return nil
+}
+
+// Blame says which commit an error about the source means, where that is not the work tree.
+func (s *Stage) Blame(err error) error {
+	kind := fault.KindOf(err)
+	if err == nil || !s.readsCommit() || kind == fault.Options || kind == fault.Temporary || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("at %s: %w", s.commitInWords(), err)
+}
+
+// blameSettings says how to get past settings that are not the work tree's.
+func (s *Stage) blameSettings(err error) error {
+	if (s.readsCommit() || s.SettingsFrom.Secrets != "") && !s.Request.Options.CurrentSettings {
+		err = fmt.Errorf("%w. These settings are not the work tree's; promote with --current-settings to use those", err)
+	}
+	return fault.Mark(fault.Options, err)
+}
+
+func (s *Stage) commitInWords() string {
+	return "the source commit " + phrase.ShortCommit(s.Origin.Commit) + " " + s.whose
+}
+
+// checkNoHotfixIsUndone refuses a sibling's source that lacks the one which the stage has.
+func (s *Stage) checkNoHotfixIsUndone(ctx context.Context) error {
+	request := s.Request
+	if request.Check || !request.Options.Earlier.isSibling() || request.Options.Source != "" || request.Lock == nil || request.Lock.Source.Commit == "" {
+		return nil
+	}
+	sibling, own := request.Options.Earlier.Lock, request.Lock.Source.Commit
+	order, err := request.Pass.Workspace.CompareSources(ctx, request.Target, own, sibling.Source.Commit)
+	if err != nil || order == git.Older || order == git.Equal {
+		return err
+	}
+	return fault.Errorf(fault.Refused, "%s has the source commit %s, which is not part of %s's %s, so --from would undo it, as it would a hotfix. "+
+		"Merge that commit and promote %[3]s first. If its change is there already, or may go, add --source %[4]s",
+		request.Target.Name(), phrase.ShortCommit(own), sibling.Stage, phrase.ShortCommit(sibling.Source.Commit))
+}
+
+// siblingWarnings tell what the stage does not get by taking its sibling's source.
+func (s *Stage) siblingWarnings(ctx context.Context) []string {
+	request := s.Request
+	if !request.Options.Earlier.isSibling() {
+		return nil
+	}
+	sibling := request.Options.Earlier.Lock
+	var warnings []string
+	if changed := s.changedInOwnFolder(ctx); len(changed) > 0 && request.Options.Source == "" {
+		warnings = append(warnings, fmt.Sprintf("%s changed after %s, so this promotion does not have that edit; add --source to take a later commit",
+			phrase.Some(changed), s.commitInWords()))
+	}
+	for _, chart := range s.Source.Charts {
+		at := slices.IndexFunc(sibling.Charts, func(theirs inputs.Chart) bool { return theirs.Release == chart.Release })
+		if at >= 0 && sibling.Charts[at].Version != chart.Version {
+			warnings = append(warnings, fmt.Sprintf("release %s gets version %s, and %s has %s; pass --chart-version if they are meant to agree",
+				chart.Release, chart.Version, sibling.Stage, sibling.Charts[at].Version))
+		}
+	}
+	return warnings
+}
+
+// changedInOwnFolder gives none where there is no work tree to compare with.
+func (s *Stage) changedInOwnFolder(ctx context.Context) []string {
+	changed, _ := s.Request.Pass.Workspace.ChangedSince(ctx, s.Request.Target, s.Origin.Commit)
+	folder := path.Join(cmp.Or(s.Origin.Root, "."), s.Request.Target.Names.Path)
+	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !output.IsIn(folder, name) })
+}

@@ -1,0 +1,79 @@
+package status
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/images"
+	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/source"
+	"github.com/rendergate/rendergate/internal/workspace"
+)
+
+type imageUse struct {
+	images.Use
+	object object.ID
+}
+
+// imagesOf reads the manifests themselves, so it shows a hand edit too.
+func (r *Reader) imagesOf(ctx context.Context, location workspace.Location, commit *git.Revision, locked *lock.Lock) ([]string, error) {
+	files, err := commit.List(ctx, location.Folder)
+	if err != nil {
+		return nil, err
+	}
+	material := secrets.NewMaterial(locked.Secrets.Fields)
+	var references []string
+	for _, file := range files {
+		if path.Dir(file.Path) != location.Folder || !mayHaveImages(file) {
+			continue
+		}
+		uses, err := r.imagesByBlob.Do(ctx, file.ID, func() ([]imageUse, error) {
+			text, err := commit.Read(ctx, file.Path)
+			return imagesIn(text), err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, use := range uses {
+			if material.Covers(use.object, use.Path) {
+				use.Reference = secrets.Hidden
+			}
+			references = append(references, use.Reference)
+		}
+	}
+	slices.Sort(references)
+	return slices.Compact(references), nil
+}
+
+// mayHaveImages passes over CRDs by their files' names, since they are most of a folder's bytes.
+func mayHaveImages(file git.File) bool {
+	name := path.Base(file.Path)
+	isYAML := path.Ext(name) == ".yaml" || path.Ext(name) == ".yml"
+	isCRD := strings.HasPrefix(name, "customresourcedefinition-") || strings.HasPrefix(name, "apiextensions.k8s.io_")
+	return isYAML && !isCRD && file.Mode != git.Symlink && file.Mode != git.Submodule
+}
+
+// imagesIn passes over what it cannot read, of which verify tells.
+func imagesIn(text []byte) []imageUse {
+	var uses []imageUse
+	for _, document := range source.Documents(text) {
+		if !images.MayBeIn(document.Text) || holdsOnlyData.Match(document.Text) {
+			continue
+		}
+		objects, _ := object.Parse("", document.Text)
+		for _, o := range objects {
+			for _, use := range images.In(o) {
+				uses = append(uses, imageUse{Use: use, object: o.ID})
+			}
+		}
+	}
+	return uses
+}
+
+var holdsOnlyData = regexp.MustCompile(`(?m)^kind: (CustomResourceDefinition|ConfigMap|Secret)$`)
