@@ -131,7 +131,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 }
 
 func (s *Stage) values(ctx context.Context, r *resolver, e *entry) (rendering.Values, error) {
-	values, layers := e.baseValues, s.entryLayers(e)
+	values, layers := e.baseValues, slices.Clone(e.baseLayers)
 	for _, added := range e.layers {
 		if added.from == nil {
 			values, layers = values.with(added.values), append(layers, added.described())

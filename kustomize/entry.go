@@ -17,6 +17,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/chartstore"
 	"github.com/rendergate/rendergate/internal/inputs"
+	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/settings"
 )
 
@@ -51,6 +52,7 @@ type entry struct {
 	// chartDir is the chart's folder from the root, if it is on disk.
 	chartDir   string
 	baseValues merged
+	baseLayers []rendering.Layer
 	prepared   []*prepared
 }
 
@@ -181,6 +183,7 @@ func (s *Stage) loadChart(ctx context.Context, e *entry) error {
 	if e.baseValues, err = s.loader.entryValues(e); err != nil {
 		return err
 	}
+	e.baseLayers = s.entryLayers(e)
 	s.source.Beneath = append(s.source.Beneath, s.beneathSets(e)...)
 	return nil
 }

@@ -43,5 +43,6 @@ func objectLayer(ref reference, before, after merged) rendering.Layer {
 }
 
 func setLayer(set inputs.Set, before, after merged) rendering.Layer {
-	return rendering.Layer{By: set.String(), IsStep: true, Before: before.all, Values: after.all, Set: &set}
+	alone, _ := merged{}.set(set.Key+"="+set.Value, parsingOf(set)) // It has just been applied.
+	return rendering.Layer{By: set.String(), IsStep: true, Before: before.all, Values: after.all, Set: &set, Written: alone.all}
 }

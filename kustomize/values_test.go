@@ -64,8 +64,8 @@ func TestLayeringEqualsHelmsMerge(t *testing.T) {
 		got, err := new(Stage).values(t.Context(), &resolver{env: setsOnly{sets: flags.Sets}}, e)
 		wanted, helmErr := helm.MergeValues(nil)
 		// Helm can also fail on a flag that a later one replaces, which is never carried.
-		if helmErr == nil && (err != nil || !reflect.DeepEqual(got, wanted)) {
-			t.Errorf("%q with %q and %q\ngives %v (%v)\nHelm: %v", texts, helm.Values, helm.StringValues, got, err, wanted)
+		if helmErr == nil && (err != nil || !reflect.DeepEqual(got.Merged, wanted)) {
+			t.Errorf("%q with %q and %q\ngives %v (%v)\nHelm: %v", texts, helm.Values, helm.StringValues, got.Merged, err, wanted)
 		}
 		if fmt.Sprint(e.layers) != before {
 			t.Fatalf("merging changed the layers %q", texts)

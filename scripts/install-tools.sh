@@ -7,6 +7,8 @@ cd "$(dirname "$0")/.."
 KUBERNETES=1.34.3
 ETCD=3.4.16
 SOPS=3.13.1
+GNUPG=2.5.18
+OPENSSH=10.5p1
 ACTIONLINT=1.7.12
 GOLANGCI_LINT=2.12.2
 SETUP_ENVTEST=0.25.3
@@ -45,6 +47,15 @@ from_conda() {
 # from_conda_or_go NAME PACKAGE=VERSION GO_PACKAGE@VERSION
 from_conda_or_go() {
 	if has_micromamba; then from_conda "$1" "$2"; else GOBIN=$staging go install "$3"; fi
+}
+
+# from_conda_or_path NAME PACKAGE=VERSION
+from_conda_or_path() {
+	if has_micromamba; then
+		from_conda "$1" "$2"
+	else
+		ln -s "$(command -v "$1")" "$staging/$1" 2>/dev/null || fail "cannot get $1; install it, or micromamba"
+	fi
 }
 
 from_envtest() {
@@ -107,6 +118,8 @@ fetch() {
 	kube-apiserver | kube-controller-manager) from_kubernetes "$1" "kubernetes-server=$KUBERNETES" ;;
 	kubectl) from_kubernetes kubectl "kubernetes-client=$KUBERNETES" ;;
 	etcd) from_kubernetes etcd "etcd=$ETCD" ;;
+	gpg) from_conda_or_path gpg "gnupg=$GNUPG" ;;
+	ssh-keygen) from_conda_or_path ssh-keygen "openssh=$OPENSSH" ;;
 	sops) from_conda_or_go sops "go-sops=$SOPS" "github.com/getsops/sops/v3/cmd/sops@v$SOPS" ;;
 	actionlint) from_conda_or_go actionlint "actionlint=$ACTIONLINT" "github.com/rhysd/actionlint/cmd/actionlint@v$ACTIONLINT" ;;
 	*) fail "$1 is not a tool that this script installs" ;;
@@ -120,12 +133,14 @@ pin() {
 	helm | helm4 | kustomize) echo "$(go env GOVERSION) $(cksum <tools/go.mod)" ;;
 	sealed-secrets-controller) echo "$(go env GOVERSION) $(cat tools/go.mod tools/sealedsecrets/main.go | cksum)" ;;
 	sops) echo "$SOPS" ;;
+	gpg) echo "$GNUPG" ;;
+	ssh-keygen) echo "$OPENSSH" ;;
 	actionlint) echo "$ACTIONLINT" ;;
 	*) if in_assets "$1"; then echo "$KUBEBUILDER_ASSETS"; else echo "$KUBERNETES $ETCD"; fi ;;
 	esac
 }
 
-[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops actionlint kustomize helm helm4 sealed-secrets-controller golangci-lint
+[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops gpg ssh-keygen actionlint kustomize helm helm4 sealed-secrets-controller golangci-lint
 for name; do
 	stamp=$TOOLS_DIR/stamps/$name
 	if [ -x "$TOOLS_DIR/bin/$name" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$(pin "$name")" ]; then

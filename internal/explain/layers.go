@@ -10,7 +10,6 @@ import (
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/rendering"
 	"github.com/rendergate/rendergate/internal/source"
-	"github.com/rendergate/rendergate/render"
 )
 
 // layers go from the weakest to the strongest.
@@ -18,8 +17,7 @@ type layers []*layer
 
 type layer struct {
 	rendering.Layer
-	// written holds only what a flag sets, and documents gives the maps in a file that hold its values.
-	written   map[string]any
+	// documents gives the maps in a file that hold its values.
 	documents func() []*yaml.Node
 }
 
@@ -28,9 +26,6 @@ func newLayers(described []rendering.Layer) layers {
 	for i, one := range described {
 		l := &layer{Layer: one}
 		l.documents = sync.OnceValue(l.parse)
-		if one.Set != nil {
-			l.written, _ = render.SetValue(nil, one.Set.Key+"="+one.Set.Value, rendering.AsString)
-		}
 		all[i] = l
 	}
 	return all
@@ -56,7 +51,7 @@ func (l *layer) touches(path []string) bool {
 		return has
 	}
 	was, had := valueAt(l.Before, path)
-	_, isWritten := valueAt(l.written, path)
+	_, isWritten := valueAt(l.Written, path)
 	return isWritten || has != had || !diff.Equal(was, now)
 }
 

@@ -25,7 +25,9 @@ import (
 func (d Differences) ApplyWarnings(ctx context.Context, loaded *stage.Stage, traced *pipeline.Traced, proofs []sealed.Proof) []string {
 	show := func(id object.ID) string { return strings.TrimSpace(traced.Evidence.Show(field.ID{Object: id})) }
 	warnings := slices.Concat(d.immutableWarnings(loaded.Source.AppliedBy, show), d.handoverWarnings(ctx, loaded, traced.Render, proofs))
-	warnings = append(warnings, loaded.HookDoubts(traced.Render)...)
+	if !loaded.Request.Options.Strict {
+		warnings = append(warnings, loaded.HookDoubts(traced.Render)...)
+	}
 	encrypted := loaded.Encryption(traced.Render, traced.Secrets.List()).Wanted
 	for _, o := range traced.Objects {
 		if encrypted[o.ID] && sops.HoldsEncryptedFile(o) {

@@ -31,6 +31,13 @@ var filledIn = []string{
 	"spec.completionMode", "spec.podManagementPolicy", "spec.storageClassName", "spec.volumeMode", "spec.clusterIP", "reclaimPolicy", "volumeBindingMode",
 }
 
+// IsImmutable reports whether a field, as reports spell its path, lies in a part that no apply can change.
+func IsImmutable(id object.ID, path string) bool {
+	return slices.ContainsFunc(strings.Fields(immutableParts[id.Group+"/"+id.Kind]), func(part string) bool {
+		return path == part || strings.HasPrefix(path, part+".") || strings.HasPrefix(path, part+"[")
+	})
+}
+
 // ImmutableChanges names the parts in which two versions of an object differ, and that no apply can change.
 func ImmutableChanges(old, now *object.Object) []string {
 	parts := strings.Fields(immutableParts[now.Group+"/"+now.Kind])

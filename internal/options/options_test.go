@@ -130,7 +130,7 @@ func TestBadDocumentsShowTheFix(t *testing.T) {
 		`{"qps": "NaN"}`:                         "0 or more",
 		`{"layout": "singel"}`:                   "did you mean single?",
 		`{"command": "serve"}`:                   "must be render, promote",
-		`{"command": "verify", "push": 1}`:       "an option of promote, not of verify",
+		`{"command": "verify", "push": 1}`:       "an option of promote, rollback and remove, not of verify",
 		`{"out": "o"}`:                           "needs one or more stages",
 		`{"stages": "a", "out": ["a", "b"]}`:     "takes one out path",
 		`{"command": "diff", "stages": "a"}`:     "needs a base",
@@ -227,7 +227,7 @@ func TestHTTPCallersSendNoPathCredentialOrCluster(t *testing.T) {
 func TestBadFlagsShowTheFix(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--git-token=hunter2":        "set RENDERGATE_GIT_TOKEN",
-		"--push":                     "a flag of promote, not of verify",
+		"--push":                     "a flag of promote, rollback and remove, not of verify",
 		"--snapshto=x":               "did you mean --snapshot?",
 		"--zzzzzz":                   "rendergate help verify",
 		"-phunter2":                  "flags have long names",

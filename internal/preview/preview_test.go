@@ -92,7 +92,7 @@ func TestAnEncryptedSetValueNeedsNoKey(t *testing.T) {
 	p.Set()
 	result := check.Value(diff(p, "HEAD"))(t)
 	check.Equal(t, "changes", result.Changes, nil)
-	check.Contains(t, strings.Join(result.Warnings, "\n"), "--set password is encrypted, so both sides use a stand-in")
+	check.Contains(t, strings.Join(result.Warnings, "\n"), "--set password is encrypted, so a stand-in is used")
 }
 
 func TestAnErrorSaysWhichSideIsWrong(t *testing.T) {

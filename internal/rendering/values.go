@@ -25,7 +25,8 @@ type Layer struct {
 	// IsStep is true for an object or a flag. Before and Values then hold all values as they were before and after it.
 	IsStep bool
 	Before map[string]any
-	// Set is the flag, if it is one.
+	// Set is the flag, if it is one, and Written what that alone would give.
 	Set        *inputs.Set
+	Written    map[string]any
 	FromSecret bool
 }

@@ -13,7 +13,7 @@ const maxComment = 65_536
 
 const (
 	cutNotice   = "_The report is cut here to fit. `--verbose` and JSON have all of it._"
-	briefNotice = "_To fit, this report leaves out the line diffs of the changes, and most fields of objects that have many. `--verbose` and JSON have all of it._"
+	briefNotice = "_The report is cut here and there to fit. Left out: the line diffs of the changes, and most fields of objects that have many. `--verbose` and JSON have all of it._"
 	// noticeRoom is enough for a notice with three long names.
 	noticeRoom = 600
 )

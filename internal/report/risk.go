@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/gitops"
+	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/step"
 )
 
@@ -21,31 +23,11 @@ const (
 
 const immutableNote = "cannot be changed in place"
 
-// immutable lists, by kind, fields that the API server refuses to change. Only --check-apply knows them all.
-var immutable = map[string][]string{
-	"Deployment":               {"spec.selector"},
-	"DaemonSet":                {"spec.selector"},
-	"ReplicaSet":               {"spec.selector"},
-	"StatefulSet":              {"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
-	"Job":                      {"spec.selector", "spec.template", "spec.completionMode", "spec.podFailurePolicy"},
-	"Service":                  {"spec.clusterIP", "spec.loadBalancerClass"},
-	"Secret":                   {"type"},
-	"PersistentVolumeClaim":    {"spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.selector", "spec.dataSource"},
-	"StorageClass":             {"provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"},
-	"PriorityClass":            {"value", "preemptionPolicy"},
-	"IngressClass":             {"spec.controller"},
-	"RoleBinding":              {"roleRef"},
-	"ClusterRoleBinding":       {"roleRef"},
-	"CustomResourceDefinition": {"spec.scope", "spec.names.kind"},
-}
-
 func withImmutableNoted(e entry) entry {
 	e.Fields = slices.Clone(e.Fields)
+	id := object.NewID(e.APIVersion, e.Kind, "", "")
 	for i, f := range e.Fields {
-		isBelow := func(path string) bool {
-			return f.Path == path || strings.HasPrefix(f.Path, path+".") || strings.HasPrefix(f.Path, path+"[")
-		}
-		if slices.ContainsFunc(immutable[e.Kind], isBelow) {
+		if gitops.IsImmutable(id, f.Path) {
 			e.Fields[i].Note = joinSet([]string{immutableNote, f.Note}, "; ")
 		}
 	}

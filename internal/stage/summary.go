@@ -78,6 +78,10 @@ func (s *Stage) Summary(fresh *pipeline.Render) Summary {
 	summary.Objects, summary.Resolved = len(fresh.Objects), ResolvedNames(fresh)
 	summary.Cluster, summary.UsesCluster = ModeOf(fresh), len(fresh.Asked) > 0
 	summary = summary.With(fresh.Warnings...)
+	if s.Request.Options.Strict {
+		// Otherwise only a promotion that commits tells of them.
+		summary.Doubts = append(summary.Doubts, s.HookDoubts(fresh)...)
+	}
 	if summary.Cluster == string(cluster.ModeOffline) {
 		for _, asked := range fresh.Asked {
 			if line := asked.Subject() + ", read by " + asked.Template; !slices.Contains(summary.Unanswered, line) {

@@ -33,7 +33,7 @@ func (c identified) Identity(context.Context) (string, error) { return c.uid, ni
 
 func TestOnlyAnotherLiveClusterIsRefused(t *testing.T) {
 	identify := func(now identified, locked string) (workspace.Identity, error) {
-		return workspace.Identify(t.Context(), now, fleet.Target{Out: "out"}, lock.Cluster{Identity: locked}, "accept it")
+		return workspace.Identify(t.Context(), now, fleet.Target{Place: fleet.Place{Out: "out"}}, lock.Cluster{Identity: locked}, "accept it")
 	}
 	for name, c := range map[string]struct {
 		now          identified
