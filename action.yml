@@ -12,7 +12,7 @@ inputs:
     description: Any of the options as one JSON or YAML document. It wins over the other inputs.
   # begin generated inputs (make generate)
   command:
-    description: "What to run: render, promote, verify, diff, drift, stages or report. Default: promote."
+    description: "What to run: render, promote, verify, diff, drift, status, rollback, remove, values, stages or report. Default: promote."
   stages:
     description: "Folders with a kustomization, or patterns such as */stages/prod. For the stages command, the one folder to search. One a line."
   files:
@@ -24,17 +24,21 @@ inputs:
   report-file:
     description: "Also write the JSON report to this file."
   verbose:
-    description: "Also list what the report would only count, such as ignored fields."
+    description: "Also list what the report would fold or only count, such as ignored fields."
   out:
-    description: "The folder of the rendered manifests. With a branch, a path in its tree. Only drift takes several. One a line."
+    description: "The folder of the rendered manifests. With a branch, a path in its tree. drift, status and remove take several. One a line."
   branch:
-    description: "Use this branch and touch no work tree. promote creates a missing one."
+    description: "Use this branch and touch no work tree. promote creates a missing one, as an orphan."
+  start-from:
+    description: "Start a missing --branch from this one, as a pull request needs."
   repo:
     description: "The repository that holds the branch. Default: the source's."
   layout:
     description: "How the files are named: kargo, kustomize or single. Default: kargo."
   push:
     description: "Push the commit. Never forces."
+  dry-run:
+    description: "Do all but write, and report as the real run would."
   message:
     description: "The commit message. Default: one that says what changed."
   author:
@@ -63,6 +67,14 @@ inputs:
     description: "Set a chart's value to a string, as Helm's --set-string does. One a line."
   carried:
     description: "What to do with what the last promotion carried and this one leaves out: keep or drop."
+  from:
+    description: "Take the source commit, the chart versions and the images that the sibling stage NAME has."
+  source:
+    description: "Render this commit instead of the work tree."
+  to:
+    description: "The promotion to go back to. Default: the latest with another source or other carried inputs."
+  current-settings:
+    description: "With an earlier source, take ignore and secrets from the work tree's rendergate.yaml."
   recorded-source:
     description: "Use the lock's source commit and what it carried, so that only the cluster's answers are new."
   adopt:
@@ -77,6 +89,14 @@ inputs:
     description: "Encrypt for this age public key, under the sops or the sealed policy. One a line."
   sealed-cert:
     description: "Seal for this certificate, from kubeseal --fetch-cert, under the sealed policy."
+  strict:
+    description: "Fail on a carried input that matches nothing or hides an edit, an unknown values key, or a hook with no appliedBy."
+  check-apply:
+    description: "Dry-run the objects on the API server first, and exit 1 if it rejects one."
+  history:
+    description: "Also list the earlier promotions."
+  explain:
+    description: "Add a comment to each value that says where it was set."
   if-changed:
     description: "Skip the render when the lock proves that nothing it depends on has changed."
   drift:
@@ -113,6 +133,10 @@ inputs:
     description: "A private key for git over SSH."
   ssh-known-hosts:
     description: "known_hosts lines for git over SSH."
+  signing-key:
+    description: "An SSH or OpenPGP private key that signs the commits."
+  signing-passphrase:
+    description: "The signing key's passphrase."
   chart-host:
     description: "The chart repository or registry that gets the chart user name and password."
   chart-username:
@@ -212,9 +236,11 @@ runs:
       RENDERGATE_VERBOSE: ${{ inputs.verbose || env.RENDERGATE_VERBOSE }}
       RENDERGATE_OUT: ${{ inputs.out || env.RENDERGATE_OUT }}
       RENDERGATE_BRANCH: ${{ inputs.branch || env.RENDERGATE_BRANCH }}
+      RENDERGATE_START_FROM: ${{ inputs.start-from || env.RENDERGATE_START_FROM }}
       RENDERGATE_REPO: ${{ inputs.repo || env.RENDERGATE_REPO }}
       RENDERGATE_LAYOUT: ${{ inputs.layout || env.RENDERGATE_LAYOUT }}
       RENDERGATE_PUSH: ${{ inputs.push || env.RENDERGATE_PUSH }}
+      RENDERGATE_DRY_RUN: ${{ inputs.dry-run || env.RENDERGATE_DRY_RUN }}
       RENDERGATE_MESSAGE: ${{ inputs.message || env.RENDERGATE_MESSAGE }}
       RENDERGATE_AUTHOR: ${{ inputs.author || env.RENDERGATE_AUTHOR }}
       RENDERGATE_KUBECONFIG: ${{ inputs.kubeconfig || env.RENDERGATE_KUBECONFIG }}
@@ -229,6 +255,10 @@ runs:
       RENDERGATE_SET: ${{ inputs.set || env.RENDERGATE_SET }}
       RENDERGATE_SET_STRING: ${{ inputs.set-string || env.RENDERGATE_SET_STRING }}
       RENDERGATE_CARRIED: ${{ inputs.carried || env.RENDERGATE_CARRIED }}
+      RENDERGATE_FROM: ${{ inputs.from || env.RENDERGATE_FROM }}
+      RENDERGATE_SOURCE: ${{ inputs.source || env.RENDERGATE_SOURCE }}
+      RENDERGATE_TO: ${{ inputs.to || env.RENDERGATE_TO }}
+      RENDERGATE_CURRENT_SETTINGS: ${{ inputs.current-settings || env.RENDERGATE_CURRENT_SETTINGS }}
       RENDERGATE_RECORDED_SOURCE: ${{ inputs.recorded-source || env.RENDERGATE_RECORDED_SOURCE }}
       RENDERGATE_ADOPT: ${{ inputs.adopt || env.RENDERGATE_ADOPT }}
       RENDERGATE_NEW_CLUSTER: ${{ inputs.new-cluster || env.RENDERGATE_NEW_CLUSTER }}
@@ -236,6 +266,10 @@ runs:
       RENDERGATE_SECRETS: ${{ inputs.secrets || env.RENDERGATE_SECRETS }}
       RENDERGATE_AGE_RECIPIENT: ${{ inputs.age-recipient || env.RENDERGATE_AGE_RECIPIENT }}
       RENDERGATE_SEALED_CERT: ${{ inputs.sealed-cert || env.RENDERGATE_SEALED_CERT }}
+      RENDERGATE_STRICT: ${{ inputs.strict || env.RENDERGATE_STRICT }}
+      RENDERGATE_CHECK_APPLY: ${{ inputs.check-apply || env.RENDERGATE_CHECK_APPLY }}
+      RENDERGATE_HISTORY: ${{ inputs.history || env.RENDERGATE_HISTORY }}
+      RENDERGATE_EXPLAIN: ${{ inputs.explain || env.RENDERGATE_EXPLAIN }}
       RENDERGATE_IF_CHANGED: ${{ inputs.if-changed || env.RENDERGATE_IF_CHANGED }}
       RENDERGATE_DRIFT: ${{ inputs.drift || env.RENDERGATE_DRIFT }}
       RENDERGATE_WAIT: ${{ inputs.wait || env.RENDERGATE_WAIT }}
@@ -254,6 +288,8 @@ runs:
       RENDERGATE_GIT_HOSTS: ${{ inputs.git-hosts || env.RENDERGATE_GIT_HOSTS }}
       RENDERGATE_SSH_KEY: ${{ inputs.ssh-key || env.RENDERGATE_SSH_KEY }}
       RENDERGATE_SSH_KNOWN_HOSTS: ${{ inputs.ssh-known-hosts || env.RENDERGATE_SSH_KNOWN_HOSTS }}
+      RENDERGATE_SIGNING_KEY: ${{ inputs.signing-key || env.RENDERGATE_SIGNING_KEY }}
+      RENDERGATE_SIGNING_PASSPHRASE: ${{ inputs.signing-passphrase || env.RENDERGATE_SIGNING_PASSPHRASE }}
       RENDERGATE_CHART_HOST: ${{ inputs.chart-host || env.RENDERGATE_CHART_HOST }}
       RENDERGATE_CHART_USERNAME: ${{ inputs.chart-username || env.RENDERGATE_CHART_USERNAME }}
       RENDERGATE_CHART_PASSWORD: ${{ inputs.chart-password || env.RENDERGATE_CHART_PASSWORD }}

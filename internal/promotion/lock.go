@@ -19,6 +19,12 @@ func lockIsCurrent(ctx context.Context, loaded *stage.Stage, fresh *pipeline.Ren
 	if !loaded.HasLockedSource() || was.Layout != loaded.Layout || was.Cluster.Mode != stage.ModeOf(fresh) {
 		return false, nil
 	}
+	// A flag that is given again says that the edit which it hides is known.
+	for input, digest := range was.Carried.Beneath {
+		if now, known := loaded.Beneath[input]; known && now != digest {
+			return false, nil
+		}
+	}
 	identity, err := loaded.ClusterIdentity(ctx, fresh)
 	if err != nil || identity != was.Cluster.Identity {
 		return false, err

@@ -45,8 +45,8 @@ func stagesWith(command string, count int, changes func(i int) []step.ObjectChan
 
 func TestAnUpgradeIsFoldedWithTheRiskiestFirst(t *testing.T) {
 	r := stagesWith("diff", 2, func(int) []step.ObjectChange { return upgradeChanges() })
-	golden(t, "upgrade.txt", view(t, r, Options{}))
-	golden(t, "upgrade.md", view(t, r, Options{Format: "markdown"}))
+	golden(t, "folded.txt", view(t, r, Options{}))
+	golden(t, "folded.md", view(t, r, Options{Format: "markdown"}))
 	for _, o := range []Options{{Verbose: true}, {Format: "markdown", Verbose: true}, {Format: "json"}} {
 		check.Equal(t, "the labels that are shown", strings.Count(view(t, r, o), "web-1.1.0"), 2*25)
 	}

@@ -44,13 +44,13 @@ func TestTheSourceHasMovedOnlyIfTheStageWouldReadOtherFiles(t *testing.T) {
 }
 
 func TestImagesAreThoseOfEachCommitWithTheSecretOnesHidden(t *testing.T) {
-	pod := func(image string) project.Files {
-		return project.Files{project.Templates + "pod.yaml": "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {containers: [{name: a, image: '" + image + "'}]}\n"}
+	pod := func(name, image string) project.Files {
+		return project.Files{project.Templates + "pod.yaml": "apiVersion: v1\nkind: Pod\nmetadata: {name: " + name + "}\nspec: {containers: [{name: a, image: '" + image + "'}]}\n"}
 	}
-	p := project.New(t, pod("web:1"))
+	p := project.New(t, pod("a", "web:1"))
 	p.Options.Secrets.Policy = "plain"
 	first := p.Promote()
-	p.Commit("Hide the tag", pod("web:{{ randAlphaNum 12 }}"))
+	p.Commit("Hide the tag", pod("b", "web:{{ randAlphaNum 12 }}"))
 	p.Promote()
 	promotions := read(p).Promotions
 	check.Equal(t, "the promotions", []any{len(promotions), promotions[0].Images, promotions[1].Images, promotions[1].Commit},

@@ -86,7 +86,7 @@ func TestACarriedInputThatHidesAnEditIsToldOf(t *testing.T) {
 
 func TestAnEditThatAPatchOverridesIsToldOf(t *testing.T) {
 	s := newShop(t, files{
-		stage("prod") + "/kustomization.yaml": "resources: [../../base]\nnamePrefix: a-\npatches:\n- path: scale.yaml\n- {target: {kind: Secret}, patch: '[{op: add, path: /type, value: Opaque}]'}\n",
+		stage("prod") + "/kustomization.yaml": "resources: [../../base]\nnamePrefix: a-\npatches:\n- path: scale.yaml\n- {target: {kind: Secret}, patch: '- {op: add, path: /type, value: Opaque}'}\n",
 		stage("prod") + "/scale.yaml":         "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 9}\n",
 		values("prod"):                        "replicas: 2\n",
 	})

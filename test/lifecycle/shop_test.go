@@ -118,7 +118,8 @@ func (s *shop) newRecipient() string {
 	identity := check.Value(age.GenerateX25519Identity())(s.T)
 	known := "SOPS_AGE_KEY="
 	if at := slices.IndexFunc(s.Env, func(entry string) bool { return strings.HasPrefix(entry, known) }); at >= 0 {
-		known, s.Env = s.Env[at]+"\n", slices.Delete(s.Env, at, at+1)
+		known = s.Env[at] + "\n"
+		s.Env = slices.Delete(s.Env, at, at+1)
 	}
 	s.Env = append(s.Env, known+identity.String())
 	return identity.Recipient().String()
