@@ -160,15 +160,17 @@ func (s *sharing) entry(entries []entry) entry {
 	for _, i := range s.owners {
 		names, kinds = append(names, entries[i].name), append(kinds, entries[i].Kind)
 	}
-	which := phrase.Some(names)
-	if len(names) > many && s.field.Path != "image" {
+	name, which := count(len(names), "object"), phrase.Some(names)
+	switch {
+	case len(names) == 1:
+		name, which = names[0], ""
+	case len(names) > many && !isImage(s.field):
 		which = phrase.Some(tallyKinds(kinds))
 	}
-	restarts := when(len(s.restarted) > 0, "in the pods of "+fmt.Sprint(len(s.restarted)))
+	restarts := when(len(s.restarted) > 0, "in "+count(len(s.restarted), "pod template"))
 	common := s.field
 	common.Note = joinSet([]string{common.Note, which, restarts}, "; ")
-	change := step.ObjectChange{Change: "changed", Fields: []step.FieldChange{common}}
-	return entry{ObjectChange: change, name: count(len(names), "object"), isSum: true}
+	return entry{ObjectChange: step.ObjectChange{Change: "changed", Fields: []step.FieldChange{common}}, name: name, isSum: true}
 }
 
 var (

@@ -53,7 +53,8 @@ func (b *bench) fleet() error {
 	if _, err := b.promote(stages...); err != nil {
 		return err
 	}
-	costs, err := b.interleave(b.longRuns(), baselines, b.rendergate("verify", stages), b.rendergate("verify", stages, "--if-changed"))
+	costs, err := b.interleave(b.longRuns(), baselines, b.rendergate("verify", stages), b.rendergate("verify", stages, "--if-changed"),
+		[]command{{b.program, "status"}})
 	if err != nil {
 		return err
 	}
@@ -62,6 +63,7 @@ func (b *bench) fleet() error {
 	for i, name := range []string{"verify", "verify --if-changed"} {
 		fmt.Printf("| %s | %s | %.1fx | %s |\n", name, costs[i+1].seconds(), costs[0].over(costs[i+1]), costs[i+1].megabytes())
 	}
+	fmt.Printf("| status | %s | | %s |\n", costs[3].seconds(), costs[3].megabytes())
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -225,6 +226,8 @@ func TestWorkflows(t *testing.T) {
 		"chartVersions": `{"api":"0.7.1","web":"1.2.0"}`,
 	})
 
+	proposeForProd(t, cluster, checkout, origin)
+
 	write(t, filepath.Join(checkout, "web/stages/dev/values.yaml"), "host: next.shop.example.com\n")
 	git(t, checkout, "rm", "-r", "api/stages/staging")
 	git(t, checkout, "commit", "--all", "--message=Move dev, and retire a stage")
@@ -248,6 +251,18 @@ func TestWorkflows(t *testing.T) {
 	if !strings.Contains(r.summary, "platform/sizing") || !strings.HasPrefix(verified.lastLine(), "::error ") {
 		t.Errorf("summary:\n%s\nlog:\n%s", r.summary, verified.log)
 	}
+}
+
+// proposeForProd replays the pull request's workflow up to its `gh` command.
+func proposeForProd(t *testing.T, cluster shopCluster, checkout, origin string) {
+	run(t, checkout, nil, binary(t), "promote", "*/stages/staging", "--branch", "stage/{stage}", "--out", "{app}",
+		"--push", "--kubeconfig", cluster.Kubeconfig).expect(t, 0)
+	key, r := gitserver.NewSigningKey(t, gitserver.SSH, ""), newRunner(t, "")
+	r.contexts["secrets.KUBECONFIG"], r.contexts["secrets.SIGNING_KEY"], r.contexts["github.run_id"] = cluster.limited, key.Private, "7"
+	r.job(t, "examples/github/promote-pull-request.yaml", "propose", origin).expect(t, 0).
+		expectOutputs(t, map[string]string{"result": "promoted", "branch": "promote/prod-7"})
+	check.Equal(t, "the commit's parent", git(t, origin, "rev-parse", "promote/prod-7^"), git(t, origin, "rev-parse", "stage/prod"))
+	key.Verify(t, origin, "promote/prod-7")
 }
 
 func TestChartTextCannotCommandTheRunner(t *testing.T) {
