@@ -135,14 +135,15 @@ func (c *check) missing(s *subject, resource cluster.Resource) (*Result, error) 
 		return &Result{Ignored: s.omit(nil, reason)}, nil
 	}
 	found := Object{ID: s.id, APIVersion: s.source.APIVersion, Change: Missing, subject: s}
-	if resource.Scope == cluster.ScopeUnknown {
+	switch {
+	case resource.Scope == cluster.ScopeUnknown:
 		if other := c.otherVersion(s.source); other != "" {
 			return nil, fmt.Errorf("the cluster serves this kind as %s, not as %s; commit it in that version", other, s.source.APIVersion)
 		}
 		found.Note = "the cluster does not have this kind"
-	} else if s.sealed && s.id.IsSecret() {
+	case s.sealed && s.id.IsSecret():
 		found.Note = "the Sealed Secrets controller makes it from its SealedSecret"
-	} else if s.source.Namespace == "" && c.Namespace == "" && s.id.Namespace != "" {
+	case s.source.Namespace == "" && c.Namespace == "" && s.id.Namespace != "":
 		found.Note = "it names no namespace; if it was applied to another than default, give --namespace"
 	}
 	return &Result{Checked: 1, Objects: []Object{found}}, nil

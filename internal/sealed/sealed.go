@@ -21,7 +21,7 @@ const (
 	kind  = "SealedSecret"
 	// APIVersion is the one that Seal writes.
 	APIVersion = group + "/v1alpha1"
-	// ManagedAnnotation, set to true on a live Secret, lets the controller take it over.
+	// ManagedAnnotation lets the controller take over a live Secret that has it set to true.
 	ManagedAnnotation = "sealedsecrets.bitnami.com/managed"
 	patchAnnotation   = "sealedsecrets.bitnami.com/patch"
 )
