@@ -120,7 +120,7 @@ inputs:
   plain-http:
     description: "Allow charts to be fetched without TLS."
   age-key:
-    description: "The age identity that decrypts what the sops policy wrote."
+    description: "The age identity that opens the lock, encrypted Secrets and encrypted inputs."
   git-token:
     description: "A token for git over HTTPS."
   git-username:

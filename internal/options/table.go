@@ -176,7 +176,7 @@ func resources() []Option {
 // Every command takes the credentials, so that the steps of one pipeline can share them.
 func credentials() []Option {
 	list := []Option{
-		{Key: "ageKey", Help: "The age identity that decrypts what the sops policy wrote.", Credential: "SOPS_AGE_KEY", marks: []string{"AGE-SECRET-KEY-"}},
+		{Key: "ageKey", Help: "The age identity that opens the lock, encrypted Secrets and encrypted inputs.", Credential: "SOPS_AGE_KEY", marks: []string{"AGE-SECRET-KEY-"}},
 		{Key: "gitToken", Help: "A token for git over HTTPS."},
 		{Key: "gitUsername", Help: "The user name for git over HTTPS."},
 		{Key: "gitPassword", Help: "The password for git over HTTPS."},

@@ -35,11 +35,12 @@ func TestAppliedByLeavesOutTheHooksThatItsToolWouldMisread(t *testing.T) {
 			job("name: both", "pre-install,pre-delete") + job("name: plain", ""),
 		kustomization: "resources: [../../base]\npatches: [{patch: '{apiVersion: batch/v1, kind: Job, metadata: {name: test, labels: {a: b}}}'}]\n",
 	})
+	a.refuses("--strict").Says("under --strict", "appliedBy")
 	a.promote(0).Says("first apply: Job delete, Job rollback;")
 	check.Equal(t, "with no tool named", a.names(), []string{"both", "delete", "plain", "rollback", "test"})
 
 	a.Commit("For all stages", files{"rendergate.yaml": "appliedBy: argocd\n"})
-	a.promote(0).Lacks("appliedBy")
+	a.promote(0, "--strict").Lacks("appliedBy")
 	check.Equal(t, "for Argo CD", a.names(), []string{"both", "delete", "plain"})
 	a.edit(files{settings: "appliedBy: flux\n"})
 	a.verify(1, "--if-changed")

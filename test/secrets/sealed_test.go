@@ -297,3 +297,17 @@ func TestWhatOthersMustReadIsNotSealed(t *testing.T) {
 	a.isAtRest()
 	check.Equal(t, "the files", strings.Fields(a.Git("ls-files", out+"/*.yaml")), []string{out + "/sealedsecret-own.yaml", out + "/secret-empty.yaml", out + "/shop-secret-vault.yaml"})
 }
+
+func TestARollbackKeepsTheRenewedCertificate(t *testing.T) {
+	t.Parallel()
+	a := newSealedApp(t, twoSecrets())
+	a.promote(0)
+	_, renewed := keys(t)
+	a.edit(files{certificateFile: renewed.Certificate, "more.yaml": configMap("more", "a: b")})
+	a.promote(0)
+	file := a.Read(sealedDB)
+	a.Run(0, a.args("rollback", nil)...)
+	check.Equal(t, "the later object is there", a.has("more"), false)
+	check.Equal(t, "the SealedSecret", a.Read(sealedDB), file)
+	a.verify(0, "--recorded-source")
+}
