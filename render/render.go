@@ -153,7 +153,7 @@ func (r *Release) name(ctx context.Context, env rendering.Environment) (string, 
 	case name != "" && r.spec.NameTemplate != "":
 		return "", errors.New("the entry has both releaseName and nameTemplate; remove one")
 	case readsChartScope.MatchString(r.spec.NameTemplate):
-		return "", errors.New("Helm gives a nameTemplate no chart, release or values to read; write the name out, or use only functions") //nolint:staticcheck // A name.
+		return "", errors.New("Helm gives a nameTemplate no chart, release or values to read; write the name out, or use only functions")
 	case r.spec.NameTemplate != "":
 		// As a chart of its own, so that a random name is recorded like any other value.
 		naming := compileChart(&chart.Chart{

@@ -1,10 +1,10 @@
 // Package splice rewrites chart templates in memory so that their random
 // values, clock readings and lookups come through us.
 //
-// Helm 3 has no hook for template functions, and Helm 4's cannot tell where one is
-// called from. But both let their caller answer lookup.
-// So a spliced template looks up a reserved API version, gets a Go value
-// back, and calls its methods in place of the functions.
+// Helm 3 has no hook for template functions, and Helm 4's cannot tell where one
+// is called from. But both let their caller answer lookup. So a spliced template
+// looks up a reserved API version, gets a Go value back, and calls its methods
+// in place of the functions.
 package splice
 
 import (
