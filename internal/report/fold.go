@@ -108,7 +108,7 @@ func foldShared(entries []entry) []entry {
 			}
 		}
 	}
-	isFolded := func(key string) bool { return key == checksums || key != "" && len(shared[key].owners) >= many }
+	isFolded := func(key string) bool { return key != "" && shared[key].standsAlone() }
 	var folded []entry
 	for _, key := range order {
 		if isFolded(key) {
@@ -155,6 +155,11 @@ func inCommon(f step.FieldChange) (common step.FieldChange, key string) {
 	return f, strings.Join([]string{f.Path, f.Change, inline(f.Old), inline(f.New), f.Diff, f.Note}, "\x00")
 }
 
+// standsAlone reports whether the change gets a line of its own, apart from its objects' others.
+func (s *sharing) standsAlone() bool {
+	return len(s.owners) >= many || s.field.Path == checksums || s.field.Note == immutableNote
+}
+
 func (s *sharing) entry(entries []entry) entry {
 	var names, kinds []string
 	for _, i := range s.owners {
@@ -165,9 +170,10 @@ func (s *sharing) entry(entries []entry) entry {
 	case len(names) == 1:
 		name, which = names[0], ""
 	case len(names) > many && !isImage(s.field):
-		which = phrase.Some(tallyKinds(kinds))
+		tally := tallyKinds(kinds)
+		which = strings.Join(tally[:min(len(tally), many)], ", ") + when(len(tally) > many, " and other kinds")
 	}
-	restarts := when(len(s.restarted) > 0, "in "+count(len(s.restarted), "pod template"))
+	restarts := when(len(s.restarted) > 0 && s.field.Note == "", "in "+count(len(s.restarted), "pod template"))
 	common := s.field
 	common.Note = joinSet([]string{common.Note, which, restarts}, "; ")
 	return entry{ObjectChange: step.ObjectChange{Change: "changed", Fields: []step.FieldChange{common}}, name: name, isSum: true}
