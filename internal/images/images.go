@@ -17,7 +17,9 @@ type Use struct {
 }
 
 // MayBeIn is a quick test of a manifest's text, which spares most of them a parse.
-func MayBeIn(text []byte) bool { return bytes.Contains(text, []byte("image")) }
+func MayBeIn(text []byte) bool {
+	return bytes.Contains(text, []byte("image:")) || bytes.Contains(text, []byte(`image"`))
+}
 
 // In takes each field called image for one, so that it also finds those of custom resources.
 func In(o *object.Object) []Use {

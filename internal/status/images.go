@@ -1,9 +1,9 @@
 package status
 
 import (
+	"bytes"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -63,7 +63,7 @@ func mayHaveImages(file git.File) bool {
 func imagesIn(text []byte) []imageUse {
 	var uses []imageUse
 	for _, document := range source.Documents(text) {
-		if !images.MayBeIn(document.Text) || holdsOnlyData.Match(document.Text) {
+		if !images.MayBeIn(document.Text) || holdsOnlyData(document.Text) {
 			continue
 		}
 		objects, _ := object.Parse("", document.Text)
@@ -76,4 +76,7 @@ func imagesIn(text []byte) []imageUse {
 	return uses
 }
 
-var holdsOnlyData = regexp.MustCompile(`(?m)^kind: (CustomResourceDefinition|ConfigMap|Secret)$`)
+// holdsOnlyData spares the parse of the largest manifests, which images.In would pass over.
+func holdsOnlyData(text []byte) bool {
+	return bytes.Contains(text, []byte("\nkind: ConfigMap\n")) || bytes.Contains(text, []byte("\nkind: CustomResourceDefinition\n"))
+}
