@@ -61,8 +61,8 @@ func perform(ctx context.Context, command string, config Config, work func(conte
 	if shard := r.fleet.Shard; shard.Count > 0 {
 		result.Shard = &Shard{Index: shard.Index, Count: shard.Count, Of: digest}
 	}
-	r.stage.Sharded = r.fleet.Shard.Count > 1
-	r.stage.OneOfSeveral = len(targets) > 1 || (r.stage.Sharded && len(config.Stages) > 1)
+	r.stage.Partial = r.fleet.Shard.Count > 1
+	r.stage.OneOfSeveral = len(targets) > 1 || (r.stage.Partial && len(config.Stages) > 1)
 	stages, err := work(ctx, r, targets)
 	result.Requests = r.workspace.Requests()
 	if err != nil {

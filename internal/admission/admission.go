@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -72,10 +73,15 @@ func Check(ctx context.Context, c cluster.Cluster, in Input) (*Result, error) {
 	}
 	_ = group.Wait()
 	result := &Result{live: live, brought: broughtBy(in)}
+	for _, v := range verdicts {
+		result.brought.newSchemas = append(result.brought.newSchemas, v.newSchemas...)
+	}
 	var failures []error
 	for i, v := range verdicts {
+		if o := in.Objects[i]; v.outcome == accepted && slices.Contains(result.brought.newSchemas, o.APIVersion+"/"+o.Kind) {
+			v = verdict{outcome: unchecked, reason: "the same commit changes its CRD, and the server has the old one"}
+		}
 		finding := Finding{Object: in.Secrets.Shown(field.ID{Object: in.Objects[i].ID}).Object.String(), Reason: v.reason, lacks: v.lacks}
-		result.brought.newSchemas = append(result.brought.newSchemas, v.newSchemas...)
 		switch v.outcome {
 		case accepted:
 			result.Checked++

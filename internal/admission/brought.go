@@ -46,7 +46,7 @@ func newSchemas(ctx context.Context, live *cluster.Live, crd *object.Object) []s
 		byVersion := map[string]any{}
 		for _, item := range object.List(fields, "spec", "versions") {
 			version, _ := item.(map[string]any)
-			byVersion[object.Text(version, "name")] = version["schema"]
+			byVersion[object.Text(version, "name")] = withoutDescriptions(version["schema"])
 		}
 		return byVersion
 	}
@@ -55,6 +55,21 @@ func newSchemas(ctx context.Context, live *cluster.Live, crd *object.Object) []s
 		return nil
 	}
 	return cluster.KindOf(crd.Fields()).APIVersions()
+}
+
+// withoutDescriptions keeps a field that is called description, which has a schema and no text.
+func withoutDescriptions(schema any) any {
+	fields, isMap := schema.(map[string]any)
+	if !isMap {
+		return schema
+	}
+	rules := map[string]any{}
+	for key, value := range fields {
+		if _, isText := value.(string); key != "description" || !isText {
+			rules[key] = withoutDescriptions(value)
+		}
+	}
+	return rules
 }
 
 // mends gives the reason why a rejection may not last, or "".

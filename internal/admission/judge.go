@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rendergate/rendergate/internal/cluster"
+	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/field"
 	"github.com/rendergate/rendergate/internal/gitops"
@@ -20,9 +22,8 @@ import (
 // This file reads the server's refusal of one object. Its status codes say too little, so the words count.
 
 var (
-	escalates = regexp.MustCompile(`attempting to grant RBAC permissions|must have cluster-admin privileges`)
-	// Client-side apply accepts a repeated env name or port, and server-side apply does not.
-	cannotDryRun = regexp.MustCompile(`does not support dry run|duplicate entries for key`)
+	escalates    = regexp.MustCompile(`attempting to grant RBAC permissions|must have cluster-admin privileges`)
+	cannotDryRun = regexp.MustCompile(`does not support dry run`)
 	// The server answers 500 to a manifest that does not fit its type.
 	unfitForType = regexp.MustCompile(`failed to create typed patch object|failed to convert|cannot unmarshal|unrecognized type|illegal base64`)
 	cannotChange = regexp.MustCompile(`immutable|may not change|updates (to .* are forbidden|may not)|cannot change`)
@@ -39,7 +40,7 @@ func (in Input) judge(o *object.Object, status *cluster.StatusError) verdict {
 		return verdict{outcome: unchecked, reason: words}
 	case status.Code >= http.StatusInternalServerError && !unfitForType.MatchString(status.Message), status.Code == http.StatusConflict:
 		return verdict{outcome: failed, err: fault.Errorf(fault.Temporary, "the server could not try a %s: %s", o.Kind, words)}
-	case o.HoldsPlaceholder(), placeholder.MatchString(status.Message) && !cannotChange.MatchString(status.Message):
+	case o.HoldsPlaceholder(), blamesPlaceholder(o, status):
 		return verdict{outcome: unchecked, reason: "it has a placeholder, which is filled in when it is applied"}
 	case cannotChange.MatchString(status.Message) && gitops.IsMadeAnew(o, in.AppliedBy):
 		return verdict{outcome: unchecked, reason: "it cannot be changed in place, so the GitOps tool deletes it and makes it again"}
@@ -49,6 +50,41 @@ func (in Input) judge(o *object.Object, status *cluster.StatusError) verdict {
 		refusal.lacks.resource, refusal.lacks.name = missing[1], missing[2]
 	}
 	return refusal
+}
+
+// blamesPlaceholder reports whether every fault that the server found is in a value that will be
+// replaced. A placeholder elsewhere, such as a shell variable, excuses nothing.
+func blamesPlaceholder(o *object.Object, status *cluster.StatusError) bool {
+	if causes := fieldCauses(status); len(causes) > 0 {
+		return !slices.ContainsFunc(causes, func(cause meta.StatusCause) bool {
+			return len(cause.Message) > 2*longestValue || !placeholder.MatchString(cause.Message) || cannotChange.MatchString(cause.Message)
+		})
+	}
+	// A value of the wrong type is not quoted, and only its field is named.
+	blamed := false
+	diff.Leaves(o.Fields(), func(path diff.Path, value any) {
+		text, _ := value.(string)
+		if key := path[len(path)-1].Key; text != "" && key != "" && placeholder.FindString(text) == text {
+			blamed = blamed || regexp.MustCompile(`\.`+regexp.QuoteMeta(key)+`(: expected| of type)`).MatchString(withoutObject(status))
+		}
+	})
+	return blamed
+}
+
+// fieldCauses leaves out the cause that quotes the whole patch.
+func fieldCauses(status *cluster.StatusError) []meta.StatusCause {
+	if status.Details == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(status.Details.Causes), func(cause meta.StatusCause) bool { return cause.Field == "" || cause.Field == "patch" })
+}
+
+// withoutObject gives the server's message, less the whole object that it quotes for a bad patch.
+func withoutObject(status *cluster.StatusError) string {
+	if _, rest, quotes := strings.Cut(status.Message, "patch: Invalid value: "); quotes {
+		return cmp.Or(afterValue(rest), "the patch is invalid")
+	}
+	return status.Message
 }
 
 const (
@@ -63,23 +99,17 @@ const (
 func (in Input) words(o *object.Object, status *cluster.StatusError) string {
 	holdsSecret := o.IsSecret() || in.Secrets.InObject(o.ID) || in.Finder.Finds(string(o.YAML))
 	var causes []string
-	if status.Details != nil {
-		for _, cause := range status.Details.Causes {
-			if cause.Field != "" && cause.Field != "patch" && len(causes) < mostCauses {
-				causes = append(causes, cause.Field+": "+withoutValue(cause, holdsSecret))
-			}
-		}
+	for _, cause := range fieldCauses(status) {
+		causes = append(causes, cause.Field+": "+withoutValue(cause, holdsSecret))
 	}
-	message := strings.Join(slices.Compact(causes), "; ")
+	causes = slices.Compact(causes)
+	message := strings.Join(causes[:min(len(causes), mostCauses)], "; ")
 	switch {
 	case message != "":
 	case !holdsSecret:
-		message = status.Message
-		if at := strings.Index(message, "strict decoding error"); at >= 0 {
-			message = message[at:] // What comes before is the whole object.
-		}
-	case showsNoValue.MatchString(status.Message):
-		message = strings.Join(showsNoValue.FindAllString(status.Message, mostCauses), "; ")
+		message = withoutObject(status)
+	case showsNoValue.MatchString(withoutObject(status)):
+		message = strings.Join(showsNoValue.FindAllString(withoutObject(status), mostCauses), "; ")
 	default:
 		return fmt.Sprintf("the server answered %d %s; its message may quote a secret, and `kubectl apply --dry-run=server` shows it", status.Code, status.Reason)
 	}

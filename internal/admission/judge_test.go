@@ -37,7 +37,7 @@ func TestAnAnswerIsJudgedAndToldWithNoSecret(t *testing.T) {
 		"a hook under Flux":       {hook, "flux", immutable, rejected, `spec.template: Invalid value: {"a":"b: c"}: field is immutable`},
 		"a webhook that is down":  {job, "", answer(500, "failed calling webhook"), failed, ""},
 		"a policy":                {job, "", answer(403, "denied: no latest tags"), rejected, "denied: no latest tags"},
-		"a placeholder":           {job, "", answer(422, `Invalid value: "${NAME}"`), unchecked, "it has a placeholder, which is filled in when it is applied"},
+		"a placeholder":           {job, "", quoting(`Invalid value: "${NAME}": no such choice`), unchecked, "it has a placeholder, which is filled in when it is applied"},
 		"a quoted secret":         {secret, "", quoting(`Invalid value: "x: \"1wp\"": must be JSON`), rejected, "data: Invalid value: must be JSON"},
 		"a secret in a rule":      {holder, "", quoting(`Invalid value: "1wp": cannot parse pw1 here`), rejected, "data: Invalid value: cannot parse (hidden) here"},
 		"a secret in a webhook's": {secret, "", answer(400, `admission webhook "w" denied the request: 1wp`), rejected, `admission webhook "w" denied the request`},

@@ -64,6 +64,8 @@ type request struct {
 	dryRun []byte
 	// patchType says how to read dryRun, if it is no manifest for a server-side apply.
 	patchType types.PatchType
+	// creates makes the dry run a POST of the manifest.
+	creates bool
 }
 
 type answer struct {
@@ -143,6 +145,9 @@ func (c *client) send(ctx context.Context, r request) (answer, error) {
 	method := http.MethodGet
 	if r.dryRun != nil {
 		method = http.MethodPatch
+		if r.creates {
+			method = http.MethodPost
+		}
 		address.RawQuery += "&dryRun=All"
 	}
 	ctx = context.WithValue(ctx, timeoutKey{}, cmp.Or(r.timeout, requestTimeout))

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -49,6 +50,12 @@ func (l *Live) TryApply(ctx context.Context, resource Resource, fields map[strin
 		return err
 	}
 	_, err = l.client.do(ctx, attempt)
+	// Only server-side apply refuses a repeated env name or port, and a new object may well be applied the other way.
+	if status, is := errors.AsType[*StatusError](err); is && live == nil && strings.Contains(status.Message, "duplicate entries for key") {
+		attempt.query.Del("force")
+		attempt.path, attempt.creates, attempt.patchType = resource.path(query.Namespace, ""), true, "application/json"
+		_, err = l.client.do(ctx, attempt)
+	}
 	if status, is := errors.AsType[*StatusError](err); is && status.Code == http.StatusForbidden && deniedByRBAC.MatchString(status.Message) {
 		return lacksRights(resource, query)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"gopkg.in/yaml.v3"
 
@@ -33,10 +32,12 @@ func Values(ctx context.Context, pass *workspace.Pass, target fleet.Target, opti
 		return Result{Summary: loaded.Summary(nil)}, loaded.Blame(err)
 	}
 	fresh, hider, err := renderAndTrace(ctx, loaded)
+	if err == nil {
+		err = hider.hideFiles(ctx, loaded)
+	}
 	if err != nil {
 		return Result{Summary: loaded.Summary(nil)}, loaded.Blame(err)
 	}
-	hider.files = slices.AppendSeq(hider.files, maps.Keys(loaded.Decrypted()))
 	result := Result{Summary: loaded.Summary(fresh).With(hider.warnings...)}
 	if len(fresh.Values) == 0 {
 		result.Summary = result.With("the stage has no chart, and so no values")
@@ -63,10 +64,8 @@ func renderAndTrace(ctx context.Context, loaded *stage.Stage) (*pipeline.Render,
 	if err != nil {
 		return nil, nil, failure
 	}
-	ignored, err := loaded.Ignored(ctx)
-	hider := blindHider(fresh, ignored)
-	hider.warnings = []string{"the stage does not render, so every value that could be secret is hidden: " + loaded.Blame(failure).Error()}
-	return fresh, hider, err
+	warning := "the stage does not render, so every value that could be secret is hidden: " + loaded.Blame(failure).Error()
+	return fresh, &hider{isBlind: true, finder: fresh.Finder(), warnings: []string{warning}}, nil
 }
 
 func document(stageName string, values rendering.Values, hider *hider, withPlaces bool) ([]byte, error) {

@@ -52,14 +52,14 @@ tuned: true # ConfigMap shop/tuning, by valuesFrom in web/stages/prod/rendergate
 func TestSecretValuesAreHiddenEvenIfTheStageDoesNotRender(t *testing.T) {
 	p := project.New(t, project.Files{
 		".gitignore":                      "private.yaml\n",
-		project.Stage + "/private.yaml":   "ignored: from-an-ignored-file\n",
+		project.Stage + "/private.yaml":   "ignored: from-an-ignored-file\nunused: not-yet-in-use\n",
 		project.Values:                    "tier: silver\nwritten: pw1\n",
 		project.Settings:                  "charts:\n- valuesFiles: [values.yaml, private.yaml]\n  valuesFrom: [{kind: Secret, name: vault}]\n",
 		"snapshot/vault.yaml":             project.Secret("vault", `values.yaml: "{pin: 4711, users: [{name: a, key: k3y}]}"`),
 		project.Templates + "secret.yaml": project.Secret("db", `a: {{ .Values.given | sha256sum }}, b: {{ .Values.ignored }}, c: {{ .Values.written }}`),
 	})
 	p.Set("given=from-a-flag,tailofthesecret==", "users[0].name=b")
-	secrets := []string{"from-an-ignored-file", "from-a-flag", "tailofthesecret", "4711", "k3y"}
+	secrets := []string{"from-an-ignored-file", "from-a-flag", "tailofthesecret", "4711", "k3y", "not-yet-in-use"}
 	shown := string(values(p, true).YAML)
 	check.Contains(t, shown, "tier: silver", "given: (hidden) # --set given", "pin: (hidden) # Secret shop/vault", "written: (hidden)")
 	check.Lacks(t, shown, secrets...)

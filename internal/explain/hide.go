@@ -1,8 +1,10 @@
 package explain
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,15 +12,16 @@ import (
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/internal/stage"
 )
 
 // hider knows which values may not be shown: those from a secret input, and those that
 // are a Secret's data, wherever they are written.
 type hider struct {
 	files []string
-	// sets are the secret ones. With no trace, allSets takes every one that is no switch for secret.
+	// sets are the secret ones. isBlind is true if there is no trace to tell them by.
 	sets    []inputs.Set
-	allSets bool
+	isBlind bool
 	// data holds each value of the render's Secrets, and words the secret texts in its fields.
 	data, words []string
 	finder      *secrets.Finder
@@ -41,20 +44,22 @@ func tracedHider(fresh *pipeline.Render, traces secrets.Traces) *hider {
 	return h
 }
 
-func blindHider(fresh *pipeline.Render, ignored []pipeline.IgnoredFile) *hider {
-	h := &hider{allSets: true, finder: fresh.Finder()}
+// hideFiles adds the git-ignored and the encrypted files. A password in one is hidden even while no template uses it.
+func (h *hider) hideFiles(ctx context.Context, loaded *stage.Stage) error {
+	ignored, err := loaded.Ignored(ctx)
 	for _, file := range ignored {
 		h.files = append(h.files, file.Name)
 	}
-	return h
+	h.files = slices.AppendSeq(h.files, maps.Keys(loaded.Decrypted()))
+	return err
 }
 
 func (h *hider) isSecret(l *layer) bool {
 	if set := l.Set; set != nil {
 		isSwitch := !set.AsString && slices.Contains([]string{"true", "false", "null"}, set.Value)
-		return slices.ContainsFunc(h.sets, set.Same) || (h.allSets && !isSwitch)
+		return slices.ContainsFunc(h.sets, set.Same) || (h.isBlind && !isSwitch)
 	}
-	return l.FromSecret || slices.Contains(h.files, l.By)
+	return l.FromSecret || slices.Contains(h.files, l.By) || (h.isBlind && l.IsStep)
 }
 
 // shown gives a value with its secret parts hidden.
@@ -85,7 +90,7 @@ func (h *hider) isSecretData(leaf any) bool {
 // hidesKey is true of a key that only secret layers have, if it could be secret itself: the
 // tail of a password with a comma, or a token that a chart copies.
 func (h *hider) hidesKey(all layers, path []string) bool {
-	name, couldBeSecret := path[len(path)-1], h.allSets
+	name, couldBeSecret := path[len(path)-1], h.isBlind
 	for _, l := range all {
 		if !l.touches(path) {
 			continue

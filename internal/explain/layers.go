@@ -68,7 +68,8 @@ func (all layers) settersOf(path []string, value any) layers {
 			overruled = append(overruled, l) // As by valuesMerge, or where only a number's spelling differs.
 			continue
 		}
-		if setters = append(setters, l); l.isFile() || !isList {
+		// Under a list that was changed in place, any weaker layer may be the one that supplied the other items.
+		if setters = append(setters, l); !isList || setters[0].isFile() {
 			return setters
 		}
 	}

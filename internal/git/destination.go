@@ -282,7 +282,7 @@ func (d *Destination) choose(local, remote, tracked objects.ID) (objects.ID, err
 	if d.isStart && !remote.IsZero() && (d.access == Push || !related || d.isPushed(local, tracked)) {
 		return remote, nil // The pull request is against origin's, whatever the local copy holds.
 	}
-	if d.start != nil && remote.IsZero() && d.isPushed(local, tracked) {
+	if d.start != nil && remote.IsZero() && d.hasEnded(local, tracked) {
 		return remote, nil // Its pull request has ended, so the name is free for another.
 	}
 	discard := fmt.Sprintf("`git branch -D %s`", d.Branch())

@@ -170,8 +170,12 @@ func (d *Destination) publishBranch(ctx context.Context, commit *Revision, prepa
 		return d.finish(ctx, commit, pushing, err)
 	}
 	defer release()
+	note := prepared.note()
+	if d.access == Push && d.start != nil {
+		note += pushedMark
+	}
 	if err = d.save(ctx, prepared); err == nil {
-		err = git.MoveRef(ctx, d.ref, d.local, commit.snapshot.ID, prepared.note())
+		err = git.MoveRef(ctx, d.ref, d.local, commit.snapshot.ID, note)
 	}
 	if pushing && errors.Is(err, ErrMoved) {
 		// The commit has landed, and another process has already fetched or built on it.

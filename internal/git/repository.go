@@ -121,6 +121,24 @@ func (r *Repository) Compare(ctx context.Context, commit, other string) (Order, 
 	return r.orderAtHand(one, two), nil
 }
 
+// Fork gives the newest commit that both contain, among those that Compare has at hand, or "".
+func (r *Repository) Fork(commit, other string) string {
+	one, _ := objects.ParseID(commit)
+	two, _ := objects.ParseID(other)
+	r.fetching.Lock()
+	defer r.fetching.Unlock()
+	inOne := map[objects.ID]bool{}
+	for _, c := range r.graph.Recent([]objects.ID{one}, lineHorizon) {
+		inOne[c.Hash] = true
+	}
+	for _, c := range objects.NewestFirst(r.graph.Recent([]objects.ID{two}, lineHorizon)) {
+		if inOne[c.Hash] {
+			return c.Hash.String()
+		}
+	}
+	return ""
+}
+
 func (r *Repository) orderAtHand(one, two objects.ID) Order {
 	switch newer, related := r.graph.Newer(one, two); {
 	case !related:

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
@@ -17,6 +18,9 @@ func (d *Destination) startingFrom(branch string) error {
 	ref, err := branchRef(branch)
 	if err != nil {
 		return err
+	}
+	if name, isTracking := strings.CutPrefix(branch, "origin/"); isTracking {
+		return fault.Errorf(fault.Options, "--start-from takes a branch's own name, and reads origin's copy by itself; write %s", name)
 	}
 	if ref == d.ref {
 		return fault.Errorf(fault.Options, "--branch and --start-from are both %s; give the pull request a branch of its own", d.Branch())
@@ -36,6 +40,21 @@ func (d *Destination) IsUnstarted() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.unstarted
+}
+
+// pushedMark in the reflog says that origin had the commit, once `git fetch --prune` has removed the other evidence.
+const pushedMark = " (pushed)"
+
+// hasEnded reports whether a local branch that origin lacks is that of a pull request which is over.
+func (d *Destination) hasEnded(local, tracked objects.ID) bool {
+	if d.isPushed(local, tracked) {
+		return true
+	}
+	if local.IsZero() {
+		return false
+	}
+	to, note := d.checkout.git.LastMove(d.ref)
+	return to == local.String() && strings.HasSuffix(note, pushedMark)
 }
 
 // firstCommit gives the empty commit with which a missing Start begins.

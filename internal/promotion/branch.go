@@ -101,10 +101,13 @@ func (b *branch) landing(moves bool) landing {
 	return landing{exists: true, branch: d.Branch(), orphan: moves && d.Tip().ID() == "" && !d.HasWorkTree()}
 }
 
-// staleBranchWarnings tell of a pull request's branch that has missed a promotion to its target.
-func staleBranchWarnings(ctx context.Context, m *member) []string {
+// startWarnings tell of a pull request's branch whose target is missing, or has had a promotion that it lacks.
+func startWarnings(ctx context.Context, m *member) []string {
 	d := m.location.Destination
-	if d.Start() == nil || d.IsUnstarted() {
+	switch {
+	case d.IsUnstarted() && d.Tip().ID() == "":
+		return []string{fmt.Sprintf("the branch %s does not exist, so it starts empty and the stage gets new passwords; if it was promoted before, check --start-from", d.Start().Branch())}
+	case d.Start() == nil || d.IsUnstarted():
 		return nil
 	}
 	merged, _ := m.location.ReadLock(ctx, d.Start().Tip())

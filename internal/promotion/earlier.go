@@ -8,12 +8,14 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/phrase"
+	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/stage"
 	"github.com/rendergate/rendergate/internal/workspace"
 )
@@ -117,4 +119,20 @@ func latestOther(ctx context.Context, target fleet.Target, location workspace.Lo
 func sameInputs(one, other *lock.Lock) bool {
 	return maps.Equal(one.Source.Files, other.Source.Files) && slices.Equal(one.Source.Remotes, other.Source.Remotes) &&
 		reflect.DeepEqual(one.Charts, other.Charts) && inputs.Equal(one.PublicCarried(), other.PublicCarried())
+}
+
+// secretDataWarnings are for a rollback. A password that the source itself holds, as in an encrypted values file, goes back with it.
+func secretDataWarnings(changes []secrets.Change) []string {
+	var changed []string
+	for _, change := range changes {
+		for _, field := range change.Fields {
+			if change.Kind == "Secret" && field.Hidden && field.Change == string(diff.Changed) {
+				changed = append(changed, change.Name+" "+field.Path)
+			}
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	return []string{"the earlier source changes the Secret " + phrase.Some(changed) + "; if that is a password which the source holds and which has been rotated, this brings the old one back"}
 }

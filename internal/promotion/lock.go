@@ -65,6 +65,6 @@ func lockText(ctx context.Context, loaded *stage.Stage, previous *output.Folder,
 	if err := l.Store(contents, loaded.Locked, policy.Recipients); err != nil {
 		return nil, err
 	}
-	l.Carried.Beneath = loaded.BeneathToRecord(contents.SecretSets, len(traced.Secrets.Files)+len(loaded.Decrypted()) > 0)
+	l.Carried.Beneath = loaded.BeneathToRecord(ctx, contents.SecretSets)
 	return l.Marshal()
 }

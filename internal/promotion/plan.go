@@ -172,6 +172,9 @@ func layOut(ctx context.Context, loaded *stage.Stage, committed *output.Reader, 
 		return nil, err
 	}
 	plan.arriving = found.Arriving()
+	if plan.Summary.RolledBackTo != "" {
+		plan.Summary = plan.Summary.With(secretDataWarnings(plan.Changes)...)
+	}
 	plan.Summary = plan.Summary.With(loaded.OverriddenEdits(ctx, traced.Render, secrets.NewMaterial(secretFields))...)
 	for i, change := range plan.Changes {
 		if change.Note != "" {
@@ -223,7 +226,7 @@ func (p promoter) planUnlessKnown(ctx context.Context, pass *workspace.Pass, j j
 
 // checkAllAreUsed fails the plans of a run one of whose flags no stage took. isPartial is true if some stages have no plan.
 func checkAllAreUsed(planned []fleet.Outcome[*Plan], options stage.Options, isPartial bool) {
-	options.Sharded = options.Sharded || isPartial
+	options.Partial = options.Partial || isPartial
 	stage.CheckAllAreUsed(planned, options, func(plan **Plan) *stage.Summary {
 		if *plan == nil {
 			return nil

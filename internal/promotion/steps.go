@@ -103,7 +103,7 @@ func (p promoter) prepare(ctx context.Context, b *branch) error {
 		if own := b.changesOf(m); len(own) > 0 {
 			changes, changed = append(changes, own...), append(changed, m)
 		}
-		m.result.Summary = m.result.With(b.strayWarnings(m)...).With(staleBranchWarnings(ctx, m)...)
+		m.result.Summary = m.result.With(b.strayWarnings(m)...).With(startWarnings(ctx, m)...)
 	}
 	b.commit = b.destination.Tip()
 	if len(changes) == 0 {

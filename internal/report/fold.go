@@ -19,14 +19,16 @@ import (
 const (
 	// many is how many objects must share a change for it to be told once.
 	many = 3
-	// maxListedAdditions is how many new objects are named before they are counted by kind.
-	maxListedAdditions = 10
+	// mostNamed is how many objects are named before they are only counted.
+	mostNamed = 10
 )
 
 // entry is one object's change, or one change that several objects share.
 type entry struct {
 	step.ObjectChange
 	name string
+	// risks has those of its fields, by path, that are not ordinary.
+	risks map[string]risk
 	// isSum is true if it stands for more changes than it shows. It then has one field.
 	isSum bool
 }
@@ -44,7 +46,7 @@ func fold(changes []step.ObjectChange) (entries []entry, additions []string) {
 	changes, additions = countAdditions(changes)
 	entries = entriesOf(changes)
 	for i := range entries {
-		entries[i] = withImmutableNoted(entries[i])
+		entries[i] = withRisks(entries[i])
 	}
 	entries = foldShared(entries)
 	for i := range entries {
@@ -53,20 +55,29 @@ func fold(changes []step.ObjectChange) (entries []entry, additions []string) {
 	return riskiestFirst(entries), additions
 }
 
-// countAdditions never folds removals, which the GitOps tool will prune.
+// countAdditions never folds removals, which the GitOps tool will prune. It names what runs or grants.
 func countAdditions(changes []step.ObjectChange) (rest []step.ObjectChange, lines []string) {
-	var kinds []string
+	var kinds, notable []string
 	for _, c := range changes {
-		if c.Change == "added" && c.Note == "" && len(c.Fields) == 0 {
-			kinds = append(kinds, c.Kind)
-		} else {
+		if c.Change != "added" || c.Note != "" || len(c.Fields) > 0 {
 			rest = append(rest, c)
+			continue
+		}
+		if kinds = append(kinds, c.Kind); slices.Contains(runsOrGrants, c.Kind) {
+			notable = append(notable, objectName(&c))
 		}
 	}
-	if len(kinds) <= maxListedAdditions {
+	if len(kinds) <= mostNamed {
 		return changes, nil
 	}
-	return rest, []string{count(len(kinds), "object") + " added: " + strings.Join(tallyKinds(kinds), ", ")}
+	line := count(len(kinds), "object") + " added: " + strings.Join(tallyKinds(kinds), ", ")
+	return rest, []string{line + when(len(notable) > 0, "; among them "+firstNames(notable))}
+}
+
+var runsOrGrants = []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Pod", "ClusterRoleBinding", "RoleBinding"}
+
+func firstNames(names []string) string {
+	return strings.Join(names[:min(len(names), mostNamed)], ", ") + when(len(names) > mostNamed, fmt.Sprint(" and ", len(names)-mostNamed, " more"))
 }
 
 // tallyKinds gives "3 Service" and the like, the commonest first.
@@ -86,6 +97,9 @@ func tallyKinds(kinds []string) []string {
 // sharing is a change and the objects that have it.
 type sharing struct {
 	field step.FieldChange
+	risk  risk
+	// isMetadata is true of a label or an annotation, which charts put on everything.
+	isMetadata bool
 	// owners and restarted are indexes of entries. The latter have it in their pod template.
 	owners, restarted []int
 }
@@ -100,7 +114,8 @@ func foldShared(entries []entry) []entry {
 				continue
 			}
 			if shared[key] == nil {
-				shared[key], order = &sharing{field: common}, append(order, key)
+				isMetadata := common.Path != f.Path && !isImage(f)
+				shared[key], order = &sharing{field: common, risk: e.riskAt(f.Path), isMetadata: isMetadata}, append(order, key)
 			}
 			shared[key].owners = slices.Compact(append(shared[key].owners, i))
 			if strings.Contains(f.Path, "template.metadata.") {
@@ -130,7 +145,10 @@ func foldShared(entries []entry) []entry {
 
 const checksums = "checksum annotations"
 
-var digest = regexp.MustCompile(`^[0-9a-f]{32,}$`)
+var (
+	checksumKey = regexp.MustCompile(`(?i)checksum|hash`)
+	digest      = regexp.MustCompile(`^[0-9a-f]{32,}$`)
+)
 
 // inCommon gives a change as it is told for several objects, and a key that is equal
 // for the same change. The key is empty for one that is always told by itself.
@@ -145,7 +163,7 @@ func inCommon(f step.FieldChange) (common step.FieldChange, key string) {
 	}
 	switch {
 	case f.Note != "":
-	case parent == "annotations" && digest.MatchString(fmt.Sprint(f.Old)) && digest.MatchString(fmt.Sprint(f.New)):
+	case parent == "annotations" && checksumKey.MatchString(steps[len(steps)-1]) && digest.MatchString(fmt.Sprint(f.Old)) && digest.MatchString(fmt.Sprint(f.New)):
 		return step.FieldChange{Path: checksums, Change: f.Change}, checksums
 	case parent == "annotations", parent == "labels":
 		f.Path = parent + steps[len(steps)-1]
@@ -157,7 +175,7 @@ func inCommon(f step.FieldChange) (common step.FieldChange, key string) {
 
 // standsAlone reports whether the change gets a line of its own, apart from its objects' others.
 func (s *sharing) standsAlone() bool {
-	return len(s.owners) >= many || s.field.Path == checksums || s.field.Note == immutableNote
+	return len(s.owners) >= many || s.field.Path == checksums || s.risk == immutableField
 }
 
 func (s *sharing) entry(entries []entry) entry {
@@ -165,18 +183,21 @@ func (s *sharing) entry(entries []entry) entry {
 	for _, i := range s.owners {
 		names, kinds = append(names, entries[i].name), append(kinds, entries[i].Kind)
 	}
-	name, which := count(len(names), "object"), phrase.Some(names)
+	name, which := count(len(names), "object"), firstNames(names)
 	switch {
 	case len(names) == 1:
 		name, which = names[0], ""
-	case len(names) > many && !isImage(s.field):
+	case len(names) > many && s.isMetadata:
 		tally := tallyKinds(kinds)
 		which = strings.Join(tally[:min(len(tally), many)], ", ") + when(len(tally) > many, " and other kinds")
 	}
-	restarts := when(len(s.restarted) > 0 && s.field.Note == "", "in "+count(len(s.restarted), "pod template"))
+	restarts := when(len(s.restarted) > 0 && s.risk == ordinary, "in "+count(len(s.restarted), "pod template"))
 	common := s.field
 	common.Note = joinSet([]string{common.Note, which, restarts}, "; ")
-	return entry{ObjectChange: step.ObjectChange{Change: "changed", Fields: []step.FieldChange{common}}, name: name, isSum: true}
+	return entry{
+		ObjectChange: step.ObjectChange{Change: "changed", Fields: []step.FieldChange{common}}, name: name, isSum: true,
+		risks: map[string]risk{common.Path: s.risk},
+	}
 }
 
 var (

@@ -129,8 +129,12 @@ func inputsOf(s *step.StageResult, quote quoter) []string {
 			lines = append(lines, title+": "+strings.Join(names, ", "))
 		}
 	}
-	if origin := when(s.From != "", "as in "+quote(s.From)) + when(s.RolledBackTo != "", "as in "+commitName(s.RolledBackTo, quote)); origin != "" {
-		list("Source", []string{commitName(s.SourceCommit, quote), origin})
+	source := when(s.SourceCommit != "", " (source "+commitName(s.SourceCommit, quote)+")")
+	if s.From != "" {
+		list("From", []string{quote(s.From) + source})
+	}
+	if s.RolledBackTo != "" {
+		list("Back to", []string{commitName(s.RolledBackTo, quote) + source})
 	}
 	list("Chart"+when(len(s.Charts) > 1, "s"), chartNames(s.Charts, quote))
 	list("Carried", quote.all(s.Carried))

@@ -71,7 +71,7 @@ func removals(r *step.Result) []string {
 	return commands
 }
 
-const removalsTitle = "To remove the folders whose source is gone"
+const removalsTitle = "To remove the folders whose source is gone (for a renamed stage, change stage: in its lock instead)"
 
 func statusSentence(r *step.Result) string {
 	counts := map[string]int{}

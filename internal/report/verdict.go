@@ -92,6 +92,8 @@ func outcome(command string, s *step.StageResult, quote quoter) string {
 			return "was printed"
 		}
 		return "was written to " + quote(s.Out) + after(": ", tallyChanges(s.Changes))
+	case step.Listed:
+		return "had its values printed"
 	case step.Held:
 		return "passed, but another stage" + onBranch(s.Branch, quote) + " did not, so the branch did not move"
 	}

@@ -194,6 +194,8 @@ func (r *request) checkSource() error {
 		return errors.New("source.repo is missing; give the URL of the repository that holds the stages")
 	case r.source.Commit == "" && needsTree && !lockChooses:
 		return errors.New("source.commit is missing; give the commit to render, or set from or recordedSource to use a lock's")
+	case r.source.Commit == "" && !r.asked.RecordedSource && needsSource && strings.ContainsAny(strings.Join(r.asked.Stages, ""), "*?["):
+		return errors.New("a pattern in stages needs source.commit to look in; name the stages, so that a lock can choose the commit")
 	case r.source.Commit == "" && r.asked.CurrentSettings:
 		return errors.New("source.commit is missing; currentSettings takes the settings of that commit")
 	case r.source.Commit != "" && !fullCommit.MatchString(r.source.Commit):

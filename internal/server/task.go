@@ -38,7 +38,8 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 	c.Kubeconfig, c.Context, c.InCluster = t.Cluster.Kubeconfig, t.Cluster.Context, t.Cluster.InCluster
 	c.Snapshot, c.Offline, c.QPS = t.Cluster.Snapshot, t.Cluster.Offline, t.Cluster.QPS
 	c.CacheDir, c.PlainHTTP = t.CacheDir, t.PlainHTTP
-	if c.From != "" {
+	// With currentSettings, the commit stands for the work tree, and must ship nothing.
+	if c.From != "" && !c.CurrentSettings {
 		c.Source = t.Source.Commit
 	}
 	// A check writes nothing, and follows the policy that the lock records.

@@ -97,7 +97,7 @@ func CheckAllAreUsed[T any](outcomes []fleet.Outcome[T], options Options, summar
 	}
 	for i := range outcomes {
 		summary := summaryOf(&outcomes[i].Value)
-		if summary == nil || outcomes[i].Err != nil || options.Sharded {
+		if summary == nil || outcomes[i].Err != nil || options.Partial {
 			continue
 		}
 		for _, unmatched := range summary.passedOver {

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/fault"
@@ -78,15 +81,16 @@ func (s *Stage) openSource(ctx context.Context) (source.Root, error) {
 	case err != nil:
 		return root, fmt.Errorf("cannot get the source commit %s %s: %w. If it was squashed, promote the commit that replaced it with --source", chosen.name, chosen.whose, err)
 	}
-	s.whose = chosen.whose
+	s.readsCommit, s.whose = true, chosen.whose
 	s.Origin = lock.Source{Repo: git.StripCredentials(w.Options.Service.SourceRepo), Commit: commit, Root: chosen.root}
 	if request.Options.RecordedSource {
 		s.Origin.Repo = request.Lock.Source.Repo
 	}
+	if _, err := os.Stat(filepath.Join(root.Dir(), filepath.FromSlash(request.Target.Names.Path))); err != nil {
+		return root, fmt.Errorf("there is no %s; check the stage's path, or give --source a commit that has it", request.Target.Name())
+	}
 	return root, nil
 }
-
-func (s *Stage) readsCommit() bool { return s.whose != "" }
 
 // resolvedBy gives the lock whose version ranges and remote bases hold, or nil.
 func (r Request) resolvedBy() *lock.Lock {
@@ -101,10 +105,15 @@ func (r Request) resolvedBy() *lock.Lock {
 	return nil
 }
 
+// namesItsCommit marks an error that Blame has nothing to add to.
+type namesItsCommit struct{ error }
+
+func (e namesItsCommit) Unwrap() error { return e.error }
+
 // Blame says which commit an error about the source means, where that is not the work tree.
 func (s *Stage) Blame(err error) error {
 	kind := fault.KindOf(err)
-	if err == nil || !s.readsCommit() || kind == fault.Options || kind == fault.Temporary || errors.Is(err, context.Canceled) {
+	if _, named := errors.AsType[namesItsCommit](err); named || err == nil || !s.readsCommit || kind == fault.Options || kind == fault.Temporary || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return fmt.Errorf("at %s: %w", s.commitInWords(), err)
@@ -112,7 +121,7 @@ func (s *Stage) Blame(err error) error {
 
 // blameSettings says how to get past settings that are not the work tree's.
 func (s *Stage) blameSettings(err error) error {
-	if (s.readsCommit() || s.SettingsFrom.Secrets != "") && !s.Request.Options.CurrentSettings {
+	if (s.readsCommit || s.SettingsFrom.Secrets != "") && !s.Request.Options.CurrentSettings {
 		err = fmt.Errorf("%w. These settings are not the work tree's; promote with --current-settings to use those", err)
 	}
 	return fault.Mark(fault.Options, err)
@@ -122,20 +131,44 @@ func (s *Stage) commitInWords() string {
 	return "the source commit " + phrase.ShortCommit(s.Origin.Commit) + " " + s.whose
 }
 
-// checkNoHotfixIsUndone refuses a sibling's source that lacks the one which the stage has.
+// checkNoHotfixIsUndone refuses a sibling's source that lacks what the stage has. Beside --source it only warns.
 func (s *Stage) checkNoHotfixIsUndone(ctx context.Context) error {
 	request := s.Request
-	if request.Check || !request.Options.Earlier.isSibling() || request.Options.Source != "" || request.Lock == nil || request.Lock.Source.Commit == "" {
+	if !request.Options.Earlier.isSibling() || request.Lock == nil || request.Lock.Source.Commit == "" || maps.Equal(request.Lock.Source.Files, s.Source.Files) {
 		return nil
 	}
-	sibling, own := request.Options.Earlier.Lock, request.Lock.Source.Commit
-	order, err := request.Pass.Workspace.CompareSources(ctx, request.Target, own, sibling.Source.Commit)
-	if err != nil || order == git.Older || order == git.Equal {
+	own, sibling := request.Lock.Source, request.Options.Earlier.Lock.Stage
+	order, err := request.Pass.Workspace.CompareSources(ctx, request.Target, own.Commit, s.Origin.Commit)
+	isContained := order == git.Older || order == git.Equal
+	has := fmt.Sprintf("%s has the source commit %s, which is not part of %s", request.Target.Name(), phrase.ShortCommit(own.Commit), s.commitInWords())
+	switch {
+	case err != nil, isContained && !own.Uncommitted:
 		return err
+	case request.Options.Source != "" && !isContained:
+		s.warnings = append(s.warnings, has+", so any hotfix that was not copied there is undone")
+		return nil
+	case request.Options.Source != "":
+		return nil
+	case own.Uncommitted:
+		return fault.Errorf(fault.Refused, "%s was promoted from uncommitted changes, which --from would undo, as it would a hotfix. "+
+			"Commit them, and promote %s with --source set to that commit. If they may go, add --source %s", request.Target.Name(), sibling, phrase.ShortCommit(s.Origin.Commit))
 	}
-	return fault.Errorf(fault.Refused, "%s has the source commit %s, which is not part of %s's %s, so --from would undo it, as it would a hotfix. "+
-		"Merge that commit and promote %[3]s first. If its change is there already, or may go, add --source %[4]s",
-		request.Target.Name(), phrase.ShortCommit(own), sibling.Stage, phrase.ShortCommit(sibling.Source.Commit))
+	return fault.Errorf(fault.Refused, "%s, so --from would undo it, as it would a hotfix. Merge it, and promote %s with --source set to the merge's id. "+
+		"If it was cherry-picked or squashed, add --source with a commit that has it. To let it go, add --source %s", has, sibling, phrase.ShortCommit(s.Origin.Commit))
+}
+
+// rollbackWarnings tell of the secret sets that the earlier promotion had, and that the stage has no more.
+func (s *Stage) rollbackWarnings() []string {
+	earlier := s.Request.Options.Earlier
+	if !earlier.isRollback() {
+		return nil
+	}
+	gone := slices.DeleteFunc(earlier.Lock.CarriedNames(), func(name string) bool { return slices.Contains(s.Carried.Names(), name) })
+	if len(gone) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("promotion %s also had %s, which is secret and so is not brought back; to give it, promote with --source %s",
+		phrase.ShortCommit(earlier.RollsBackTo), phrase.Some(gone), phrase.ShortCommit(s.Origin.Commit))}
 }
 
 // siblingWarnings tell what the stage does not get by taking its sibling's source.

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,7 +36,11 @@ func (s *Stage) ReviewCarried(fresh *pipeline.Render) error {
 func (s *Stage) reviewUnmatched(fresh *pipeline.Render, image inputs.Image, writtenAs string) error {
 	name := image.String()
 	if !s.isGiven(name) {
-		s.doubts = append(s.doubts, fmt.Sprintf("the carried %s matches no image in the stage; give the others again with --carried drop", name))
+		advice := "; to be rid of it, promote with --carried drop and the flags that should stay"
+		if earlier := s.Request.Options.Earlier; earlier.isSibling() {
+			advice = "; " + earlier.Lock.Stage + " carries it, so drop it there"
+		}
+		s.doubts = append(s.doubts, fmt.Sprintf("the carried %s matches no image in the stage%s", name, advice))
 		return nil
 	}
 	if meant := images.Name(image.Reference); hasImage(fresh, meant) {
@@ -104,11 +109,17 @@ func (s *Stage) reviewBeneath(fresh *pipeline.Render, beneath inputs.Beneath) {
 	s.doubts = append(s.doubts, message+"; promote with --carried drop to take the source's, or pass the flag again to keep it")
 }
 
-// BeneathToRecord leaves out what could help to guess a secret: a secret set's, and every set's if a file is secret.
-func (s *Stage) BeneathToRecord(secretSets []inputs.Set, hasSecretFiles bool) map[string]string {
+// BeneathToRecord leaves out what could help to guess a secret: a secret set's, and every set's if the stage reads
+// an encrypted or a git-ignored file. A set that overrides a password in one hides that from the trace.
+func (s *Stage) BeneathToRecord(ctx context.Context, secretSets []inputs.Set) map[string]string {
 	recorded := maps.Clone(s.Beneath)
+	if len(s.Carried.Sets) == 0 {
+		return recorded
+	}
+	ignored, err := s.Ignored(ctx)
+	mayHaveSecretFile := err != nil || len(ignored)+len(s.Decrypted()) > 0
 	for _, set := range s.Carried.Sets {
-		if hasSecretFiles || slices.ContainsFunc(secretSets, set.Same) {
+		if mayHaveSecretFile || slices.ContainsFunc(secretSets, set.Same) {
 			delete(recorded, set.String())
 		}
 	}

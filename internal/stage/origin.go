@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/git"
@@ -38,7 +39,7 @@ func OriginOf(w *workspace.Workspace, target fleet.Target) (lock.Source, error) 
 // workTree gives the checkout whose files the stage read, or nil if it read a commit or no checkout.
 func (s *Stage) workTree() (*git.Checkout, error) {
 	w := s.Request.Pass.Workspace
-	if s.Origin.Commit == "" || s.readsCommit() || w.Options.Service.SourceRepo != "" {
+	if s.Origin.Commit == "" || s.readsCommit || w.Options.Service.SourceRepo != "" {
 		return nil, nil
 	}
 	return w.SourceCheckout(s.Request.Target)
@@ -83,13 +84,23 @@ func (s *Stage) RecordedCommitServes(ctx context.Context) bool {
 		return true
 	case s.Request.Options.Earlier != nil:
 		return false
-	case s.readsCommit():
-		// Each promotion to the source's own branch moves that branch, and must not cause the next.
-		order, err := s.Request.Pass.Workspace.CompareSources(ctx, s.Request.Target, was.Commit, now.Commit)
-		return order == git.Older || err != nil
+	case s.readsCommit:
+		return s.followsOwnPromotions(ctx)
 	}
 	kept, err := s.Request.Pass.Workspace.KeepsCommit(ctx, s.Request.Target, was.Commit)
 	return kept || err != nil // A host that cannot say is no reason for a commit.
+}
+
+// followsOwnPromotions is true where --source names the branch that the manifests go to. Each
+// promotion moves that branch, and must not cause the next.
+func (s *Stage) followsOwnPromotions(ctx context.Context) bool {
+	request := s.Request
+	isID := strings.HasPrefix(s.Origin.Commit, request.Options.Source)
+	if destination := request.Location.Destination; isID || (request.Target.OnBranch && destination.Tip().ID() != s.Origin.Commit) {
+		return false
+	}
+	order, err := request.Pass.Workspace.CompareSources(ctx, request.Target, request.Lock.Source.Commit, s.Origin.Commit)
+	return order == git.Older || err != nil
 }
 
 // lacksCommittedFile finds a deletion, which no list of the files read can show.

@@ -21,18 +21,20 @@ import (
 )
 
 // OverriddenEdits warns of each field that an edit to the values changes in a chart's output, and
-// that a kustomization then overwrites. It renders once more, with the values as the lock's source
-// commit has them, and says nothing where that cannot be done.
+// that a kustomization then overwrites. It renders once more, with the values and the sets of the last
+// promotion, and says nothing where that cannot be done.
 func (s *Stage) OverriddenEdits(ctx context.Context, fresh *pipeline.Render, material secrets.Material) []string {
 	locked := s.Request.Lock
 	if locked == nil || len(s.Source.Overrides) == 0 || !reflect.DeepEqual(locked.Charts, s.Source.Charts) {
 		return nil
 	}
 	earlier := s.earlierValuesFiles(ctx, fresh)
-	if len(earlier) == 0 {
+	edited := slices.Concat(slices.Sorted(maps.Keys(earlier)), inputs.Changed(inputs.Carried{Sets: s.Locked.Carried.Sets}, inputs.Carried{Sets: s.Carried.Sets}))
+	if len(edited) == 0 {
 		return nil
 	}
 	in := s.inputs(fresh.Replay().Fork())
+	in.Sets = s.Locked.Carried.Sets
 	var err error
 	if in.Stage, err = s.Reload(ctx, earlier); err != nil {
 		return nil
@@ -45,7 +47,7 @@ func (s *Stage) OverriddenEdits(ctx context.Context, fresh *pipeline.Render, mat
 	for _, id := range overriddenFields(before, fresh) {
 		if places := s.overridersOf(id); len(places) > 0 {
 			warnings = append(warnings, fmt.Sprintf("the edit to %s changes nothing in %s, because %s overrides it",
-				phrase.Some(slices.Sorted(maps.Keys(earlier))), material.Show(id), strings.Join(places, " or ")))
+				phrase.Some(edited), material.Show(id), strings.Join(places, " or ")))
 		}
 	}
 	const most = 5

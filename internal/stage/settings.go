@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/sealed"
 	"github.com/rendergate/rendergate/internal/settings"
+	"github.com/rendergate/rendergate/internal/source"
 )
 
 // This file keeps a stage's settings from going back in time with its source. Where
@@ -25,41 +27,57 @@ import (
 
 // chooseSettings may replace the secrets and the ignore rules in Source. It sets SettingsFrom.
 func (s *Stage) chooseSettings(ctx context.Context) error {
-	locked := s.Request.Lock
 	switch {
 	case s.Request.Options.CurrentSettings:
 		return s.takeCurrentSettings(ctx)
-	case locked == nil || s.Origin.Commit == "":
+	case s.Request.Lock == nil || s.Origin.Commit == "":
 		return nil
 	}
-	if since := locked.SettingsFrom.Ignore; since != "" && !sameRules(s.Source.Ignore, locked.Ignore) {
-		order, err := s.orderAgainst(ctx, since, true)
-		if err != nil {
-			return err
-		}
-		if order != git.Newer {
-			s.Source.Ignore, s.SettingsFrom.Ignore = locked.Ignore, since
-		}
+	if err := s.keepLockedRules(ctx); err != nil {
+		return err
 	}
 	return s.keepLockedSecrets(ctx)
 }
 
+// keepLockedRules keeps only rules that --current-settings brought. Others go with their source.
+func (s *Stage) keepLockedRules(ctx context.Context) error {
+	locked := s.Request.Lock
+	since := locked.SettingsFrom.Ignore
+	if since == "" || sameRules(s.Source.Ignore, locked.Ignore) {
+		return nil
+	}
+	stand, err := s.standingTo(ctx, since)
+	if stand.isNewer || (stand.atFork != nil && !sameRules(s.Source.Ignore, stand.atFork.Ignore)) {
+		return err
+	}
+	s.Source.Ignore, s.SettingsFrom.Ignore = locked.Ignore, since
+	return err
+}
+
 func (s *Stage) keepLockedSecrets(ctx context.Context) error {
-	locked, written := s.Request.Lock, s.Source.Secrets
-	kept := lockedSecrets(locked, written)
+	locked, flags := s.Request.Lock, s.Request.Options.Secrets
+	since := cmp.Or(locked.SettingsFrom.Secrets, locked.Source.Commit)
+	// If the source says what it said then, any difference from the lock came from flags.
+	saysTheSame := locked.SettingsFrom.Secrets == "" && s.hasLockedSettingsFiles()
+	hasFlags := flags.Policy != "" || len(flags.Recipients) > 0 || flags.CertificateFile != ""
+	if since == "" || (saysTheSame && (hasFlags || !s.readsCommit)) {
+		return nil
+	}
+	kept := s.lockedSecrets(ctx)
 	if sameSecrets(s.Source, kept) {
 		return nil
 	}
-	since := cmp.Or(locked.SettingsFrom.Secrets, locked.Source.Commit)
-	order, err := s.orderAgainst(ctx, since, locked.SettingsFrom.Secrets != "")
-	// A source on another line of history may well be the one that ends plain text.
-	endsPlainText := order == git.Apart && kept.Secrets.Policy == settings.Plain && written.Policy != "" && written.Policy != settings.Plain
-	if order == git.Newer || endsPlainText || err != nil {
+	if saysTheSame && s.Origin.Commit == since {
+		s.takeSecrets(kept)
+		return nil
+	}
+	stand, err := s.standingTo(ctx, since)
+	if err != nil || stand.mayChangeSecrets(s.Source, kept) {
 		return err
 	}
 	if file := s.Source.SecretsFile; file != "" && s.Origin.Commit != locked.Source.Commit {
-		s.warnings = append(s.warnings, fmt.Sprintf("the secrets settings of the last promotion stay (policy %s), because %s is not newer than they are at source commit %s; "+
-			"--current-settings takes those of the work tree", kept.Secrets.Policy, file, phrase.ShortCommit(s.Origin.Commit)))
+		s.warnings = append(s.warnings, fmt.Sprintf("the secrets settings of the last promotion stay (policy %s), because %s at source commit %s is not known to be newer; "+
+			"to take the work tree's, promote a commit with --current-settings", kept.Secrets.Policy, file, phrase.ShortCommit(s.Origin.Commit)))
 	}
 	s.takeSecrets(kept)
 	s.SettingsFrom.Secrets = since
@@ -71,53 +89,75 @@ func (s *Stage) takeSecrets(from inputs.Source) {
 	s.Source.Certificate, s.Source.CertificateFile = from.Certificate, from.CertificateFile
 }
 
-// orderAgainst says how the source stands to the commit that a locked setting is from. Newer
-// means that the source's own setting counts. overrode is true if the last source's did not.
-func (s *Stage) orderAgainst(ctx context.Context, since string, overrode bool) (git.Order, error) {
-	request := s.Request
-	isLockedCommit := s.Origin.Commit == request.Lock.Source.Commit
+// standing is how the source stands to the commit that a locked setting is from. The zero value is behind it.
+type standing struct {
+	isNewer bool
+	// isApart is true of a named commit on another line of history.
+	isApart bool
+	// atFork holds the settings where a work tree's history parted from that commit's.
+	atFork *inputs.Source
+	// isUnknown is true of a work tree that has no history in common with it, as after a squash.
+	isUnknown bool
+}
+
+func (s *Stage) standingTo(ctx context.Context, since string) (standing, error) {
+	w, target := s.Request.Pass.Workspace, s.Request.Target
+	if s.Request.Options.Earlier.isRollback() {
+		return standing{}, nil
+	}
+	order, err := w.CompareSources(ctx, target, s.Origin.Commit, since)
+	if s.readsCommit {
+		isLocked := s.Origin.Commit == s.Request.Lock.Source.Commit
+		return standing{isNewer: order == git.Newer && !isLocked, isApart: order == git.Apart && !isLocked}, err
+	}
+	if order == git.Newer || order == git.Equal {
+		return standing{isNewer: true}, nil
+	}
+	// A host that cannot say is no reason to stop a work tree.
+	if fork := w.ForkOfSources(target, s.Origin.Commit, since); fork != "" {
+		if atFork, err := s.settingsAt(ctx, fork, s.Origin.Root); err == nil {
+			return standing{atFork: &atFork}, nil
+		}
+	}
+	return standing{isUnknown: true}, nil
+}
+
+// mayChangeSecrets is false unless something shows that the source's settings are meant to replace the lock's.
+func (stand standing) mayChangeSecrets(source, locked inputs.Source) bool {
+	written := source.Secrets.Policy
 	switch {
-	case request.Options.Earlier.isRollback(), s.readsCommit() && isLockedCommit && overrode:
-		return git.Older, nil
-	case since == "" || s.Origin.Commit == since:
-		return git.Newer, nil
-	case s.readsCommit():
-		return request.Pass.Workspace.CompareSources(ctx, request.Target, s.Origin.Commit, since)
+	case stand.isNewer:
+		return true
+	case stand.isApart:
+		return locked.Secrets.Policy == settings.Plain && written != "" && written != settings.Plain
+	case stand.atFork != nil:
+		return !sameSecrets(source, *stand.atFork)
 	}
-	// A work tree is current unless it is shown to be behind. After a squash it is apart from the lock's commit.
-	unchanged := maps.Equal(settingsFiles(s.Source.Files), settingsFiles(request.Lock.Source.Files))
-	if (unchanged && !overrode) || s.hasEditedSettings(ctx) {
-		return git.Newer, nil
-	}
-	order, err := request.Pass.Workspace.CompareSources(ctx, request.Target, s.Origin.Commit, since)
-	if err != nil || (order == git.Apart && !unchanged) {
-		return git.Newer, nil //nolint:nilerr // A host that cannot say is no reason to stop.
-	}
-	return order, nil
+	return stand.isUnknown && (written == "" || settings.Strength(written) >= settings.Strength(locked.Secrets.Policy))
 }
 
-func settingsFiles(digests map[string]string) map[string]string {
-	digests = maps.Clone(digests)
-	maps.DeleteFunc(digests, func(name, _ string) bool { return path.Base(name) != settings.FileName })
-	return digests
+func (s *Stage) hasLockedSettingsFiles() bool {
+	settingsOnly := func(digests map[string]string) map[string]string {
+		digests = maps.Clone(digests)
+		maps.DeleteFunc(digests, func(name, _ string) bool {
+			return path.Base(name) != settings.FileName && name != s.Source.CertificateFile
+		})
+		return digests
+	}
+	return maps.Equal(settingsOnly(s.Source.Files), settingsOnly(s.Request.Lock.Source.Files))
 }
 
-func (s *Stage) hasEditedSettings(ctx context.Context) bool {
-	checkout, _ := s.workTree()
-	if checkout == nil {
-		return false
+func (s *Stage) settingsAt(ctx context.Context, commit, within string) (inputs.Source, error) {
+	root, err := s.Request.Pass.Workspace.SourceAt(ctx, s.Request.Target, commit, within)
+	if err != nil {
+		return inputs.Source{}, err
 	}
-	var paths []string
-	for name := range settingsFiles(s.Source.Files) {
-		paths = append(paths, path.Join(s.Origin.Root, name))
-	}
-	dirty, _ := checkout.Dirty(ctx, paths)
-	return len(dirty) > 0
+	return s.settingsIn(ctx, root)
 }
 
 func (s *Stage) takeCurrentSettings(ctx context.Context) error {
 	request := s.Request
-	current, err := s.readCurrentSettings(ctx)
+	current, err := s.settingsIn(ctx, request.Target.Root)
 	if err != nil {
 		return fault.Mark(fault.Options, fmt.Errorf("--current-settings reads the work tree: %w", err))
 	}
@@ -128,7 +168,7 @@ func (s *Stage) takeCurrentSettings(ctx context.Context) error {
 	// A setting that the lock has already keeps its commit, or each run would write the lock anew.
 	from := lock.SettingsFrom{Secrets: here.Commit, Ignore: here.Commit}
 	if locked := request.Lock; locked != nil {
-		if sameSecrets(current, lockedSecrets(locked, current.Secrets)) {
+		if sameSecrets(current, s.lockedSecrets(ctx)) {
 			from.Secrets = cmp.Or(locked.SettingsFrom.Secrets, here.Commit)
 		}
 		if sameRules(current.Ignore, locked.Ignore) {
@@ -141,34 +181,58 @@ func (s *Stage) takeCurrentSettings(ctx context.Context) error {
 	if !sameRules(current.Ignore, s.Source.Ignore) {
 		s.SettingsFrom.Ignore = from.Ignore
 	}
+	s.warnings = append(s.warnings, s.uncommittedSettings(ctx, current, here.Root)...)
 	s.takeSecrets(current)
 	s.Source.Ignore, s.Source.IgnoreFile = current.Ignore, current.IgnoreFile
 	return nil
 }
 
-func (s *Stage) readCurrentSettings(ctx context.Context) (inputs.Source, error) {
-	target := s.Request.Target
-	loaded, err := s.Request.Pass.Loader.Load(ctx, inputs.Request{Root: target.Root, Dir: target.Dir(), Depth: inputs.Settings})
+func (s *Stage) settingsIn(ctx context.Context, root source.Root) (inputs.Source, error) {
+	dir := filepath.Join(root.Dir(), filepath.FromSlash(s.Request.Target.Names.Path))
+	loaded, err := s.Request.Pass.Loader.Load(ctx, inputs.Request{Root: root, Dir: dir, Depth: inputs.Settings})
 	if err != nil {
 		return inputs.Source{}, err
 	}
-	current := loaded.Source()
-	if err := drift.ValidateRules(current.Ignore); err != nil {
-		return current, fmt.Errorf("%s: %w", current.IgnoreFile, err)
+	read := loaded.Source()
+	if err := drift.ValidateRules(read.Ignore); err != nil {
+		return read, fmt.Errorf("%s: %w", read.IgnoreFile, err)
 	}
-	return current, nil
+	return read, nil
 }
 
-// lockedSecrets gives the lock's settings as a source would have them. Format 1 has no allow, so it takes written's.
-func lockedSecrets(locked *lock.Lock, written settings.Secrets) inputs.Source {
-	const where = "the stage's lock"
-	kept := inputs.Source{SecretsFile: where}
-	kept.Secrets = settings.Secrets{Policy: locked.Secrets.Policy, Recipients: locked.Secrets.Recipients, Allow: locked.Secrets.Allow}
-	if locked.Format == 1 {
-		kept.Secrets.Allow = written.Allow
+// uncommittedSettings warns of settings that the next source will not have.
+func (s *Stage) uncommittedSettings(ctx context.Context, current inputs.Source, root string) []string {
+	checkout, err := s.Request.Pass.Workspace.SourceCheckout(s.Request.Target)
+	if err != nil {
+		return nil
 	}
+	var paths []string
+	for _, name := range slices.Sorted(maps.Keys(current.Files)) {
+		paths = append(paths, path.Join(root, name))
+	}
+	dirty, _ := checkout.Dirty(ctx, paths)
+	if len(dirty) == 0 {
+		return nil
+	}
+	return []string{phrase.Some(dirty) + " is not committed; commit it, or the next newer source will undo these settings"}
+}
+
+// lockedSecrets gives the lock's settings as a source would have them.
+func (s *Stage) lockedSecrets(ctx context.Context) inputs.Source {
+	const where = "the stage's lock"
+	locked, kept := s.Request.Lock, inputs.Source{SecretsFile: where}
+	kept.Secrets = settings.Secrets{Policy: locked.Secrets.Policy, Recipients: locked.Secrets.Recipients, Allow: locked.Secrets.Allow}
 	if certificate := string(locked.Secrets.Certificate); certificate != "" {
 		kept.Certificate, kept.CertificateFile, kept.Secrets.Certificate = certificate, where, where
+	}
+	// Format 1 has no allow, so it is that of the lock's source. If that cannot be read, nothing is allowed.
+	switch {
+	case locked.Format > 1:
+	case s.hasLockedSettingsFiles():
+		kept.Secrets.Allow = s.Source.Secrets.Allow
+	case locked.Source.IsCommitted():
+		then, _ := s.settingsAt(ctx, locked.Source.Commit, locked.Source.Root)
+		kept.Secrets.Allow = then.Secrets.Allow
 	}
 	return kept
 }

@@ -28,8 +28,8 @@ type Options struct {
 	Carried   inputs.Carried
 	// KeepOrDrop is --carried.
 	KeepOrDrop string
-	// OneOfSeveral is true if the run has other stages, for which Carried may be meant. With Sharded, other runs have some too.
-	OneOfSeveral, Sharded bool
+	// OneOfSeveral is true if the run has other stages, for which Carried may be meant. With Partial, some are not at hand, as in a shard.
+	OneOfSeveral, Partial bool
 	Strict                bool
 
 	// These choose a commit to render instead of the work tree. Source, a revision, wins over Earlier's.
@@ -90,7 +90,8 @@ type Stage struct {
 	loading inputs.Request
 	// onlyShown is true if nothing will be compared or written.
 	onlyShown bool
-	// whose says why a commit is rendered. It is empty for the work tree.
+	// readsCommit is false for the work tree. whose then completes "the source commit ...".
+	readsCommit      bool
 	whose            string
 	warnings, doubts []string
 	// passedOver are the run's flags that match nothing here, and may do so in another stage.
@@ -109,7 +110,7 @@ func Load(ctx context.Context, request Request) (*Stage, error) {
 		return s, err
 	}
 	var err error
-	if !s.readsCommit() {
+	if !s.readsCommit {
 		if s.Origin, err = OriginOf(request.Pass.Workspace, request.Target); err != nil {
 			return s, err
 		}
@@ -128,7 +129,11 @@ func Load(ctx context.Context, request Request) (*Stage, error) {
 	if s.Cluster, err = s.checkLockedCluster(ctx); err != nil || request.Check {
 		return s, err
 	}
+	if err := s.checkNoHotfixIsUndone(ctx); err != nil {
+		return s, namesItsCommit{err}
+	}
 	s.warnings = append(s.warnings, s.siblingWarnings(ctx)...)
+	s.warnings = append(s.warnings, s.rollbackWarnings()...)
 	s.Origin.Uncommitted, err = s.IsUncommitted(ctx)
 	return s, err
 }
@@ -144,9 +149,6 @@ func (r Request) followsLock() bool { return r.Lock != nil && (r.Check || r.Opti
 
 func (s *Stage) chooseInputs(ctx context.Context) error {
 	options, locked := s.Request.Options, s.Request.Lock
-	if err := s.checkNoHotfixIsUndone(ctx); err != nil {
-		return err
-	}
 	root, err := s.openSource(ctx)
 	if err != nil {
 		return err

@@ -33,7 +33,7 @@ func (r *Reader) GoneWarnings(ctx context.Context, checked []fleet.Target) []str
 		}
 		locked, _ := location.ReadLock(ctx, location.Destination.Tip())
 		if locked != nil && target.WouldGoTo(r.Fleet, locked.Stage) && r.isGone(ctx, target, locked) {
-			warnings = append(warnings, fmt.Sprintf("%s holds stage %s, whose source is gone, so nothing verifies it; delete it with `%s`",
+			warnings = append(warnings, fmt.Sprintf("%s holds stage %s, whose source is gone, so nothing verifies it; delete it with `%s`, or if it was renamed, change `stage:` in its lock",
 				target.Destination(), locked.Stage, removeCommand(r.Pass.Workspace, target)))
 		}
 	}

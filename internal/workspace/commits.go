@@ -47,6 +47,15 @@ func (w *Workspace) CompareSources(ctx context.Context, target fleet.Target, com
 	return repository.Compare(ctx, commit, other)
 }
 
+// ForkOfSources gives the newest commit that two commits share, or "". Call CompareSources first, which fetches their history.
+func (w *Workspace) ForkOfSources(target fleet.Target, commit, other string) string {
+	repository, err := w.sourceRepository(target)
+	if err != nil {
+		return ""
+	}
+	return repository.Fork(commit, other)
+}
+
 // ReadSource gives one file of a commit, by its path in the repository.
 func (w *Workspace) ReadSource(ctx context.Context, target fleet.Target, commit, path string) ([]byte, error) {
 	repository, err := w.sourceRepository(target)

@@ -64,8 +64,16 @@ func TestCheckApplyTriesAnObjectAsItWasApplied(t *testing.T) {
 		// An apply that left the old value in place would be refused, since a variable cannot have both.
 		w.replace(templates+"deployment.yaml", "value: {{ .Values.greeting | quote }}", "valueFrom: {fieldRef: {fieldPath: metadata.name}}")
 		check.Equal(t, "the objects tried", w.promote("--check-apply").Apply.Checked, 1)
-		w.replace(templates+"deployment.yaml", "image: web:1", "imgae: web:1\n        image: web:1")
+		w.replace(templates+"deployment.yaml", "image: web:1", "imgae: web:1\n        args: ['${HOME}']\n        image: web:1")
 		w.rejects("imgae")
+		w.replace(templates+"deployment.yaml", "imgae: web:1", "terminationMessagePolicy: ${POLICY}")
+		check.Contains(t, omitted(w.promote("--check-apply").Apply.Unchecked), "it has a placeholder")
+
+		repeated := strings.Replace(migration, "image: 'job:1'", "image: 'job:1', env: [{name: A}, {name: A}]", 1)
+		w.Write(files{templates + "job.yaml": repeated + "  parallelism: -1\n"})
+		w.rejects("spec.parallelism")
+		w.Write(files{templates + "job.yaml": repeated})
+		check.Equal(t, "the objects tried", w.promote("--check-apply").Apply.Checked, 1)
 	})
 }
 

@@ -96,6 +96,7 @@ func TestAnEditThatAPatchOverridesIsToldOf(t *testing.T) {
 	s.Commit("Scale", files{values("prod"): "replicas: 3\ngreeting: hey\n"})
 	check.Equal(t, "the warnings", warnings(s.promote("prod")),
 		"the edit to web/stages/prod/values.yaml changes nothing in Deployment a-web spec.replicas, because the patch web/stages/prod/scale.yaml overrides it")
+	check.Contains(t, warnings(s.promote("prod", "--set", "replicas=4")), "the edit to --set replicas changes nothing in Deployment a-web spec.replicas")
 }
 
 func TestStrictRefusesAnUnknownKeyAndAHookWithNoAppliedBy(t *testing.T) {

@@ -93,6 +93,24 @@ func TestFromTakesNoLaterEditAndSaysSo(t *testing.T) {
 	check.Equal(t, "a second run", s.result("promote", "prod", "--source", "HEAD").Verdict, step.Unchanged)
 }
 
+func TestFromGoesOnOnceAHotfixIsMergedAsItsRefusalSays(t *testing.T) {
+	s := newShop(t)
+	s.promote("staging")
+	s.promote("prod")
+	s.promote("prod", "--from", "staging") // Prod's commit is the newer, and has the same files.
+
+	s.Write(files{values("prod"): "greeting: fixed\n"})
+	s.promote("prod")
+	s.refuses("promote", "prod", "--from", "staging").Says("uncommitted changes, which --from would undo")
+	fix := s.Commit("Hotfix", nil)
+	s.promote("prod")
+	s.refuses("promote", "prod", "--from", "staging").Says("promote web/stages/staging with --source")
+	s.run(0, "promote", "prod", "--from", "staging", "--source", fix+"^", "--dry-run").Says("any hotfix that was not copied there is undone")
+
+	s.promote("staging", "--source", s.Head())
+	check.Equal(t, "what prod runs", s.runs(s.promote("prod", "--from", "staging")), "1.0.0 shop/web:1 fixed")
+}
+
 func TestARangeResolvesAsItDidInTheLockThatIsTaken(t *testing.T) {
 	s := newShop(t)
 	s.Commit("Follow 1.x", files{base: strings.Replace(s.Read(base), "1.0.0", "1.x", 1)})

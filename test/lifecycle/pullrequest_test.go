@@ -28,13 +28,17 @@ func TestAPullRequestsBranchStartsFromTheStagesAndKeepsItsPassword(t *testing.T)
 	s.refuses("promote", "prod", "--secrets", "refuse")
 	check.Equal(t, "the target after a refusal", origin.Tip(t, "stage/prod"), "")
 
+	s.refuses("promote", "prod", "--start-from", "origin/stage/prod").Says("write stage/prod")
+
 	first := s.promote("prod")
+	check.Contains(t, warnings(first), "the branch stage/prod does not exist")
 	check.Equal(t, "where the branch is from", []any{first.StartedFrom, first.Orphan}, []any{"stage/prod", false})
 	check.Equal(t, "the first commit's parent", s.Git("rev-parse", first.Commit+"^"), origin.Tip(t, "stage/prod"))
 	check.Equal(t, "the target's files", gitserver.Git(t, origin.Dir, "ls-tree", "stage/prod"), "")
 	key.Verify(t, origin.Dir, first.Commit, first.Commit+"^")
 	squash(t, origin, "promote/prod", "stage/prod")
 
+	s.Git("fetch", "--quiet", "--prune")
 	same := s.result("promote", "prod")
 	check.Equal(t, "with nothing to propose", []any{same.Verdict, same.Branch, origin.Tip(t, "promote/prod")}, []any{step.Unchanged, "stage/prod", ""})
 

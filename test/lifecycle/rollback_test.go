@@ -124,3 +124,61 @@ func TestCurrentSettingsChangeAStageWithoutShippingMain(t *testing.T) {
 	s.Commit("Catch up, and drop the rule", files{"rendergate.yaml": sopsFor(present)["rendergate.yaml"], values("prod"): "greeting: next\n"})
 	check.Equal(t, "the rules once the source has caught up", len(s.lock(s.promote("prod", "--source", "main")).Ignore), 0)
 }
+
+func TestAWorkTreeChangesTheSecretsSettingsOnlyIfItHasEditedThem(t *testing.T) {
+	s := newShop(t)
+	s.where = []string{"--branch", "stage/prod"}
+	inClear := s.Head()
+	first, second := s.newRecipient(), s.newRecipient()
+	s.Commit("Encrypt", sopsFor(first))
+	s.promote("prod")
+	recipients := func() []string { return s.lock(s.promote("prod")).Secrets.Recipients }
+
+	s.Git("switch", "--quiet", "--create", "hotfix", inClear)
+	s.Write(files{stage("prod") + "/rendergate.yaml": "charts: [{values: {greeting: hi}}]\n"})
+	check.Equal(t, "the recipients of an older work tree with an edit", recipients(), []string{first})
+	s.Commit("Hotfix", nil)
+	check.Equal(t, "the recipients of a hotfix", recipients(), []string{first})
+	s.run(0, "verify", "prod")
+	s.Commit("Change keys here", sopsFor(second))
+	check.Equal(t, "the recipients of a hotfix that changes them", recipients(), []string{second})
+}
+
+func TestTheSameCommitKeepsAPolicyFromFlagsAndUncommittedSettings(t *testing.T) {
+	s := newShop(t)
+	s.where = []string{"--branch", "stage/{stage}"}
+	first, second := s.newRecipient(), s.newRecipient()
+	s.promote("staging")
+	s.promote("prod", "--secrets", "sops", "--age-recipient", first)
+	staysAsItIs := func() {
+		t.Helper()
+		s.run(0, "verify", "prod", "--recorded-source")
+		check.Equal(t, "--from", s.result("promote", "prod", "--from", "staging").Verdict, step.Unchanged)
+	}
+	staysAsItIs()
+
+	s.Write(sopsFor(second))
+	check.Contains(t, warnings(s.promote("prod", "--recorded-source", "--current-settings")), "rendergate.yaml is not committed")
+	staysAsItIs()
+}
+
+func TestARollbackFromALockOfFormatOneBringsBackNoAllow(t *testing.T) {
+	s := newShop(t)
+	recipient := s.newRecipient()
+	s.Commit("Allow", files{"rendergate.yaml": "secrets: {policy: sops, recipients: [" + recipient + "], allow: [{kind: Secret, name: db}]}\n"})
+	s.promote("prod")
+	s.Commit("Allow no more", sopsFor(recipient))
+	encrypted := s.promote("prod")
+	name := encrypted.Out + "/.rendergate.lock"
+	s.Write(files{name: strings.Replace(s.Read(name), "format: 2", "format: 1", 1)})
+	s.Git("commit", "--quiet", "--all", "--amend", "--no-edit")
+	check.Contains(t, s.committed(s.commits("rollback", "prod"), "secret-db.yaml"), "password: ENC[")
+}
+
+func TestARollbackTellsOfTheSecretsThatItChangesOrLacks(t *testing.T) {
+	s := newShop(t)
+	s.promote("prod", "--set", "token=from-a-flag")
+	s.Commit("Into the source", files{values("prod"): "token: first\n"})
+	s.promote("prod", "--carried", "drop")
+	check.Contains(t, warnings(s.commits("rollback", "prod")), "also had --set token, which is secret", "changes the Secret db stringData.token")
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -149,6 +150,18 @@ func (g *Dir) MoveRef(ctx context.Context, ref string, from, to objects.ID, note
 		}
 	}
 	return nil
+}
+
+// LastMove gives the commit and the note of a branch's newest reflog entry. Both are empty if there is none.
+func (g *Dir) LastMove(ref string) (to, note string) {
+	lines := slices.DeleteFunc(disk.ReadLines(filepath.Join(g.Common, "logs", filepath.FromSlash(ref))), func(line string) bool { return line == "" })
+	if len(lines) == 0 {
+		return "", ""
+	}
+	entry, note, _ := strings.Cut(lines[len(lines)-1], "\t")
+	_, entry, _ = strings.Cut(entry, " ")
+	to, _, _ = strings.Cut(entry, " ")
+	return to, note
 }
 
 // log adds to a reflog. The ref has moved by now, so a failure is not worth reporting.

@@ -37,7 +37,7 @@ func Find(getenv func(string) string, settings *config.Config, dir string) (Key,
 	gitSigns := settings.IsTrue("commit", "", "gpgsign")
 	configured := settings.Get("user", "", "signingkey")
 	switch {
-	case strings.TrimSpace(content) != "":
+	case content != "":
 		key, err := parse(content, passphrase)
 		if err != nil {
 			return Key{}, fault.Errorf(fault.Options, "%s %w", keyVariable, err)
