@@ -26,7 +26,8 @@ func checkHead(node, metadata *kyaml.RNode) error {
 		return errors.New("its annotations are not a map")
 	}
 	for pair := range slices.Chunk(annotations.Content, 2) {
-		if pair[1].Kind != kyaml.ScalarNode {
+		// An empty map or list loses nothing as empty text.
+		if len(pair[1].Content) > 0 {
 			return fmt.Errorf(`its annotation %q is a map or a list, not text (a dot in a key of --set or targetPath is written \.)`, pair[0].Value)
 		}
 	}

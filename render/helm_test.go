@@ -121,3 +121,15 @@ func TestKnowsTellsAKeyFromOneThatHasMovedDown(t *testing.T) {
 	check.Equal(t, "a key of the schema", New(nil).Knows(&chartstore.Chart{Helm: c}, "declared"), true)
 	check.Equal(t, "a key left in the schema", New(nil).Knows(&chartstore.Chart{Helm: c}, "disk"), false)
 }
+
+func TestANameTemplateIsRefusedOnlyIfItWouldDifferFromHelms(t *testing.T) {
+	named := func(text string) (string, error) {
+		release := &Release{helm: helm3{}, spec: rendering.Release{NameTemplate: text}}
+		return release.name(t.Context(), tapeEnvironment{})
+	}
+	for text, wanted := range map[string]string{`a{{ .Values.name | default "b" }}`: "ab", `{{ lower "a.Chart.Name" }}`: "a.chart.name"} {
+		check.Equal(t, text, check.Value(named(text))(t), wanted)
+	}
+	_, err := named(`{{ printf "%s-a" .Chart.Name }}`)
+	check.Error(t, err, "gives a nameTemplate no chart")
+}

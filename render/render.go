@@ -42,14 +42,18 @@ type Release struct {
 	compiled *compiled
 	helm     helm
 	resolved *resolved
+	absent   []chartstore.AbsentFile
 	// validate runs beside the first render, since compiling a schema is slow.
 	validate func() error
 }
 
 // Prepare resolves the chart's dependencies for the values. It changes neither.
 func (r *Renderer) Prepare(ctx context.Context, loaded *chartstore.Chart, spec rendering.Release) (*Release, error) {
-	prepared := &Release{spec: spec, compiled: r.compile(loaded.Helm), helm: helmOf(spec.Helm)}
-	var err error
+	prepared := &Release{spec: spec, compiled: r.compile(loaded.Helm), helm: helmOf(spec.Helm), absent: loaded.Absent}
+	err := checkUnread(loaded.Absent, prepared.compiled.texts)
+	if err != nil {
+		return nil, err
+	}
 	if prepared.resolved, err = prepared.compiled.resolve(prepared.helm, spec.Values, true); err != nil {
 		return nil, err
 	}
@@ -110,6 +114,9 @@ func (r *Release) execute(ctx context.Context, env rendering.Environment, name s
 	}
 	hooks := newHooks(ctx, env, r.spec, r.compiled.program)
 	files, err := r.resolved.execute(r.scope(name, seen), hooks)
+	if err := checkUnread(r.absent, hooks.run.Inline); err != nil {
+		return nil, nil, err
+	}
 	switch {
 	case hooks.failure != nil:
 		return nil, nil, hooks.failure
@@ -144,8 +151,9 @@ func (r *Release) explain(ctx context.Context, env rendering.Environment, top sc
 	return fmt.Errorf("%s\n%s", strings.Join(slices.Compact(strings.Split(failure.Error(), step)), step), r.helm.advice(failure))
 }
 
-// readsChartScope finds what the engine would give a nameTemplate, and Helm does not.
-var readsChartScope = regexp.MustCompile(`\{\{[^}]*\.(Capabilities|Chart|Files|Release|Subcharts|Template|Values)\b`)
+// readsChartScope finds, outside quotes, a field that the engine would give a
+// nameTemplate and Helm does not. The values are empty for both.
+var readsChartScope = regexp.MustCompile(`\{\{(?:[^}"]|"[^"]*")*\.(Capabilities|Chart|Release|Template)\.\w`)
 
 func (r *Release) name(ctx context.Context, env rendering.Environment) (string, error) {
 	name := r.spec.Name

@@ -48,6 +48,8 @@ type file struct {
 
 type content struct {
 	stored []byte
+	// absent says why stored is a Git LFS pointer, and not what it stands for.
+	absent error
 
 	hashed        sync.Once
 	folded, exact string

@@ -89,7 +89,16 @@ type Chart struct {
 	Pulled []Resolved
 	// DefaultValues is the chart's values.yaml, unparsed.
 	DefaultValues []byte
-	Warnings      []string
+	// Absent are files that Helm has as mere pointers. No template may read them.
+	Absent   []AbsentFile
+	Warnings []string
 
 	weight int64
+}
+
+// AbsentFile is a chart's file whose content is in Git LFS, and not at hand.
+type AbsentFile struct {
+	// Name is the path in the chart's folder.
+	Name string
+	Why  error
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/ignore"
@@ -150,13 +151,16 @@ func (w *walk) add(found located, mode fs.FileMode, trail []string) error {
 	return nil
 }
 
+// readByHelm matches the files that count even if no template asks for them.
+var readByHelm = regexp.MustCompile(`(^|/)(templates/|crds/|charts/[^/]*\.tgz$|(Chart|requirements)\.(yaml|lock)$|values\.(yaml|schema\.json)$)`)
+
 func (w *walk) read(found located, earlier *content) (*content, error) {
 	opened, err := os.Open(found.real)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", w.shown(found.name), cause(err))
 	}
 	defer func() { _ = opened.Close() }()
-	if earlier != nil && int64(len(earlier.stored)) == found.size && holds(opened, earlier.stored) {
+	if earlier != nil && earlier.absent == nil && int64(len(earlier.stored)) == found.size && holds(opened, earlier.stored) {
 		return earlier, nil
 	}
 	// The spare byte shows a file that grew.
@@ -168,8 +172,12 @@ func (w *walk) read(found located, earlier *content) (*content, error) {
 	if int64(count) != found.size {
 		return nil, fault.Errorf(fault.Temporary, "%s changed while it was read; run again", w.shown(found.name))
 	}
-	if data, err = w.root.Content(found.real, data[:count:count], maxChart); err != nil {
-		return nil, err
+	onDisk := data[:count:count]
+	if data, err = w.root.Content(found.real, onDisk, maxChart); err != nil {
+		if readByHelm.MatchString(found.name) {
+			return nil, err
+		}
+		return &content{stored: onDisk, absent: err}, nil
 	}
 	if earlier != nil && bytes.Equal(earlier.stored, data) {
 		return earlier, nil

@@ -210,6 +210,11 @@ func describe(result *Chart, top *part) {
 		for path, read := range each.onDisk {
 			result.Files[path], _ = read.digests()
 		}
+		for _, file := range each.files {
+			if file.absent != nil {
+				result.Absent = append(result.Absent, AbsentFile{Name: file.name, Why: file.absent})
+			}
+		}
 		result.Dirs = appendNew(result.Dirs, each.dirs...)
 		result.Warnings = appendNew(result.Warnings, each.warnings...)
 		if each.pulled != nil {

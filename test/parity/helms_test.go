@@ -81,3 +81,9 @@ func TestWhatHelmRefusesIsNotMisread(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEmptyMapAsAnAnnotationLosesNothing(t *testing.T) {
+	t.Parallel()
+	files := chartPrinting("apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {b: {}, c: []}}}\n")
+	check.Contains(t, compare(t, helm3, layOut(t, helm3, files), "stage", "stage"), `b: ""`, `c: ""`)
+}
