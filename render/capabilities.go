@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -78,9 +79,12 @@ func (r *Release) checkHealthy(found cluster.Capabilities, read cluster.APIVersi
 	return nil
 }
 
+// versionsField leaves out longer names, such as the $providedAPIVersions of Bitnami's charts.
+var versionsField = regexp.MustCompile(`\bAPIVersions\b(?:\.Has\b)?`)
+
 func listsVersions(templates []string) bool {
 	return slices.ContainsFunc(templates, func(text string) bool {
-		return strings.Count(text, "APIVersions") > strings.Count(text, "APIVersions.Has")
+		return strings.Contains(text, "APIVersions") && slices.Contains(versionsField.FindAllString(text, -1), "APIVersions")
 	})
 }
 
