@@ -110,6 +110,9 @@ func (r *resolver) resolveText(path diff.Path, committed string, live any) any {
 		liveText = decoded(liveText)
 	}
 	isVariable := reason == byVariable
+	if isVariable && isData && r.sealed {
+		return committed // Flux sees only its ciphertext, and so fills nothing in.
+	}
 	// Flux turns $${name} into ${name}.
 	if isVariable && (liveText == text || liveText == strings.ReplaceAll(text, "$${", "${")) {
 		return live

@@ -13,7 +13,7 @@ import (
 // This file knows where one manifest is stored in more than one way, or not as it is written.
 
 // resolveBlanks gives each key that the commit has with no value the form that it has live.
-// A server-side apply stores it as "", and a client-side apply leaves it out.
+// A server-side apply stores it as its type's zero, and a client-side apply leaves it out.
 func (s *subject) resolveBlanks() {
 	if !s.builtin || s.id.IsCRD() {
 		return
@@ -32,16 +32,29 @@ func (s *subject) resolveBlanks() {
 		case parent == nil:
 		case live == nil:
 			delete(parent, key)
-		case live == "" && !s.placeOf(path).author().isEditor():
-			parent[key] = ""
+		case isBlank(path, live) && !s.placeOf(path).author().isEditor():
+			parent[key] = live
 		}
 	})
 }
 
+// isBlank reports whether a live value is what the server makes of a null.
+func isBlank(path diff.Path, live any) bool {
+	if fields, isMap := live.(map[string]any); isMap {
+		return len(fields) == 0
+	}
+	return live == "" || (live == "0" && isInResourceList(path))
+}
+
+func isInResourceList(path diff.Path) bool {
+	resourceLists := []string{"limits", "requests", "hard", "capacity", "overhead", "max", "min", "default", "defaultRequest", "maxLimitRequestRatio"}
+	parent, _ := tail(path)
+	return slices.Contains(resourceLists, parent)
+}
+
 // isRounded reports whether the live value is the committed quantity, which the server rounds up to thousandths.
 func (s *subject) isRounded(c change) bool {
-	resourceLists := []string{"limits", "requests", "hard", "capacity", "overhead", "max", "min", "default", "defaultRequest", "maxLimitRequestRatio"}
-	if parent, _ := tail(c.Path); !s.builtin || !slices.Contains(resourceLists, parent) {
+	if !s.builtin || !isInResourceList(c.Path) {
 		return false
 	}
 	committed, committedErr := resource.ParseQuantity(fmt.Sprint(c.Old))

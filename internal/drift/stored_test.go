@@ -28,7 +28,8 @@ const storedOtherwise = `
 --- {apiVersion: v1, kind: ResourceQuota, metadata: {name: a}, spec: {hard: {limits.cpu: 1.0005}}}
 --- {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {
   metadata: {labels: {app: web, blank: null}, annotations: {blank: null}},
-  spec: {nodeSelector: {blank: null}, containers: [{name: web, image: web, env: null, resources: {requests: {cpu: 0.0125, memory: 0.1Gi}}}]}}}}
+  spec: {nodeSelector: {blank: null}, volumes: [{name: scratch, emptyDir: null}], securityContext: null,
+    containers: [{name: web, image: web, env: null, resources: {requests: {cpu: 0.0125, memory: 0.1Gi, ephemeral-storage: null}}}]}}}}
 `
 
 func TestWhatTheServerStoresInAnotherFormIsNoDrift(t *testing.T) {
