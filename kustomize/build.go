@@ -165,6 +165,9 @@ func (s *Stage) finish(ctx context.Context, r *resolver, output rendering.Output
 		if output.Objects[i], err = s.resolveHelmRelease(ctx, r, o); err != nil {
 			return nil, err
 		}
+		if err := checkObjectHasNoCiphertext(output.Objects[i]); err != nil {
+			return nil, err
+		}
 	}
 	output.Resolved = r.resolved
 	output.UnmatchedImages, output.Beneath = s.unmatchedImages(output.Objects), s.beneathImages(output.ChartTexts)

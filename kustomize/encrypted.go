@@ -94,6 +94,32 @@ func checkNoCiphertext(values map[string]any) error {
 	return nil
 }
 
+// ciphertextStarts are how an encrypted value begins, as it is and in base64.
+var ciphertextStarts = []string{"ENC[", "RU5DW"}
+
+// checkObjectHasNoCiphertext finds what a literal, a replacement or a manifest that lost its sops block
+// has put into an object. Nothing would decrypt it there.
+func checkObjectHasNoCiphertext(o *object.Object) error {
+	mayHave := slices.ContainsFunc(ciphertextStarts, func(start string) bool { return bytes.Contains(o.YAML, []byte(start)) })
+	if !mayHave || sops.IsEncrypted(o) {
+		return nil
+	}
+	path := findCiphertext(nil, o.Fields())
+	if o.IsSecret() {
+		data := object.SecretData(o.Fields())
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			if path == nil && sops.IsCiphertext(data[key]) {
+				path = diff.Keys("data", key)
+			}
+		}
+	}
+	if path == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s is SOPS ciphertext in an object with no sops block, so nothing would decrypt it; "+
+		"restore that block, or take the value from an encrypted values or env file, or from a ksops generator", o.ID, path)
+}
+
 // findCiphertext gives the first such value by key. It passes over a whole encrypted
 // object, which a chart may print for something in the cluster to decrypt.
 func findCiphertext(path diff.Path, value any) (first diff.Path) {

@@ -24,15 +24,19 @@ import (
 // proofs are those of the Secrets that it seals.
 func (d Differences) ApplyWarnings(ctx context.Context, loaded *stage.Stage, traced *pipeline.Traced, proofs []sealed.Proof) []string {
 	show := func(id object.ID) string { return strings.TrimSpace(traced.Evidence.Show(field.ID{Object: id})) }
-	warnings := slices.Concat(d.immutableWarnings(loaded.Source.AppliedBy, show), d.handoverWarnings(ctx, loaded, traced.Render, proofs))
+	warnings := slices.Concat(
+		d.immutableWarnings(loaded.Source.AppliedBy, proofs, show),
+		d.handoverWarnings(ctx, loaded, traced.Render, proofs),
+		handBackWarnings(loaded.Locked.Proofs, proofs, traced.Objects),
+	)
 	if !loaded.Request.Options.Strict {
 		warnings = append(warnings, loaded.HookDoubts(traced.Render)...)
 	}
 	encrypted := loaded.Encryption(traced.Render, traced.Secrets.List()).Wanted
 	for _, o := range traced.Objects {
 		if encrypted[o.ID] && sops.HoldsEncryptedFile(o) {
-			warnings = append(warnings, show(o.ID)+" has a SOPS file beside secret material, so it is encrypted as a whole and that file reaches the cluster as ciphertext; "+
-				"give the file a Secret of its own")
+			warnings = append(warnings, show(o.ID)+" has a SOPS file beside other data, so it is encrypted as a whole and that file reaches the cluster as ciphertext; "+
+				"give the file a Secret of its own, or add this one to secrets.allow if the rest is public")
 		}
 	}
 	if loaded.Request.Lock == nil {
@@ -41,15 +45,25 @@ func (d Differences) ApplyWarnings(ctx context.Context, loaded *stage.Stage, tra
 	return warnings
 }
 
-func (d Differences) immutableWarnings(appliedBy string, show func(object.ID) string) []string {
+func (d Differences) immutableWarnings(appliedBy string, proofs []sealed.Proof, show func(object.ID) string) []string {
 	var warnings []string
 	for _, change := range d.changes {
-		if change.Old == nil || change.New == nil || change.ID.Name == "" || gitops.IsMadeAnew(change.New, appliedBy) {
+		if change.Old == nil || change.New == nil || change.ID.Name == "" {
 			continue
 		}
-		if parts := gitops.ImmutableChanges(change.Old, change.New); len(parts) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s keeps its name and changes %s, which is immutable, so the apply will fail while the old one exists; "+
-				"delete that first, give the new one another name, or %s", show(change.ID), phrase.Some(parts), gitops.HowToMakeAnew(change.New, appliedBy)))
+		parts := gitops.ImmutableChanges(change.Old, change.New)
+		if len(parts) == 0 {
+			continue
+		}
+		what := fmt.Sprintf("%s keeps its name and changes %s, which is immutable", show(change.ID), phrase.Some(parts))
+		isSealed := slices.ContainsFunc(proofs, func(proof sealed.Proof) bool { return proof.Secret.ID == change.ID })
+		switch {
+		case isSealed && !gitops.IsMadeAnewInEachSync(change.New, appliedBy):
+			warnings = append(warnings, what+", so the sync will succeed and the Sealed Secrets controller will leave the old Secret; "+
+				"delete that Secret once the sync is done, or give the new one another name")
+		case !gitops.IsMadeAnew(change.New, appliedBy):
+			warnings = append(warnings, what+", so the apply will fail while the old one exists; "+
+				"delete that first, give the new one another name, or "+gitops.HowToMakeAnew(change.New, appliedBy))
 		}
 	}
 	return warnings
@@ -107,4 +121,21 @@ func needsHandover(ctx context.Context, fresh *pipeline.Render, secret *object.O
 		}
 	}
 	return mismatches[secret.ID] != ""
+}
+
+// handBackWarnings are for the Secrets that stay and are no longer sealed. Each live one still belongs to its SealedSecret.
+func handBackWarnings(were, are []sealed.Proof, rendered []*object.Object) []string {
+	fresh, byNamespace := object.ByID(rendered), map[string][]string{}
+	for _, was := range were {
+		staysSealed := slices.ContainsFunc(are, func(proof sealed.Proof) bool { return proof.Secret.ID == was.Secret.ID })
+		if !staysSealed && fresh[was.Secret.ID] != nil {
+			byNamespace[was.Namespace] = append(byNamespace[was.Namespace], phrase.ShellWord(was.Secret.Name))
+		}
+	}
+	var warnings []string
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		warnings = append(warnings, fmt.Sprintf("a sync that prunes a SealedSecret deletes its Secret too; before the sync, with automatic syncs off, run: "+
+			"kubectl -n %s delete sealedsecret %s --cascade=orphan", phrase.ShellWord(namespace), strings.Join(byNamespace[namespace], " ")))
+	}
+	return warnings
 }

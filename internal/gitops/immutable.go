@@ -58,17 +58,19 @@ func ImmutableChanges(old, now *object.Object) []string {
 
 // IsMadeAnew reports whether the GitOps tool deletes the object and makes it again, where it cannot change it.
 func IsMadeAnew(o *object.Object, appliedBy string) bool {
-	hook, options := HookOfObject(o), annotation(o, "argocd.argoproj.io/sync-options")
 	const force = "kustomize.toolkit.fluxcd.io/force"
-	forFlux := strings.EqualFold(annotation(o, force), "enabled") || strings.EqualFold(object.Text(o.Fields(), "metadata", "labels", force), "enabled")
-	forArgoCD := hook.forArgoCD || (strings.Contains(options, "Replace=true") && strings.Contains(options, "Force=true"))
-	switch appliedBy {
-	case settings.ArgoCD:
-		return forArgoCD || hook.IsHelms()
-	case settings.Flux:
-		return forFlux
+	isForced := strings.EqualFold(annotation(o, force), "enabled") || strings.EqualFold(object.Text(o.Fields(), "metadata", "labels", force), "enabled")
+	return IsMadeAnewInEachSync(o, appliedBy) || (isForced && appliedBy != settings.ArgoCD)
+}
+
+// IsMadeAnewInEachSync is IsMadeAnew whether or not an apply would fail, as a SealedSecret's does not. Only Argo CD does that.
+func IsMadeAnewInEachSync(o *object.Object, appliedBy string) bool {
+	if appliedBy == settings.Flux {
+		return false
 	}
-	return forArgoCD || forFlux
+	hook, options := HookOfObject(o), annotation(o, "argocd.argoproj.io/sync-options")
+	isReplaced := strings.Contains(options, "Replace=true") && strings.Contains(options, "Force=true")
+	return isReplaced || hook.forArgoCD || (hook.IsHelms() && appliedBy == settings.ArgoCD)
 }
 
 // HowToMakeAnew says how to have an object replaced in each sync that needs it.

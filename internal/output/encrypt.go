@@ -66,6 +66,7 @@ const (
 	ForOtherRecipients Mismatch = "encrypted for other recipients than the policy's"
 	NeedlessEncryption Mismatch = "committed encrypted, but the policy leaves it in clear"
 
+	encryptedTwice      Mismatch = "committed encrypted a second time, which Flux does not undo for the SOPS files in it"
 	sopsNotSealed       Mismatch = "committed encrypted with sops, but the policy is sealed"
 	sealedNotSops       Mismatch = "committed as a SealedSecret, but the policy is sops"
 	forOtherCertificate Mismatch = "sealed for another certificate than the policy's"
@@ -100,6 +101,8 @@ func (r *Reader) Mismatches(rendered []*object.Object, encryption Encryption) (m
 			found[o.ID] = sopsNotSealed
 		case wanted && !sops.IsEncryptedFor(o, encryption.Recipients):
 			found[o.ID] = ForOtherRecipients
+		case !wanted && encrypted && sops.HoldsOnlyEncryptedFiles(now):
+			found[o.ID] = encryptedTwice
 		case !wanted && encrypted:
 			found[o.ID] = NeedlessEncryption
 		}

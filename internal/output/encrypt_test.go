@@ -48,4 +48,8 @@ func TestASecretIsStoredAsThePolicyAsks(t *testing.T) {
 			check.Equal(t, name+", opened", object.Text(opened.Fields(), "stringData", "password"), "hunter2")
 		}
 	}
+
+	rendered = check.Value(object.Parse("render", []byte("{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {a.env: 'sops_mac=ENC[AES256_GCM,data:a]'}}")))(t)
+	reader := NewReader(folderWith(t, files{"web.yaml": store("", ours, true)}), Kargo, keyring)
+	check.Equal(t, "a SOPS file that was encrypted again", check.Value(reader.Mismatches(rendered, inClear))(t)[id], encryptedTwice)
 }

@@ -47,5 +47,5 @@ func (p Policy) Encrypts(o *object.Object, material Material) bool {
 		return false
 	}
 	// A secret manager must be able to read its placeholders, and Flux decrypts only once.
-	return (!o.HoldsPlaceholder() && !sops.HoldsEncryptedFile(o)) || material.InObject(o.ID)
+	return (!o.HoldsPlaceholder() && !sops.HoldsOnlyEncryptedFiles(o)) || material.InObject(o.ID)
 }

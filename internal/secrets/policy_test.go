@@ -94,6 +94,8 @@ func TestSopsEncryptsEachSecretThatNothingElseMustRead(t *testing.T) {
 		{"Secret allowed", "stringData: {a: b}", false},
 		{"Secret empty", "data: {}", false},
 		{"Secret encrypted", "data: {a: b}, sops: {mac: c}", false},
+		{"Secret file", "stringData: {a: 'sops_mac=ENC[AES256_GCM,data:a]'}", false},
+		{"Secret file-and-password", "stringData: {a: 'sops_mac=ENC[AES256_GCM,data:a]', b: c}", true},
 		{"ConfigMap app", "data: {a: b}", false},
 	} {
 		o := manifest(t, test.id, test.fields)

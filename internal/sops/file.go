@@ -38,15 +38,27 @@ func IsEncryptedFile(data []byte) bool {
 
 // HoldsEncryptedFile reports whether a value of a Secret is such a file. Flux decrypts those as it applies.
 func HoldsEncryptedFile(o *object.Object) bool {
+	files, _ := countEncryptedFiles(o)
+	return files > 0
+}
+
+// HoldsOnlyEncryptedFiles reports whether a Secret has such files, and no value besides them.
+func HoldsOnlyEncryptedFiles(o *object.Object) bool {
+	files, values := countEncryptedFiles(o)
+	return files > 0 && files == values
+}
+
+func countEncryptedFiles(o *object.Object) (files, values int) {
 	if !o.IsSecret() {
-		return false
+		return 0, 0
 	}
-	for _, value := range object.SecretData(o.Fields()) {
+	data := object.SecretData(o.Fields())
+	for _, value := range data {
 		if IsEncryptedFile([]byte(value)) {
-			return true
+			files++
 		}
 	}
-	return false
+	return files, len(data)
 }
 
 // DecryptFile opens a YAML, JSON, dotenv or binary file. It refuses what `sops -d` would refuse.

@@ -106,6 +106,12 @@ func TestAGeneratorsEncryptedEnvFileIsDecrypted(t *testing.T) {
 	line, _, _ := strings.Cut(a.Read(harness.Stage+"/db.env"), "\nsops_")
 	a.Commit("Lose the block", files{harness.Stage + "/db.env": line + "\n"})
 	a.refuses().Says("db.env: PASSWORD is SOPS ciphertext")
+
+	_, ciphertext, _ := strings.Cut(line, "PASSWORD=")
+	a.edit(files{kustomization: "secretGenerator: [{name: db, namespace: shop, literals: ['PASSWORD=" + ciphertext + "']}]\n"})
+	a.refuses().Says("data.PASSWORD is SOPS ciphertext in an object with no sops block")
+	a.edit(files{kustomization: "resources: [../../base]\nnamespace: shop\n", "copy.yaml": configMap("copy", "a: "+strconv.Quote(ciphertext))})
+	a.refuses().Says("ConfigMap shop/copy data.a is SOPS ciphertext")
 }
 
 func TestAWholeEncryptedFilePassesThroughAndGivesItsValues(t *testing.T) {
@@ -124,7 +130,7 @@ func TestAWholeEncryptedFilePassesThroughAndGivesItsValues(t *testing.T) {
 	a.gitLacks(hunter)
 
 	a.edit(files{"mixed.yaml": secret("mixed", "password: "+password, "file: "+strconv.Quote(a.Read(harness.Stage+"/enc.yaml")))})
-	a.promote(0).Says("Secret shop/mixed has a SOPS file beside secret material")
+	a.promote(0).Says("Secret shop/mixed has a SOPS file beside other data")
 }
 
 func TestAKsopsGeneratorIsReadInProcess(t *testing.T) {

@@ -98,7 +98,7 @@ func TestTheRealControllerUnsealsWhatWasPromoted(t *testing.T) {
 	identity := newIdentity(t)
 	a := newAppIn(t, namespace, with(sealedFor(t, identity), files{
 		"db.yaml":    readBack,
-		"older.yaml": secret("older", "a: b"),
+		"older.yaml": secret("older", "a: b", "variable: '${name}'"),
 		"login.yaml": `apiVersion: v1
 kind: Secret
 type: kubernetes.io/basic-auth
@@ -124,6 +124,9 @@ stringData: {username: admin, password: ` + password + `, empty: ""}`,
 	kubectl(strings.Fields(handOver)[3:]...)
 	sync()
 	drift(0, "--wait", "1m")
+	kubectl("patch", "secret/older", "--field-manager=a-tool", "-p", `{"stringData": {"variable": "filled-in"}}`)
+	drift(1).Says("Secret sealed/older", "data.variable")
+	kubectl("patch", "secret/older", "--field-manager=a-tool", "-p", `{"stringData": {"variable": "${name}"}}`)
 	kubectl("wait", "secret/older", "--for=jsonpath={.metadata.ownerReferences[0].kind}=SealedSecret", "--timeout=1m")
 	check.Equal(t, "the unsealed Secret", kubectl("get", "secret/login", "-o", `jsonpath={.type} {.metadata.labels.team} {.metadata.annotations.note} {.data.password}`),
 		"kubernetes.io/basic-auth shop mine "+b64(before["login/password"]))
@@ -216,7 +219,7 @@ func TestMovingBetweenPoliciesKeepsEveryValue(t *testing.T) {
 		differs, warns string
 	}{
 		{toSealed, "committed in clear", "git history still holds"},
-		{files{settings: sopsFor(a.identity)}, "as a SealedSecret, but the policy is sops", ""},
+		{files{settings: sopsFor(a.identity)}, "as a SealedSecret, but the policy is sops", "kubectl -n shop delete sealedsecret db mail --cascade=orphan"},
 		{toSealed, "with sops, but the policy is sealed", "annotate secret db mail"},
 		{files{settings: plain}, "leaves it in clear", ""},
 	} {
@@ -239,6 +242,18 @@ func TestASealedPasswordIsNotReplacedWhenItsLockIsLost(t *testing.T) {
 	a.apply()
 	a.promote(0, "--adopt")
 	a.changed(before)
+}
+
+func TestFluxCannotForceAnImmutableSecretThatIsSealed(t *testing.T) {
+	t.Parallel()
+	immutable := func(value string) files {
+		return files{"db.yaml": "{apiVersion: v1, kind: Secret, immutable: true, stringData: {a: " + value + "}, " +
+			"metadata: {name: db, annotations: {kustomize.toolkit.fluxcd.io/force: enabled}}}"}
+	}
+	a := newSealedApp(t, immutable("first"))
+	a.promote(0)
+	a.edit(immutable("second"))
+	a.promote(0).Says("changes data, which is immutable", "controller will leave the old Secret").Lacks("cascade")
 }
 
 func TestTheSealedPolicyByFlags(t *testing.T) {
