@@ -2,7 +2,8 @@ package objects
 
 import (
 	"bytes"
-	"fmt" //nolint:gosec // Git's formats fix the checksum.
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -48,7 +49,12 @@ func IndexPack(content *io.SectionReader) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := parser.Parse(); err != nil {
+	_, err = parser.Parse()
+	if errors.Is(err, packfile.ErrReferenceDeltaNotFound) {
+		p.index, err = indexUnordered(p.Open())
+		return p, err
+	}
+	if err != nil {
 		return nil, err
 	}
 	p.index, err = writer.Index()
