@@ -3,6 +3,7 @@ package promotion
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -42,7 +43,7 @@ func defaultMessage(members []*member, action Action) string {
 		lines = append(lines, "")
 	}
 	for i, line := range lines {
-		lines[i] = strings.Map(printable, line)
+		lines[i] = inert(strings.Map(printable, line))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
@@ -53,6 +54,30 @@ func printable(character rune) rune {
 		return character
 	}
 	return ' '
+}
+
+// instructions are what git hosts and CI systems act on in a commit message, even between
+// backquotes. Each has two groups, and a backslash between them makes it plain text.
+var instructions = []*regexp.Regexp{
+	// [skip ci], [ci skip], [no ci], [skip actions] and their like
+	regexp.MustCompile(`(?i)(\[)(\s*(?:skip[ _-][a-z -]+|[a-z -]+[ _-]skip|no[ _-]ci)\s*\])`),
+	regexp.MustCompile(`(?i)(\*\*\*)(NO_CI)`),
+	// A mention, but not an image's digest
+	regexp.MustCompile(`(\B@)(\w)`),
+	// The ways to name an issue or a pull request, which "Closes" would close
+	regexp.MustCompile(`(#)(\w)`),
+	regexp.MustCompile(`(!)(\d)`),
+	regexp.MustCompile(`((?:^|[^\w.-])(?:(?i:gh|gl)|[A-Z][A-Z0-9_]+)-)(\d)`),
+	regexp.MustCompile(`(/(?:issues|pulls?|merge_requests|work_items)/)(\d)`),
+}
+
+// inert keeps a name from skipping a pipeline, closing an issue or notifying someone.
+// It takes whole lines, since neighbouring names could spell an instruction together.
+func inert(line string) string {
+	for _, instruction := range instructions {
+		line = instruction.ReplaceAllString(line, `${1}\${2}`)
+	}
+	return line
 }
 
 func inputLines(plan *Plan) []string {

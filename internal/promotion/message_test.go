@@ -78,3 +78,24 @@ func TestAReplacedValueIsListedHoweverManyObjectsChanged(t *testing.T) {
 	message := commitMessage([]*member{m}, Options{})
 	check.Equal(t, "it is last", strings.HasSuffix(message, "- and 10 more\n- the password was replaced\n"), true)
 }
+
+func TestForeignTextInstructsNoGitHost(t *testing.T) {
+	for text, want := range map[string]string{
+		"[skip ci]": `[\skip ci]`, "[CI-Skip]": `[\CI-Skip]`, "[no ci]": `[\no ci]`, "[skip actions]": `[\skip actions]`,
+		"[skip\nci]": `[\skip ci]`, "***NO_CI***": `***\NO_CI***`,
+		"Closes #1, #2": `Closes #\1, #\2`, "fixes shop/web#1": `fixes shop/web#\1`, "closes !7": `closes !\7`,
+		"Fixes gh-1 GH-2": `Fixes gh-\1 GH-\2`, "Closes SHOP-12": `Closes SHOP-\12`,
+		"Closes https://git.example.com/a/b/issues/1": `Closes https://git.example.com/a/b/issues/\1`,
+		"@name @org/team": `@\name @\org/team`,
+
+		"nginx@sha256:abc": "nginx@sha256:abc", "1.0.0-RC-1": "1.0.0-RC-1", "env[name=SKIP_TLS].value": "env[name=SKIP_TLS].value", "web-1": "web-1",
+	} {
+		m := planned("a", secrets.Change{Change: "changed", Kind: text, Namespace: text, Name: text, Fields: []secrets.FieldChange{{Path: text}}})
+		m.plan.Stage, m.plan.Replaced = text, []string{text}
+		m.plan.Summary.From, m.plan.Summary.Cluster, m.plan.Summary.Carried = text, text, []string{text}
+		m.plan.Summary.Charts = []inputs.Chart{{Release: text, Name: text, Version: text}}
+		const places = 12
+		check.Equal(t, "times that the message has "+want, strings.Count(commitMessage([]*member{m}, Options{}), want), places)
+	}
+	check.Equal(t, "the user's own words", commitMessage([]*member{planned("a")}, Options{Message: "Closes #1 [skip ci]"}), "Closes #1 [skip ci]\n")
+}
