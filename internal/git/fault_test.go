@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/internal/transfer"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
 
 func openError(t *testing.T, opts Options, url string) error {
-	_, err := OpenRemote(t.Context(), opts, url, "main", Push)
+	_, err := OpenRemote(transfer.WithoutPauses(t.Context()), opts, url, "main", Push)
 	return err
 }
 
@@ -76,7 +77,7 @@ func TestKindsOfCredentialAndSSHErrors(t *testing.T) {
 	check.NoError(t, err)
 	defer func() { _ = listener.Close() }()
 	go func() {
-		if client, err := listener.Accept(); err == nil {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			_ = client.Close()
 		}
 	}()

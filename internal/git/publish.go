@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ import (
 // run that was killed after its push gets finished.
 //
 // It gives ErrMoved, a *RejectedError or an *UncommittedError, wrapped, with
-// nothing changed.
+// nothing changed. A push whose answer was lost counts if the remote has the commit.
 func (d *Destination) Publish(ctx context.Context, commit *Revision) error {
 	if d.access == ReadOnly {
 		return errReadOnly
@@ -241,6 +242,9 @@ func (d *Destination) push(ctx context.Context, commit *Revision, prepared *draf
 		}
 		return d.unpushed(ctx, commit, theirs)
 	}})
+	if errors.Is(err, transport.ErrOvertaken) {
+		return cmp.Or(d.checkOvertaken(ctx, commit, prepared), err)
+	}
 	if err == nil {
 		d.remote = commit.snapshot.ID
 	}

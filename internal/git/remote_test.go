@@ -123,6 +123,9 @@ func TestHTTPCredentials(t *testing.T) {
 	header := func(password string) string {
 		return fmt.Sprintf("[http %q]\nextraheader = AUTHORIZATION: Basic %s\n", host+"/", basic("header", password))
 	}
+	rewrite := func(password string) string {
+		return fmt.Sprintf("[url %q]\ninsteadOf = %s\n", strings.Replace(host, "//", "//gitlab-ci-token:"+password+"@", 1), host)
+	}
 	runner := gitserver.TempDir(t)
 	gitserver.Write(t, runner, files{"credentials.config": header(token)})
 	for name, c := range map[string]struct {
@@ -139,6 +142,11 @@ func TestHTTPCredentials(t *testing.T) {
 		"included header":   {config: "[includeIf \"gitdir:DIR/.git\"]\npath = " + runner + "/credentials.config\n", user: "header"},
 		"token over header": {env: files{"RENDERGATE_GIT_TOKEN": token}, config: header("weaker"), user: "x-access-token"},
 		"insteadOf":         {origin: "team:repo.git", config: fmt.Sprintf("[url %q]\ninsteadOf = team:\n", host+"/"), env: files{"RENDERGATE_GIT_TOKEN": token}, user: "x-access-token"},
+		"insteadOf's login": {config: rewrite(token), user: "gitlab-ci-token"},
+		"token over that":   {config: rewrite("job"), env: files{"RENDERGATE_GIT_TOKEN": token}, user: "x-access-token"},
+		"password over it":  {config: rewrite("job"), env: files{"RENDERGATE_GIT_USERNAME": "me", "RENDERGATE_GIT_PASSWORD": token}, user: "me"},
+		"URL over token":    {config: rewrite("job"), origin: repo.AuthURL, env: files{"RENDERGATE_GIT_TOKEN": "other"}, user: gitserver.User},
+		"wrong insteadOf":   {config: rewrite("job"), complaint: "url.insteadOf, or set RENDERGATE_GIT_TOKEN"},
 		"none":              {complaint: "set RENDERGATE_GIT_TOKEN"},
 		"another GitHub":    {env: files{"GITHUB_TOKEN": token, "GITHUB_SERVER_URL": "https://git.example.com"}, complaint: "no credentials were sent"},
 		"another's header":  {config: strings.Replace(header(token), host+"/", host+"/rep", 1), complaint: "no credentials were sent"},
@@ -258,20 +266,28 @@ func TestSSHCredentials(t *testing.T) {
 		".ssh/id_ed25519": server.SSHKey, ".ssh/known_hosts": server.KnownHosts,
 		".ssh/config": "Match user nobody\n  Port 1\nHost localhost\n  HostName 127.0.0.1\n  Port " + address.Port() + "\n",
 	})
+	command := func(text string) files {
+		return files{key: "", hosts: "", "RUNNER_TEMP": home + "/.ssh", "GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.sshCommand", "GIT_CONFIG_VALUE_0": text}
+	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	for name, c := range map[string]struct {
 		env            files
 		url, complaint string
 	}{
-		"base64":       {env: files{key: encode(server.SSHKey), hosts: encode(server.KnownHosts)}},
-		"agent":        {env: files{key: "", "SSH_AUTH_SOCK": serveAgent(t, server.SSHKey)}},
-		"files, alias": {env: files{key: "", hosts: "", "HOME": home}, url: "git@localhost:repo.git"},
-		"no key":       {env: files{key: ""}, complaint: "set RENDERGATE_SSH_KEY"},
-		"wrong key":    {env: files{key: strangersKey}, complaint: "accepted no key"},
-		"not a key":    {env: files{key: gitserver.Token}, complaint: "must hold a private key"},
-		"unknown host": {env: files{hosts: "git.example.com " + string(ssh.MarshalAuthorizedKey(stranger.PublicKey()))}, complaint: "is unknown"},
-		"changed host": {env: files{hosts: strings.Fields(server.KnownHosts)[0] + " " + string(ssh.MarshalAuthorizedKey(stranger.PublicKey()))}, complaint: "not the known one"},
-		"missing":      {url: repo.SSHURL + "x", complaint: "does not appear to be a git repository"},
+		"base64":           {env: files{key: encode(server.SSHKey), hosts: encode(server.KnownHosts)}},
+		"agent":            {env: files{key: "", "SSH_AUTH_SOCK": serveAgent(t, server.SSHKey)}},
+		"files, alias":     {env: files{key: "", hosts: "", "HOME": home}, url: "git@localhost:repo.git"},
+		"actions/checkout": {env: command(`"/usr/bin/ssh" -i "$RUNNER_TEMP/id_ed25519" -o StrictHostKeyChecking=yes -o CheckHostIP=no -o "UserKnownHostsFile=$RUNNER_TEMP/known_hosts"`)},
+		"joined flags":     {env: command(`ssh -oidentityfile=${RUNNER_TEMP}/id_ed25519 -o "UserKnownHostsFile $RUNNER_TEMP/none $RUNNER_TEMP/known_hosts"`)},
+		"GIT_SSH_COMMAND":  {env: files{key: "", "GIT_SSH_COMMAND": "ssh -i" + home + "/.ssh/id_ed25519"}},
+		"no checking":      {env: command(`ssh -i $RUNNER_TEMP/id_ed25519 -o StrictHostKeyChecking=no`), complaint: "is unknown"},
+		"broken command":   {env: command(`ssh -i "$RUNNER_TEMP/id_ed25519`), complaint: "there is no SSH key"},
+		"no key":           {env: files{key: ""}, complaint: "set RENDERGATE_SSH_KEY"},
+		"wrong key":        {env: files{key: strangersKey}, complaint: "accepted no key"},
+		"not a key":        {env: files{key: gitserver.Token}, complaint: "must hold a private key"},
+		"unknown host":     {env: files{hosts: "git.example.com " + string(ssh.MarshalAuthorizedKey(stranger.PublicKey()))}, complaint: "is unknown"},
+		"changed host":     {env: files{hosts: strings.Fields(server.KnownHosts)[0] + " " + string(ssh.MarshalAuthorizedKey(stranger.PublicKey()))}, complaint: "not the known one"},
+		"missing":          {url: repo.SSHURL + "x", complaint: "does not appear to be a git repository"},
 	} {
 		if c.url == "" {
 			c.url = repo.SSHURL

@@ -1,5 +1,6 @@
 // Package transfer is the HTTP client for charts and remote files: it asks
-// permission for each request, retries, and bounds what it reads.
+// permission for each request, retries, and bounds what it reads. Git shares
+// its connections and its rule for retries.
 package transfer
 
 import (
@@ -7,19 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
-	"strconv"
-	"syscall"
-	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
 )
 
 const (
-	attempts     = 5
-	firstPause   = 200 * time.Millisecond
-	longestPause = time.Minute
 	maxRedirects = 10
 	// maxErrorBody is what is kept of a response that is not a success.
 	maxErrorBody = 64 << 10
@@ -81,10 +75,8 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if !isPassing || attempt == attempts || request.Body != nil && request.GetBody == nil {
 			return response, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-request.Context().Done():
-			return nil, request.Context().Err()
+		if err := wait(request.Context(), pause); err != nil {
+			return nil, err
 		}
 		if request.Body != nil {
 			request = request.Clone(request.Context())
@@ -93,24 +85,6 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 		}
 	}
-}
-
-func pauseAfter(attempt int, response *http.Response, err error) (pause time.Duration, isPassing bool) {
-	pause = firstPause << (attempt - 1)
-	pause += rand.N(pause / 4)
-	if err != nil {
-		return pause, errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
-	}
-	if !isPassingStatus(response.StatusCode) {
-		return 0, false
-	}
-	asked := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseInt(asked, 10, 32); err == nil {
-		pause = time.Duration(seconds) * time.Second
-	} else if when, err := http.ParseTime(asked); err == nil {
-		pause = time.Until(when)
-	}
-	return pause, pause <= longestPause
 }
 
 func (t *Transport) once(request *http.Request) (*http.Response, error) {

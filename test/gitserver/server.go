@@ -53,6 +53,9 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+
+	choosing sync.Mutex
+	choose   func(isPush bool) Failure
 }
 
 // Start starts a server with no repositories.
@@ -96,6 +99,10 @@ func (s *Server) serveHTTP(git string, w http.ResponseWriter, r *http.Request) {
 	backend := cgi.Handler{
 		Path: git, Args: []string{"http-backend"}, Dir: s.dir, Stderr: io.Discard, Logger: s.http.Config.ErrorLog,
 		Env: append(Env(), "GIT_PROJECT_ROOT="+s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER="+User),
+	}
+	if failure := s.failure(strings.HasSuffix(r.URL.Path, "/git-receive-pack")); failure != Works {
+		failure.serveHTTP(&backend, w, r)
+		return
 	}
 	// Go's CGI host kills git when a client goes away, which leaves git's locks behind.
 	backend.ServeHTTP(patient{w}, r)

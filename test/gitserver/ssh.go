@@ -68,8 +68,16 @@ func (s *Server) serveSSH(session ssh.Session) error {
 	if len(words) != 2 || words[0] != "git-upload-pack" && words[0] != "git-receive-pack" {
 		return fmt.Errorf("not a git command: %q", words)
 	}
+	hangUp := session.Context().Value(ssh.ContextKeyConn).(io.Closer).Close
+	client := io.ReadWriter(session)
+	switch failure := s.failure(words[0] == "git-receive-pack"); failure {
+	case Before:
+		return hangUp()
+	case After, Midway:
+		client = &failingSession{ReadWriter: session, failure: failure, hangUp: hangUp}
+	}
 	command := exec.Command("git", strings.TrimPrefix(words[0], "git-"), filepath.Join(s.dir, path.Clean("/"+words[1])))
-	command.Env, command.Stdout, command.Stderr = Env(), session, session.Stderr()
+	command.Env, command.Stdout, command.Stderr = Env(), client, session.Stderr()
 	for _, variable := range session.Environ() {
 		if strings.HasPrefix(variable, "GIT_PROTOCOL=") && !s.options.OldProtocol {
 			command.Env = append(command.Env, variable)
@@ -81,7 +89,7 @@ func (s *Server) serveSSH(session ssh.Session) error {
 		return err
 	}
 	go func() {
-		_, _ = io.Copy(stdin, session)
+		_, _ = io.Copy(stdin, client)
 		_ = stdin.Close()
 	}()
 	return command.Run()

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -24,6 +25,13 @@ func (c *Config) Rewrite(address, key string) string {
 		}
 	}
 	return result
+}
+
+// SuppliesLogin reports whether a rewritten address has its login from a url.BASE.
+func (c *Config) SuppliesLogin(address string) bool {
+	return slices.ContainsFunc(c.Settings, func(s Setting) bool {
+		return s.Section == "url" && strings.Contains(s.Subsection, "@") && strings.HasPrefix(address, s.Subsection)
+	})
 }
 
 // PushAddress applies url.BASE.pushInsteadOf, or else insteadOf.

@@ -17,6 +17,8 @@ type credentials struct {
 	opts    Options
 	config  *config.Config
 	address *url.URL
+	// isRewritten says that the login in address comes from git's insteadOf, not from the user's URL.
+	isRewritten bool
 }
 
 // trusts reports whether the user named target's host.
@@ -79,12 +81,19 @@ func (c credentials) header(target *url.URL) (header http.Header, from string) {
 	if config.Site(target) == config.Site(c.address) {
 		inURL = c.address.User
 	}
-	const tokenUser = "x-access-token"
-	user := cmp.Or(c.opts.env("RENDERGATE_GIT_USERNAME"), inURL.Username(), tokenUser)
 	token, password := strings.TrimSpace(c.opts.env("RENDERGATE_GIT_TOKEN")), c.opts.env("RENDERGATE_GIT_PASSWORD")
 	github := c.opts.env("GITHUB_TOKEN")
 	urlPassword, _ := inURL.Password()
+	hasOwnLogin := trusted && (token != "" || password != "")
+	if hasOwnLogin && c.isRewritten && urlPassword != "" {
+		// GitLab's runner puts its job token there, which may not push.
+		inURL, urlPassword = nil, ""
+	}
+	const tokenUser = "x-access-token"
+	user := cmp.Or(c.opts.env("RENDERGATE_GIT_USERNAME"), inURL.Username(), tokenUser)
 	switch {
+	case urlPassword != "" && c.isRewritten:
+		user, password, from = inURL.Username(), urlPassword, "git's url.insteadOf, or set RENDERGATE_GIT_TOKEN"
 	case urlPassword != "":
 		user, password, from = inURL.Username(), urlPassword, "the URL"
 	case trusted && token != "":

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -147,19 +146,9 @@ func (c *httpConversation) do(method, path string, body []byte) (*http.Response,
 	if unknown := (x509.UnknownAuthorityError{}); errors.As(err, &unknown) {
 		return nil, fault.Errorf(fault.Options, "%w; name its CA's certificate in RENDERGATE_CA_CERT or GIT_SSL_CAINFO", err)
 	} else if err != nil {
-		return nil, fault.Errorf(roundTripKind(err), "%w; check the URL and the network", err)
+		return nil, connectionError(transfer.KindOfFailure(err), fmt.Errorf("%w; check the URL and the network", err))
 	}
 	return response, nil
-}
-
-// roundTripKind tells a server that will never pass TLS from one that cannot be reached just now.
-func roundTripKind(err error) fault.Kind {
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	if badCertificate || notTLS {
-		return fault.Options
-	}
-	return fault.Temporary
 }
 
 // accept makes response the one being read, or explains why it is no answer.
@@ -196,7 +185,7 @@ func (c *httpConversation) accept(response *http.Response, kind string) error {
 	}
 	err := fmt.Errorf("the server answered %s", status)
 	if code := response.StatusCode; code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout {
-		return fault.Mark(fault.Temporary, err)
+		return transfer.Answered(response, fault.Mark(fault.Temporary, err))
 	}
 	return err
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strconv"
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
 type packets struct{ bytes.Buffer }
@@ -52,9 +54,23 @@ func readPacket(r io.Reader) ([]byte, error) {
 
 func hungUp(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fault.Errorf(fault.Temporary, "the server hung up; try again")
+		err = errors.New("the server hung up; try again")
 	}
-	return fault.Mark(fault.Temporary, err)
+	return connectionError(fault.Temporary, err)
+}
+
+// connectionError gives err a kind, and has the request tried again if its connection broke
+// off. As with charts, one that could not be made at all, or that ran out of time, is not.
+func connectionError(kind fault.Kind, err error) error {
+	err = fault.Mark(kind, err)
+	onWire, isOnWire := errors.AsType[*net.OpError](err)
+	neverMade := isOnWire && (onWire.Op == "dial" || onWire.Op == "proxyconnect")
+	failure, isNetwork := errors.AsType[net.Error](err)
+	timedOut := isNetwork && failure.Timeout()
+	if fault.KindOf(err) != fault.Temporary || neverMade || timedOut {
+		return err
+	}
+	return transfer.Cut(err)
 }
 
 // readLines reads up to a flush.

@@ -14,9 +14,11 @@ import (
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/config"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/transfer"
 )
 
-// Remote is another repository. Its errors name it and hold no credential.
+// Remote is another repository. Its errors name it and hold no credential. It tries
+// again after a failure that may pass.
 type Remote struct {
 	// Misnamed is the kind of error for a name that is not in the repository.
 	Misnamed  fault.Kind
@@ -39,9 +41,9 @@ func NewRemote(opts Options, settings *config.Config, address, base string) *Rem
 	case parsed.Scheme == "file":
 		r.transport = &localTransport{opts: opts, path: parsed.Path, shown: r.Shown}
 	case parsed.Scheme == "ssh":
-		r.transport = wire{&sshDialer{opts: opts, config: settings, address: parsed, shown: r.Shown}}
+		r.transport = wire{&sshDialer{opts: opts, config: settings, address: parsed, shown: r.Shown, base: base}}
 	default:
-		r.transport = wire{&httpDialer{credentials: credentials{opts, settings, parsed}, transports: map[string]*http.Transport{}}}
+		r.transport = wire{&httpDialer{credentials: credentials{opts, settings, parsed, settings.SuppliesLogin(address)}, transports: map[string]*http.Transport{}}}
 	}
 	return r
 }
@@ -83,16 +85,12 @@ func (r *Remote) List(ctx context.Context, prefixes ...string) (Listing, error) 
 	if r.broken != nil {
 		return Listing{}, r.broken
 	}
-	refs, err := r.transport.list(ctx, prefixes...)
+	var refs Listing
+	err := transfer.Retry(ctx, func() (err error) {
+		refs, err = r.transport.list(ctx, prefixes...)
+		return err
+	})
 	return refs, r.explain(ctx, "read", err)
-}
-
-// Push never forces. It gives gitdir.ErrMoved, wrapped, if the ref is not at request.From.
-func (r *Remote) Push(ctx context.Context, request PushRequest) error {
-	if r.broken != nil {
-		return r.broken
-	}
-	return r.explain(ctx, "push to", r.transport.push(ctx, request))
 }
 
 // Fetch downloads a pack and indexes it.
@@ -100,12 +98,16 @@ func (r *Remote) Fetch(ctx context.Context, request objects.Request) (*objects.P
 	if r.broken != nil {
 		return nil, r.broken
 	}
-	p, err := r.download(ctx, request)
-	if err != nil && request.Filter != "" && strings.Contains(err.Error(), "filter") {
-		// A server may offer filters and still forbid this one.
-		request.Filter = ""
+	var p *objects.Pack
+	err := transfer.Retry(ctx, func() (err error) {
 		p, err = r.download(ctx, request)
-	}
+		if err != nil && request.Filter != "" && strings.Contains(err.Error(), "filter") {
+			// A server may offer filters and still forbid this one.
+			request.Filter = ""
+			p, err = r.download(ctx, request)
+		}
+		return err
+	})
 	return p, r.explain(ctx, "fetch from", err)
 }
 
@@ -124,6 +126,7 @@ func (r *Remote) download(ctx context.Context, request objects.Request) (*object
 	}
 	shallow, err := r.transport.fetch(ctx, request, sink)
 	if err != nil {
+		_ = file.Close() // A nil file only gives an error.
 		return nil, err
 	}
 	content := objects.InMemory(memory.Bytes())

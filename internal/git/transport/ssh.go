@@ -32,6 +32,8 @@ type sshDialer struct {
 	config  *config.Config
 	address *url.URL
 	shown   string
+	// base is where a relative path starts.
+	base string
 }
 
 func (d *sshDialer) redact(text string) string { return text }
@@ -69,7 +71,7 @@ func (d *sshDialer) dial(ctx context.Context, service string) (conversation, err
 	if err != nil {
 		_ = socket.Close()
 		c.stop()
-		return nil, fault.Mark(handshakeKind(err), explainSSH(err, host))
+		return nil, connectionError(handshakeKind(err), explainSSH(err, host))
 	}
 	return c, nil
 }
@@ -132,6 +134,7 @@ func (d *sshDialer) knownHosts() (*knownhosts.HostKeyDB, error) {
 	content := d.opts.env("RENDERGATE_SSH_KNOWN_HOSTS")
 	if content == "" {
 		files := append(d.userFiles("known_hosts"), d.config.Expand(d.setting("UserKnownHostsFile")), "/etc/ssh/ssh_known_hosts")
+		files = append(files, d.commandFiles().knownHosts...)
 		known, err := knownhosts.NewDB(slices.DeleteFunc(files, func(file string) bool { return !disk.Exists(file) })...)
 		if err != nil {
 			return nil, fault.Errorf(fault.Options, "%w; correct that file, or set RENDERGATE_SSH_KNOWN_HOSTS", err)
@@ -173,6 +176,7 @@ func (d *sshDialer) signers(ctx context.Context) (signers []ssh.Signer, hangUp f
 			}
 		}
 	}
+	addFiles(d.commandFiles().keys...)
 	addFiles(d.config.Expand(d.setting("IdentityFile")))
 	if path := d.opts.env("SSH_AUTH_SOCK"); path != "" {
 		if socket, err := (&net.Dialer{}).DialContext(ctx, "unix", path); err == nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/git/gitdir"
 )
 
@@ -31,30 +32,11 @@ func (w wire) push(ctx context.Context, request PushRequest) error {
 		return err
 	}
 	err = s.update(request, pack)
-	if err == nil {
-		return nil
-	}
-	reason := ""
-	if rejected := (*RejectedError)(nil); errors.As(err, &rejected) {
-		reason = rejected.Reason
-	}
-	if strings.Contains(reason, "hook declined") {
+	_, isRejected := errors.AsType[*RejectedError](err)
+	if err == nil || isRejected || fault.KindOf(err) == fault.Options {
 		return err
 	}
-	// Servers word a lost race in many ways, and an answer can be lost after the
-	// push went through. The ref itself tells.
-	now, listErr := w.list(ctx, request.Ref)
-	switch {
-	case listErr != nil:
-		return err
-	case now.Refs[request.Ref] == request.To:
-		return nil
-	case now.Refs[request.Ref] != request.From:
-		return gitdir.ErrMoved
-	case strings.Contains(reason, ".lock': File exists"):
-		return fmt.Errorf("%w, or is being moved: %s", gitdir.ErrMoved, reason)
-	}
-	return err
+	return &unanswered{err}
 }
 
 // update sends the command and its pack, and reads the server's report.
