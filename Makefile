@@ -8,7 +8,7 @@ PACKAGES_AT_ONCE ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 # drift. The others have concurrency that it does not reach.
 RACE_PACKAGES ?= ./test/fleet $(patsubst %,./internal/%,chartstore cluster memo remotebase server)
 
-.PHONY: build demo test test-race quick lint generate tools image bench clean
+.PHONY: build demo test test-race quick lint generate tools image dist bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/rendergate ./cmd/rendergate
@@ -48,8 +48,11 @@ tools:
 image:
 	@scripts/build-image.sh
 
+dist:
+	@scripts/build-archives.sh
+
 bench: tools
 	go run ./test/bench $(BENCH_ARGS)
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin dist .tools

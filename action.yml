@@ -177,13 +177,17 @@ runs:
   using: composite
   steps:
   # hashFiles cannot see the action's own folder, and a ref such as main moves.
-  - name: Identify this version of rendergate
+  - name: Find this version of rendergate, or download its release
     id: binary
     shell: bash
+    env:
+      ACTION_REPOSITORY: ${{ github.action_repository }}
+      ACTION_REF: ${{ github.action_ref }}
     run: |
       cd "$GITHUB_ACTION_PATH"
-      digest=$(find go.mod go.sum cmd internal kustomize render step -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
+      digest=$(find go.mod go.sum cmd internal kustomize render step -type f -print0 | LC_ALL=C sort -z | xargs -0 git hash-object --no-filters -- | git hash-object --stdin)
       path=$RUNNER_TEMP/rendergate-$digest/rendergate
+      [ -x "$path" ] || sh scripts/download-release.sh "$ACTION_REPOSITORY" "$ACTION_REF" "$path"
       {
         echo "key=rendergate-$RUNNER_OS-$RUNNER_ARCH-$digest"
         echo "path=$path"

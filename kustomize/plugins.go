@@ -75,7 +75,7 @@ func (s *Stage) readPlugins(ctx context.Context, f *folder, written string) ([]s
 			asWritten = false
 			err = s.runKsops(ctx, f, config, name)
 		case config.APIVersion != "builtin":
-			return nil, fmt.Errorf("%s: %s is an exec or container plugin, and rendergate runs no other program. "+
+			return nil, fmt.Errorf("%s: %s is an exec or container plugin, and rendergate runs no program that the source names. "+
 				"Commit what it makes and list that under resources", name, config.Kind)
 		case config.Kind == "HelmChartInflationGenerator":
 			asWritten = false

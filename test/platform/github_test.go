@@ -69,6 +69,8 @@ func (c contexts) expand(t *testing.T, text string) string {
 type runner struct {
 	workspace, temp string
 	contexts        contexts
+	// variables are added to each step's, and win over the runner's own.
+	variables []string
 	// cached is the binary that the cache restores. If empty, the Action builds one.
 	cached string
 	// used lists the other actions that ours called.
@@ -78,7 +80,9 @@ type runner struct {
 
 func newRunner(t *testing.T, workspace string) *runner {
 	temp := t.TempDir()
-	return &runner{workspace: workspace, temp: temp, contexts: contexts{"runner.temp": temp}, cached: binary(t)}
+	// As for an Action in the job's own repository, which has no release.
+	known := contexts{"runner.temp": temp, "github.action_repository": "", "github.action_ref": ""}
+	return &runner{workspace: workspace, temp: temp, contexts: known, cached: binary(t)}
 }
 
 // job replays a job of a workflow up to its use of the Action.
@@ -158,6 +162,7 @@ func (r *runner) shell(t *testing.T, step githubStep, scope contexts) finished {
 	}
 	environment = append(environment, "GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH="+tool.Repository(), "GITHUB_OUTPUT="+outputFile,
 		"GITHUB_STEP_SUMMARY="+summaryFile, "RUNNER_TEMP="+r.temp, "RUNNER_OS=Linux", "RUNNER_ARCH=X64")
+	environment = append(environment, r.variables...)
 	for name, value := range step.Env {
 		environment = append(environment, name+"="+scope.expand(t, value))
 	}
@@ -251,6 +256,8 @@ func TestWorkflows(t *testing.T) {
 	if !strings.Contains(r.summary, "platform/sizing") || !strings.HasPrefix(verified.lastLine(), "::error ") {
 		t.Errorf("summary:\n%s\nlog:\n%s", r.summary, verified.log)
 	}
+
+	t.Run("GitLab", func(t *testing.T) { replayGitLab(t, cluster) })
 }
 
 // proposeForProd replays the pull request's workflow up to its `gh` command.
