@@ -64,8 +64,9 @@ func configuredSSH(value, dir, passphrase, agentSocket string) (Key, error) {
 	private, privateErr := os.ReadFile(privatePath)
 	beside, _ := os.ReadFile(privatePath + ".pub")
 
-	key, err := Key{}, errors.New("names a file that cannot be read; correct the path")
+	err := errors.New("names a file that cannot be read; correct the path")
 	if privateErr == nil {
+		var key Key
 		if key, err = parseSSH(private, passphrase); err == nil {
 			return key, nil
 		}
