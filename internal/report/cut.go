@@ -23,6 +23,7 @@ const (
 type block struct {
 	lines    []string
 	language string
+	isTable  bool
 	// about names the part of the report that it belongs to.
 	about string
 }
@@ -83,8 +84,8 @@ func upTo(blocks []block, limit int) (text string, written int) {
 		if kept == "" && one.language == "text" && room > 1 {
 			kept = shorten(text, room-1) + "\n"
 		}
-		// Half a command is worse than none.
-		if kept != "" && one.language != "sh" {
+		// Half a command is worse than none, and a table's header alone is no table.
+		if kept != "" && one.language != "sh" && (!one.isTable || strings.Count(kept, "\n") > 1) {
 			b.WriteString(opening + kept + closing)
 		}
 		return b.String(), i

@@ -147,6 +147,7 @@ func (w *markdownWriter) table(rows [][]string, rule string) {
 		lines = append(lines, "| "+strings.ReplaceAll(strings.Join(row, " | "), "\n", "<br>")+" |")
 	}
 	w.add(slices.Insert(lines, 1, rule)...)
+	w.blocks[len(w.blocks)-1].isTable = true
 }
 
 func (w *markdownWriter) entries(s section) {

@@ -136,23 +136,41 @@ func (d diagnostic) lines(label string) []string {
 }
 
 // Summary gives the verdict as one line of at most 400 bytes, with the start of
-// the first error if there is one.
+// the first error, or else of the warnings.
 func Summary(r *step.Result) string {
 	line := verdictLabel(r) + ": " + verdictSentence(r, clean)
 	if errs := errorsOf(r); len(errs) > 0 {
 		line += ": " + cleanLines(errs[0].text)[0]
+	} else if warnings := Warnings(r); len(warnings) > 0 {
+		line += "; " + count(len(warnings), "warning") + ": " + strings.Join(warnings, "; ")
 	}
 	return shorten(noCommands(line), 400)
 }
 
+// Warnings gives the first line of each warning, after its stages if the run had several.
+func Warnings(r *step.Result) []string {
+	var lines []string
+	for _, d := range warningsOf(r) {
+		lines = append(lines, strings.TrimSpace(d.lines("")[0]))
+	}
+	return lines
+}
+
 // Message gives plain text of at most limit bytes: the verdict, the errors, the
-// differences without their line diffs, and the fix. A run that passed shows its
-// changes. A limit of 0 is no limit.
+// differences without their line diffs, the warnings and the fix. A run that passed
+// shows its changes, after the warnings. A limit of 0 is no limit.
 func Message(r *step.Result, limit int) string {
 	r = withoutSecrets(r)
 	lines := []string{verdictLabel(r) + ": " + verdictSentence(r, clean)}
 	for _, d := range errorsOf(r) {
 		lines = append(lines, d.lines("error:")...)
+	}
+	var warnings []string
+	for _, d := range warningsOf(r) {
+		warnings = append(warnings, d.lines("warning:")...)
+	}
+	if r.ExitStatus() == 0 {
+		lines, warnings = append(lines, warnings...), nil
 	}
 	fix := ""
 	for _, stage := range worstFirst(r) {
@@ -169,7 +187,7 @@ func Message(r *step.Result, limit int) string {
 		lines = append(lines, w.lines...)
 		fix = cmp.Or(fix, stage.Fix)
 	}
-	body := strings.TrimSuffix(joinLines(lines), "\n")
+	body := strings.TrimSuffix(joinLines(append(lines, warnings...)), "\n")
 	if fix != "" {
 		fix = "\n" + strings.TrimSuffix(joinLines(diagnostic{text: fix}.lines("Fix:")), "\n")
 	}

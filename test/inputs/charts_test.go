@@ -155,7 +155,7 @@ func TestImageFlag(t *testing.T) {
 	wantWarning(t, repo.Run(0, args("render", "--offline", "--image", "registry.test/web="+digest)...).Says("registry.test/web@"+digest), "")
 	wantWarning(t, repo.Run(0, args("render", "--offline", "--image", "web=2.0")...).Says("web:1.0"), "--image web matches no image")
 	// The wanted tag is only the start of the one that is there.
-	wantWarning(t, repo.Run(0, args("render", "--offline", "--image", "wed=registry.test/web:1")...), "--image wed matches no image")
+	repo.Run(2, args("render", "--offline", "--image", "wed=registry.test/web:1")...).Says("matches no image", "write --image registry.test/web=")
 }
 
 func TestASetValueThatReachesASecretIsSecret(t *testing.T) {
