@@ -70,7 +70,8 @@ func commit(ctx context.Context, command string, action promotion.Action, config
 	return perform(ctx, command, config, func(ctx context.Context, r *run, targets []fleet.Target) ([]StageResult, error) {
 		options := promotion.Options{
 			Action: action, From: config.From, To: config.To, CheckApply: config.CheckApply,
-			Stage: r.stage, Workers: r.workers, Push: config.Push, Message: config.Message, Author: config.Author, Request: r.service.Request,
+			Stage: r.stage, Workers: r.workers, Push: config.Push, Message: config.Message, Author: config.Author,
+			Request: promotion.Request{Name: r.service.Request, Received: r.service.Received, IsRetry: r.service.IsRetry, AwaitCaller: r.service.AwaitCaller},
 		}
 		convert := func(promoted promotion.Result) StageResult { return fromPromotion(promoted, action) }
 		return stageResults(targets, promotion.Promote(ctx, r.workspace, targets, options), convert), nil

@@ -4,6 +4,7 @@
 package step
 
 import (
+	"context"
 	"io"
 	"time"
 )
@@ -106,6 +107,13 @@ type Service struct {
 	// Request identifies the request. Promote writes it as a commit trailer, and
 	// reports the commit that already carries it instead of making another.
 	Request string
+	// Received is when the request first came, and IsRetry whether an earlier run has tried it.
+	// A retry fails if a newer promotion has changed its folder.
+	Received time.Time
+	IsRetry  bool
+	// AwaitCaller, if set, is called before each try to push, and returns once the caller is
+	// waiting for the answer. The run fails if a newer promotion changes its folder meanwhile.
+	AwaitCaller func(context.Context) error
 	// SourceRepo and SourceCommit are where Root was fetched from.
 	SourceRepo   string
 	SourceCommit string

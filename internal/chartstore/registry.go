@@ -170,7 +170,7 @@ func (r *ociRepository) call(ctx context.Context, label string, use func(*auth.C
 	case isAnswer:
 		return transfer.NewStatusError(transfer.Public(answer.URL), answer.StatusCode)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return fault.Errorf(fault.Options, "the registry does not speak TLS; if that is meant, pass --plain-http")
+		return fault.Errorf(fault.Options, "the registry does not speak TLS; if that is meant, allow it with --plain-http")
 	}
 	return transfer.Explain(err)
 }

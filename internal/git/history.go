@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/repopath"
@@ -20,15 +19,7 @@ const (
 // fetches the history that it needs, without files where the server allows.
 func (d *Destination) FindTrailer(ctx context.Context, key, value string) (*Revision, error) {
 	return d.search(ctx, trailerHorizon, objects.NoTrees, func(store *objects.Store, tip objects.ID) (objects.ID, bool, error) {
-		return store.Nearest(ctx, tip, trailerHorizon, func(c *objects.Commit) bool { return hasTrailer(c.Message, key, value) })
-	})
-}
-
-func hasTrailer(message, key, value string) bool {
-	paragraphs := strings.Split(strings.TrimSpace(strings.ReplaceAll(message, "\r\n", "\n")), "\n\n")
-	return len(paragraphs) > 1 && slices.ContainsFunc(strings.Split(paragraphs[len(paragraphs)-1], "\n"), func(line string) bool {
-		name, text, ok := strings.Cut(line, ":")
-		return ok && strings.EqualFold(name, key) && strings.TrimSpace(text) == value
+		return store.Nearest(ctx, tip, trailerHorizon, func(c *objects.Commit) bool { return slices.Contains(trailers(c.Message, key), value) })
 	})
 }
 

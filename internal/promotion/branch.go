@@ -12,11 +12,7 @@ import (
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/phrase"
-	"github.com/rendergate/rendergate/internal/stage"
 )
-
-// requestTrailer marks a commit with the request that made it.
-const requestTrailer = "Rendergate-Request"
 
 // branch is one destination and the stages that go there in one commit.
 type branch struct {
@@ -51,6 +47,9 @@ func groupByBranch(members []*member) []*branch {
 func (b *branch) hasEnded() bool {
 	return slices.ContainsFunc(b.members, func(m *member) bool { return m.result.Status != 0 })
 }
+
+// moves reports whether the prepared commit is a new one.
+func (b *branch) moves() bool { return b.commit.ID() != b.destination.Tip().ID() }
 
 func running(branches []*branch) []*branch {
 	return slices.DeleteFunc(slices.Clone(branches), (*branch).hasEnded)
@@ -121,20 +120,6 @@ func startWarnings(ctx context.Context, m *member) []string {
 	}
 	return []string{fmt.Sprintf("the branch %s exists already, and lacks the last promotion of %s to %s, so its pull request will conflict; "+
 		"delete it, or give --branch a new name", d.Branch(), merged.Stage, d.Start().Branch())}
-}
-
-func (b *branch) reportServed(ctx context.Context, served *git.Revision) error {
-	for _, m := range b.members {
-		folder, err := m.location.Read(ctx, served)
-		if err != nil {
-			return err
-		}
-		m.result = Result{Status: Promoted, Branch: m.result.Branch, Commit: served.ID(), Pushed: true}
-		if folder.Lock != nil {
-			m.result.Summary = stage.SummaryOfLock(folder.Lock)
-		}
-	}
-	return nil
 }
 
 // changesOf gives a stage's writes and deletions, and the deletions already staged in its folder.

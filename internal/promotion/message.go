@@ -20,8 +20,8 @@ func commitMessage(members []*member, options Options) string {
 	if message == "" {
 		message = defaultMessage(members, options.Action)
 	}
-	if options.Request != "" {
-		message += "\n\n" + requestTrailer + ": " + options.Request
+	if options.Request.Name != "" {
+		message += "\n\n" + options.Request.trailers()
 	}
 	return message + "\n"
 }

@@ -57,7 +57,7 @@ func TestWhatAMessageSays(t *testing.T) {
 		"a source outside git":     {[]*member{outsideGit}, Options{}, []string{"Source: not committed\n"}},
 		"several stages":           {[]*member{planned("a"), planned("b")}, Options{}, []string{"Promote 2 stages\n\nStage: a\n", "\n\nStage: b\n"}},
 		"a blank --message":        {[]*member{planned("a")}, Options{Message: " \n"}, []string{"Promote a\n"}},
-		"a request":                {[]*member{planned("a")}, Options{Request: "r1"}, []string{"changed.\n\nRendergate-Request: r1\n"}},
+		"a request":                {[]*member{planned("a")}, Options{Request: Request{Name: "r1"}}, []string{"changed.\n\nRendergate-Request: r1\n"}},
 		"a name with line ends":    {[]*member{forged}, Options{}, []string{"- added Role x  Rendergate-Request: other\n"}},
 		"many objects":             {[]*member{planned("a", added(60)...)}, Options{}, []string{"60 added", "n49\n- and 10 more\n"}},
 		"stages share that number": {[]*member{planned("a", added(60)...), planned("b")}, Options{}, []string{"n24\n- and 35 more\n"}},
@@ -69,7 +69,7 @@ func TestWhatAMessageSays(t *testing.T) {
 func TestTheUsersMessageReplacesAllButTheRequest(t *testing.T) {
 	members := []*member{planned("a", added(1)...)}
 	check.Equal(t, "alone", commitMessage(members, Options{Message: "Ship it\n\nNow.\n"}), "Ship it\n\nNow.\n")
-	check.Equal(t, "with a request", commitMessage(members, Options{Message: "Ship it", Request: "r1"}), "Ship it\n\nRendergate-Request: r1\n")
+	check.Equal(t, "with a request", commitMessage(members, Options{Message: "Ship it", Request: Request{Name: "r1"}}), "Ship it\n\nRendergate-Request: r1\n")
 }
 
 func TestAReplacedValueIsListedHoweverManyObjectsChanged(t *testing.T) {

@@ -45,8 +45,7 @@ type Options struct {
 	Push    bool
 	Message string
 	Author  string
-	// Request is a server's name for the request. A branch that has served it is left as it is.
-	Request string
+	Request Request
 }
 
 // Status is how a stage's promotion ended.
@@ -89,10 +88,12 @@ type member struct {
 	target   fleet.Target
 	location workspace.Location
 	// plan stands for as long as the folder is as it was planned for.
-	plan   *Plan
-	gated  bool
-	result Result
-	err    error
+	plan *Plan
+	// replanned is true once someone else has changed the folder during this run.
+	replanned bool
+	gated     bool
+	result    Result
+	err       error
 }
 
 func (m *member) fail(err error) { m.result.Status, m.err = Failed, err }

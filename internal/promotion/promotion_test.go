@@ -179,14 +179,14 @@ func TestABranchMovesForAllOfItsStagesOrForNone(t *testing.T) {
 
 func TestARequestIsServedOnce(t *testing.T) {
 	p := project.New(t, nil)
-	first := p.TryPromote(promotion.Options{Request: "r1"})[0].Value
+	first := p.TryPromote(promotion.Options{Request: promotion.Request{Name: "r1"}})[0].Value
 	head := p.Commit("Gold", files{project.Values: "tier: gold\n"})
 
-	again := p.TryPromote(promotion.Options{Request: "r1"})[0].Value
+	again := p.TryPromote(promotion.Options{Request: promotion.Request{Name: "r1"}})[0].Value
 	check.Equal(t, "status", again.Status, promotion.Promoted)
 	check.Equal(t, "commit, source, head", []string{again.Commit, again.SourceCommit, p.Head()}, []string{first.Commit, first.SourceCommit, head})
 
-	other := p.TryPromote(promotion.Options{Request: "r2"})[0].Value
+	other := p.TryPromote(promotion.Options{Request: promotion.Request{Name: "r2"}})[0].Value
 	check.Equal(t, "the parent of another request's commit", p.Git("rev-parse", other.Commit+"^"), head)
 }
 

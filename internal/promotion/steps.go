@@ -1,6 +1,7 @@
 package promotion
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -25,20 +26,15 @@ func (p promoter) promoteOnce(ctx context.Context, branches []*branch, attempt i
 	p.planStages(ctx, branches)
 	p.onBranches(ctx, branches, p.prepare)
 	p.gateStages(ctx, branches)
+	p.awaitCaller(ctx, branches)
 	p.onBranches(ctx, branches, func(ctx context.Context, b *branch) error { return p.publishOrRefresh(ctx, b, attempt) })
 	return slices.DeleteFunc(branches, (*branch).hasEnded)
 }
 
 // begin checks that the branch can be written, and ends it if it has served this request already.
 func (p promoter) begin(ctx context.Context, b *branch) error {
-	if p.options.Request != "" {
-		served, err := b.destination.FindTrailer(ctx, requestTrailer, p.options.Request)
-		if err != nil {
-			return err
-		}
-		if served != nil {
-			return b.reportServed(ctx, served)
-		}
+	if err := p.endIfServed(ctx, b); err != nil || b.hasEnded() {
+		return err
 	}
 	var err error
 	if b.unsigned, err = b.destination.CheckSigning(); err != nil {
@@ -85,12 +81,14 @@ func (p promoter) planStages(ctx context.Context, branches []*branch) {
 	}
 	for i, outcome := range planned {
 		m := members[i]
+		m.replanned = m.replanned || (m.plan != nil && outcome.Value != m.plan)
 		if outcome.Value != nil && outcome.Value != m.plan {
 			m.plan, m.gated = outcome.Value, false
 			m.result.Summary, m.result.Stage = m.plan.Summary, m.plan.Stage
 		}
 		if outcome.Err != nil {
-			m.fail(outcome.Err)
+			// The plan's own advice would tell how to undo a newer promotion.
+			m.fail(cmp.Or(p.refuseOvertaken(ctx, m), outcome.Err))
 		}
 	}
 }
@@ -101,6 +99,9 @@ func (p promoter) prepare(ctx context.Context, b *branch) error {
 	var changed []*member
 	for _, m := range b.members {
 		if own := b.changesOf(m); len(own) > 0 {
+			if err := p.refuseOvertaken(ctx, m); err != nil {
+				return err
+			}
 			changes, changed = append(changes, own...), append(changed, m)
 		}
 		m.result.Summary = m.result.With(b.strayWarnings(m)...).With(startWarnings(ctx, m)...)
@@ -179,7 +180,7 @@ func (p promoter) publishOrRefresh(ctx context.Context, b *branch, attempt int) 
 }
 
 func (p promoter) publish(ctx context.Context, b *branch) error {
-	moves := b.commit.ID() != b.destination.Tip().ID()
+	moves := b.moves()
 	landing := b.landing(moves)
 	if err := b.destination.Publish(ctx, b.commit); err != nil {
 		return err

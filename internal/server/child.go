@@ -1,12 +1,12 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
@@ -45,19 +46,19 @@ type children struct {
 	log     *slog.Logger
 }
 
-func (c *children) run(ctx context.Context, r *request) *outcome {
+func (c *children) run(ctx context.Context, r turn) *outcome {
 	finished, err := c.runInScratch(ctx, r)
 	switch {
 	case err == nil:
 		return finished
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, errors.Is(err, errStopping):
 		return nil
 	default:
 		return newOutcome(r.digest, failedResult(r.command, err), "")
 	}
 }
 
-func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, error) {
+func (c *children) runInScratch(ctx context.Context, r turn) (*outcome, error) {
 	assigned, err := c.task(r)
 	if err != nil {
 		return nil, fault.Errorf(fault.Options, "the server cannot read this caller's %w", err)
@@ -79,16 +80,30 @@ func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, erro
 	}).Stop()
 	errMemory := fmt.Errorf("the job passed the server's memory limit of %s; look for a template that keeps growing, or raise limits.memory", limits.Memory)
 
-	stdout, stderr := &cappedBuffer{room: maxOutcomeBytes}, &cappedBuffer{room: maxCrashBytes}
+	stdout := &jobOutput{cappedBuffer: cappedBuffer{room: maxOutcomeBytes}, asked: make(chan struct{}, 1)}
+	stderr := &cappedBuffer{room: maxCrashBytes}
 	command := exec.CommandContext(ctx, c.command[0], c.command[1:]...)
 	command.Dir, command.Env = scratch, c.environment(scratch, assigned.Cluster)
 	command.Stdout, command.Stderr, command.WaitDelay = stdout, stderr, time.Second
 	confine(command)
-	err = supervise(command, assigned, func(pid int) {
-		if watchMemory(ctx, pid, limits.memoryBytes) {
-			kill(errMemory)
-		}
+	var watchers sync.WaitGroup
+	var isPaused bool
+	watching, stopWatching := context.WithCancel(ctx)
+	err = supervise(command, assigned, func(pid int, stdin io.Writer) {
+		watchers.Go(func() {
+			if watchMemory(watching, pid, limits.memoryBytes) {
+				kill(errMemory)
+			}
+		})
+		watchers.Go(func() {
+			if err := allowPushes(watching, r, stdout.asked, stdin); err != nil && (watching.Err() == nil || ctx.Err() != nil) {
+				isPaused = true
+				kill(err)
+			}
+		})
 	})
+	stopWatching()
+	watchers.Wait()
 
 	// A whole outcome counts however the process then ended: its push has happened.
 	var finished outcome
@@ -96,6 +111,10 @@ func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, erro
 		return &finished, nil
 	}
 	cause := context.Cause(ctx)
+	if isPaused && fault.KindOf(cause) == fault.Temporary {
+		return nil, fault.Errorf(fault.Refused, "the job was ready to push, but no request for it came within the server's time limit of %s, "+
+			"so it was given up; to promote, send a new id and keep sending it", limits.Timeout)
+	}
 	if cause == nil && strings.Contains(stderr.kept.String(), "out of memory") {
 		cause = errMemory
 	}
@@ -111,7 +130,7 @@ func (c *children) runInScratch(ctx context.Context, r *request) (*outcome, erro
 
 // supervise sends the task, and holds the pipe open: its end tells the child
 // that the server is gone.
-func supervise(command *exec.Cmd, assigned *task, watch func(pid int)) error {
+func supervise(command *exec.Cmd, assigned *task, watch func(pid int, stdin io.Writer)) error {
 	// Linux sends the parent-death signal when the thread that forked ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -123,9 +142,24 @@ func supervise(command *exec.Cmd, assigned *task, watch func(pid int)) error {
 		return err
 	}
 	offerToOOMKiller(command.Process.Pid)
-	go watch(command.Process.Pid)
+	watch(command.Process.Pid, stdin)
 	sendErr := json.NewEncoder(stdin).Encode(assigned)
 	return cmp.Or(command.Wait(), sendErr)
+}
+
+// allowPushes answers the job each time that it asks, once its caller is there. It gives an error if that wait was cut short.
+func allowPushes(ctx context.Context, t turn, asked <-chan struct{}, stdin io.Writer) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-asked:
+		}
+		if err := t.awaitCaller(ctx); err != nil {
+			return err
+		}
+		_, _ = stdin.Write([]byte{youMay}) // If the job has ended, Wait says how.
+	}
 }
 
 // watchMemory reports whether the process passed the limit before ctx ended.
@@ -144,7 +178,7 @@ func watchMemory(ctx context.Context, pid int, limit int64) bool {
 	return true
 }
 
-func (c *children) task(r *request) (*task, error) {
+func (c *children) task(r turn) (*task, error) {
 	document, err := r.caller.readCredentials(c.getenv)
 	if err != nil {
 		return nil, err
@@ -152,6 +186,7 @@ func (c *children) task(r *request) (*task, error) {
 	maps.Copy(document, r.options)
 	assigned := &task{
 		Command: r.command, Digest: r.digest, Options: document,
+		Received: r.received, IsRetry: r.isRetry, IsAttended: r.isAttended,
 		Source: r.source, Repo: r.repo, Branches: r.branches,
 		Grants: r.caller.Grants, Secrets: *r.caller.Secrets, PlainHTTP: r.caller.PlainHTTP,
 		// A shared cache would hand one caller's private charts to another.
@@ -188,15 +223,4 @@ func stackOf(stderr string) []string {
 		frames[i] = strings.TrimSpace(frame)
 	}
 	return frames
-}
-
-// cappedBuffer drops what does not fit, so that the writer never blocks.
-type cappedBuffer struct {
-	kept bytes.Buffer
-	room int
-}
-
-func (b *cappedBuffer) Write(data []byte) (int, error) {
-	b.kept.Write(data[:min(len(data), b.room-b.kept.Len())])
-	return len(data), nil
 }

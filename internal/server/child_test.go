@@ -45,11 +45,11 @@ func TestMain(m *testing.M) {
 	_ = json.NewEncoder(os.Stdout).Encode(outcome{Answer: seen, Verdicts: &step.Result{}})
 }
 
-func shopRequest(t *testing.T, file *config, command string, changes fields) *request {
+func shopRequest(t *testing.T, file *config, command string, changes fields) turn {
 	t.Helper()
 	r, err := parseRequest(file.Callers[0], command, []byte(body(changes)))
 	check.NoError(t, err)
-	return r
+	return turn{request: r}
 }
 
 func runFakeJob(t *testing.T, stage, limits string) (answer []byte, log string) {

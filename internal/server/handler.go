@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -62,12 +63,16 @@ func (s *server) handle(w http.ResponseWriter, incoming *http.Request, command s
 		s.busy(w, err)
 		return
 	}
+	defer s.queue.leave(joined)
 	select {
 	case <-joined.done:
-		if answer := s.queue.collect(joined); answer != nil {
-			s.write(w, http.StatusOK, answer)
-		} else {
+		switch answer := s.queue.collect(joined); {
+		case answer == nil:
 			s.busy(w, errStopping)
+		case answer.isOutage:
+			s.write(w, http.StatusServiceUnavailable, answer.body)
+		default:
+			s.write(w, http.StatusOK, answer.body)
 		}
 	case <-deadline.C:
 		s.notice(w, http.StatusAccepted, resultRunning, "the job has not finished; send the same request again")
@@ -114,16 +119,21 @@ func (s *server) busy(w http.ResponseWriter, reason error) {
 	s.notice(w, status, resultBusy, reason.Error())
 }
 
-// notice answers without a job's result, in the two fields that every answer has.
+// notice answers without a job's result.
 func (s *server) notice(w http.ResponseWriter, status int, result, message string) {
-	if result == resultRunning || result == resultBusy {
-		w.Header().Set("Retry-After", "10")
-	}
-	body, _ := json.Marshal(map[string]string{"result": result, "message": message}) // Text always marshals.
-	s.write(w, status, body)
+	s.write(w, status, noticeBody(result, forCaller(message)))
+}
+
+// noticeBody has the three fields that every answer has.
+func noticeBody(result, message string) []byte {
+	body, _ := json.Marshal(map[string]string{"result": result, "message": message, "reason": oneLine(message)}) // Text always marshals.
+	return body
 }
 
 func (s *server) write(w http.ResponseWriter, status int, body []byte) {
+	if slices.Contains([]int{http.StatusAccepted, http.StatusTooManyRequests, http.StatusServiceUnavailable}, status) {
+		w.Header().Set("Retry-After", "10")
+	}
 	s.metrics.answers.WithLabelValues(strconv.Itoa(status)).Inc()
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")

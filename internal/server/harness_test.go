@@ -39,6 +39,8 @@ callers:
 `
 )
 
+const outage step.Verdict = "outage"
+
 type fields map[string]any
 
 // body gives a good request with some fields changed. Nil removes one.
@@ -65,23 +67,33 @@ func testConfig(t *testing.T, limits string) *config {
 type harness struct {
 	t      *testing.T
 	server *server
-	// verdicts ends one running job for each value.
+	// verdicts ends one running job for each value. It also takes outage, and "commit ID".
 	verdicts chan step.Verdict
 
-	mutex   sync.Mutex
-	started []string
+	mutex    sync.Mutex
+	started  []string
+	lastTurn turn
 }
 
 func newHarness(t *testing.T, limits string) *harness {
 	h := &harness{t: t, verdicts: make(chan step.Verdict, 100)}
-	h.server = newServer(testConfig(t, limits), slog.New(slog.DiscardHandler), func(ctx context.Context, r *request) *outcome {
+	h.server = newServer(testConfig(t, limits), slog.New(slog.DiscardHandler), func(ctx context.Context, r turn) *outcome {
 		h.mutex.Lock()
-		h.started = append(h.started, r.id)
+		h.started, h.lastTurn = append(h.started, r.id), r
 		h.mutex.Unlock()
 		select {
 		case verdict := <-h.verdicts:
+			if r.isAttended && r.awaitCaller(ctx) != nil {
+				return nil
+			}
+			stage := step.StageResult{Stage: "web/stages/prod", Branch: r.branches[0], Verdict: verdict}
+			if verdict == outage {
+				stage.Verdict, stage.ErrorKind, stage.Error = step.Failed, step.Temporary, "git.example.com answered 502"
+			} else if commit, isCommit := strings.CutPrefix(string(verdict), "commit "); isCommit {
+				stage.Verdict, stage.Commit = step.Promoted, commit
+			}
 			result := &step.Result{Command: r.command}
-			result.Add(step.StageResult{Stage: "web/stages/prod", Branch: r.branches[0], Verdict: verdict})
+			result.Add(stage)
 			return newOutcome(r.digest, result, "")
 		case <-ctx.Done():
 			return nil

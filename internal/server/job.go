@@ -27,15 +27,15 @@ func RunJob(in io.Reader, out io.Writer, getenv func(string) string, perform Per
 	if decoder.Decode(&assigned) != nil || assigned.Digest == "" {
 		return errors.New("this command is for the server's own use; run `rendergate serve`")
 	}
-	ended := make(chan error, 2)
+	ended, server := make(chan error, 2), serverPipe{out: out, allowed: make(chan struct{}, 1)}
 	go func() {
-		_, _ = io.Copy(io.Discard, in)
+		server.listen(in)
 		ended <- errors.New("the server is gone")
 	}()
 	go func() {
 		// No signal cancels this: when all of a service's processes get SIGTERM, the job should drain.
 		var patch strings.Builder
-		result, err := assigned.run(context.Background(), getenv, perform, &patch)
+		result, err := assigned.run(context.Background(), getenv, perform, server, &patch)
 		if err != nil {
 			result = failedResult(assigned.Command, err)
 		}
@@ -44,7 +44,7 @@ func RunJob(in io.Reader, out io.Writer, getenv func(string) string, perform Per
 	return <-ended
 }
 
-func (t *task) run(ctx context.Context, getenv func(string) string, perform Perform, patch io.Writer) (*step.Result, error) {
+func (t *task) run(ctx context.Context, getenv func(string) string, perform Perform, server serverPipe, patch io.Writer) (*step.Result, error) {
 	scratch, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -67,5 +67,8 @@ func (t *task) run(ctx context.Context, getenv func(string) string, perform Perf
 		return nil, err
 	}
 	config.Manifests = patch
+	if t.IsAttended {
+		config.Service.AwaitCaller = server.awaitCaller
+	}
 	return perform(ctx, t.Command, config)
 }

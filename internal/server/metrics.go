@@ -40,6 +40,7 @@ func newMetrics(state func() queueState) *metrics {
 	}
 	gauge("rendergate_jobs_waiting", "Jobs in the queue.", func() int { return state().waiting })
 	gauge("rendergate_jobs_running", "Jobs at work.", func() int { return state().running })
+	gauge("rendergate_jobs_paused", "Attended jobs that wait for a request before they push.", func() int { return state().paused })
 	gauge("rendergate_results_kept", "Results kept for resends.", func() int { return state().kept })
 	return &metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/platform"
@@ -21,8 +22,10 @@ const (
 // outcome is what a job hands back. The child builds it, so that a huge result
 // weighs on the job's memory and not on the server's.
 type outcome struct {
-	Answer  json.RawMessage
-	Summary string
+	Answer json.RawMessage
+	// Summary, Reason and Warnings are for the log, and for an answer that is not final.
+	Summary, Reason string
+	Warnings        []string
 	// Verdicts is the result without its details, for the metrics and the log.
 	Verdicts *step.Result
 }
@@ -36,8 +39,10 @@ type answer struct {
 	ChartVersions json.RawMessage `json:"chartVersions"`
 	Summary       string          `json:"summary"`
 	Message       string          `json:"message"`
-	Request       string          `json:"request"`
-	Patch         string          `json:"patch,omitempty"`
+	// Reason is Message on one line, as Kargo shows an error. It is empty for a job that passed.
+	Reason  string `json:"reason"`
+	Request string `json:"request"`
+	Patch   string `json:"patch,omitempty"`
 	// Truncated is true if Report lost its details, or it or Patch is missing, for their size.
 	Truncated bool            `json:"truncated,omitempty"`
 	Report    json.RawMessage `json:"report,omitempty"`
@@ -45,16 +50,20 @@ type answer struct {
 
 func newOutcome(digest string, result *step.Result, patch string) *outcome {
 	result.Add()
+	result = withAdviceForCaller(result)
 	body := answer{
 		Result: result.Verdict, Changed: result.Changed, Commit: result.Commit, Branch: result.Branch,
-		Summary: report.Summary(result), Message: report.Message(result, maxMessageBytes), Request: digest,
+		Summary: report.Summary(result), Message: report.Message(withRequestsForCommands(result), maxMessageBytes), Request: digest,
+	}
+	if result.ExitStatus() != 0 {
+		body.Reason = oneLine(body.Message)
 	}
 	for _, output := range platform.Outputs(result, body.Summary) {
 		if output.Name == "chartVersions" {
 			body.ChartVersions = json.RawMessage(cmp.Or(output.Value, "{}"))
 		}
 	}
-	finished := &outcome{Summary: body.Summary, Verdicts: verdictsOf(result)}
+	finished := &outcome{Summary: body.Summary, Reason: body.Reason, Warnings: report.Warnings(result), Verdicts: verdictsOf(result)}
 	// Half a patch would be a wrong one, so it is whole or absent.
 	for _, view := range []struct {
 		report *step.Result
@@ -68,6 +77,23 @@ func newOutcome(digest string, result *step.Result, patch string) *outcome {
 		}
 	}
 	return finished
+}
+
+// oneLine marks where a line of the left margin ended, and runs the indented ones on.
+func oneLine(text string) string {
+	var line strings.Builder
+	for each := range strings.Lines(text) {
+		words := strings.Join(strings.Fields(each), " ")
+		switch {
+		case words == "" || line.Len() == 0:
+		case strings.HasPrefix(each, " "):
+			line.WriteString(" ")
+		default:
+			line.WriteString(" | ")
+		}
+		line.WriteString(words)
+	}
+	return line.String()
 }
 
 // reportOf goes through package report, which keeps a Secret's data out.

@@ -8,13 +8,6 @@ import (
 	"time"
 )
 
-const (
-	// keepPromotions is far above the pause between Kargo's resends. After it,
-	// the commit's trailer answers.
-	keepPromotions = 24 * time.Hour
-	maxKeptBytes   = 64 << 20
-)
-
 var (
 	errFull     = errors.New("this caller's queue is full; send the same request again later")
 	errStopping = errors.New("the server is stopping; send the same request again later")
@@ -27,65 +20,69 @@ type job struct {
 	// request is let go once the job is done.
 	request *request
 
-	// done is closed once answer is final. It stays nil if the server stopped first.
-	done    chan struct{}
-	answer  []byte
-	expires time.Time
+	history
+	// openRequests counts those that are waiting for the answer now.
+	openRequests int
+	wake         chan struct{}
+
+	// done is closed once reply is set. That stays nil if the server stopped first.
+	done  chan struct{}
+	reply *reply
+	// freshUntil is when a perishable reply that nobody has collected is too old.
+	freshUntil, expires time.Time
 }
 
 // queue runs each distinct request once, on a bounded number of workers, and
 // keeps the answers for resends.
 type queue struct {
 	limits limits
-	// run gives nil if its context ended first.
-	run     func(context.Context, *request) []byte
+	// run gives nil if the server stopped it.
+	run     func(context.Context, turn) *reply
 	jobsCtx context.Context
 	endJobs context.CancelFunc
 	workers sync.WaitGroup
 
-	mutex                  sync.Mutex
-	byDigest               map[string]*job
-	waiting, running, kept []*job
-	keptBytes              int
-	isDraining             bool
+	mutex                          sync.Mutex
+	byDigest                       map[string]*job
+	waiting, running, paused, kept []*job
+	keptBytes                      int
+	isDraining                     bool
 }
 
-func newQueue(limits limits, run func(context.Context, *request) []byte) *queue {
+func newQueue(limits limits, run func(context.Context, turn) *reply) *queue {
 	q := &queue{limits: limits, run: run, byDigest: map[string]*job{}}
 	q.jobsCtx, q.endJobs = context.WithCancel(context.Background())
 	return q
 }
 
-// join gives the request's job, which it queues unless there is one.
+// join opens a request on its job, which it queues unless there is one. Call leave when the request is over.
 func (q *queue) join(r *request) (*job, error) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	q.expire()
-	if known := q.byDigest[r.digest]; known != nil {
+	known := q.byDigest[r.digest]
+	if known != nil && known.answersResends() {
+		known.openRequests++
+		known.rouse()
 		return known, nil
 	}
 	if q.isDraining {
 		return nil, errStopping
 	}
-	if countOf(q.waiting, r.caller) >= q.limits.Queue {
+	if countOf(q.waiting, r.caller)+countOf(q.paused, r.caller) >= q.limits.Queue {
 		return nil, errFull
 	}
-	added := &job{digest: r.digest, isCheck: !r.commits(), request: r, done: make(chan struct{})}
+	added := &job{digest: r.digest, isCheck: !r.commits(), request: r, openRequests: 1, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	added.received = time.Now()
+	added.triedSince = added.received
+	if known != nil {
+		added.history = known.nextHistory()
+		q.forget(known)
+	}
 	q.byDigest[r.digest] = added
 	q.waiting = append(q.waiting, added)
 	q.dispatch()
 	return added, nil
-}
-
-// collect gives a finished job's answer. A check's is given up with that, so
-// that the same request looks at the cluster anew.
-func (q *queue) collect(finished *job) []byte {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	if finished.isCheck {
-		q.forget(func(kept *job) bool { return kept == finished })
-	}
-	return finished.answer
 }
 
 func (q *queue) dispatch() {
@@ -96,8 +93,8 @@ func (q *queue) dispatch() {
 		}
 		q.waiting = without(q.waiting, next)
 		q.running = append(q.running, next)
-		r := next.request
-		q.workers.Go(func() { q.finish(next, q.run(q.jobsCtx, r)) })
+		t := turn{request: next.request, history: next.history, awaitCaller: func(ctx context.Context) error { return q.awaitCaller(ctx, next) }}
+		q.workers.Go(func() { q.finish(next, q.run(q.jobsCtx, t)) })
 	}
 }
 
@@ -124,45 +121,20 @@ func (q *queue) next() *job {
 	return best
 }
 
-func (q *queue) finish(finished *job, answer []byte) {
+func (q *queue) finish(finished *job, answer *reply) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	q.running = without(q.running, finished)
-	finished.request, finished.answer = nil, answer
-	finished.expires = time.Now().Add(keepPromotions)
-	if finished.isCheck {
-		finished.expires = time.Now().Add(q.limits.KeepChecks)
-	}
+	q.running, q.paused = without(q.running, finished), without(q.paused, finished)
+	finished.request, finished.reply = nil, answer
 	close(finished.done)
-
-	q.kept = append(q.kept, finished)
-	q.keptBytes += len(answer)
-	q.expire()
-	for len(q.kept) > q.limits.Results || q.keptBytes > maxKeptBytes {
-		oldest := q.kept[0]
-		q.forget(func(kept *job) bool { return kept == oldest })
+	if answer != nil {
+		q.keep(finished)
 	}
 	q.dispatch()
 }
 
-func (q *queue) expire() {
-	now := time.Now()
-	q.forget(func(kept *job) bool { return now.After(kept.expires) })
-}
-
-func (q *queue) forget(isDue func(*job) bool) {
-	q.kept = slices.DeleteFunc(q.kept, func(kept *job) bool {
-		if !isDue(kept) {
-			return false
-		}
-		delete(q.byDigest, kept.digest)
-		q.keptBytes -= len(kept.answer)
-		return true
-	})
-}
-
-// drain takes no more jobs, gives up those that have not started, and waits for
-// the others. It ends those that outlast the limit.
+// drain takes no more jobs, gives up those that are paused or have not started, and waits
+// for the others. It ends those that outlast the limit.
 func (q *queue) drain() {
 	q.mutex.Lock()
 	q.isDraining = true
@@ -171,6 +143,9 @@ func (q *queue) drain() {
 		close(dropped.done)
 	}
 	q.waiting = nil
+	for _, paused := range q.paused {
+		paused.rouse()
+	}
 	q.mutex.Unlock()
 
 	defer q.endJobs()
@@ -179,15 +154,16 @@ func (q *queue) drain() {
 }
 
 type queueState struct {
-	waiting, running, kept int
-	isDraining             bool
+	waiting, running, paused, kept int
+	isDraining                     bool
 }
 
 func (q *queue) state() queueState {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	q.expire()
-	return queueState{len(q.waiting), len(q.running), len(q.kept), q.isDraining}
+	results := slices.DeleteFunc(slices.Clone(q.kept), func(kept *job) bool { return kept.reply.isOutage })
+	return queueState{len(q.waiting), len(q.running), len(q.paused), len(results), q.isDraining}
 }
 
 func countOf(jobs []*job, owner *caller) int {

@@ -41,6 +41,8 @@ type request struct {
 	id          string
 	source      sourceRef
 	clusterName string
+	// isAttended is true if a push may start only while a request is open.
+	isAttended bool
 	// options is the rest of the body, and asked is what it means.
 	options map[string]any
 	asked   step.Config
@@ -77,7 +79,7 @@ func parseRequest(from *caller, command string, body []byte) (*request, error) {
 		return nil, err
 	}
 	r := &request{caller: from, command: command, options: maps.Clone(document)}
-	if err := cmp.Or(r.takeOwnFields(), r.takeSettled()); err != nil {
+	if err := cmp.Or(r.takeOwnFields(), r.takeAttended(), r.takeSettled()); err != nil {
 		return nil, err
 	}
 	run, err := options.Decode(r.options, command, options.HTTP)
@@ -106,6 +108,16 @@ func (r *request) takeOwnFields() error {
 		return fmt.Errorf("unknown field %.40q; source has repo and commit", "source."+slices.Min(slices.Collect(maps.Keys(source))))
 	}
 	return err
+}
+
+func (r *request) takeAttended() error {
+	value, given := r.options["attended"]
+	delete(r.options, "attended")
+	r.isAttended = fmt.Sprint(value) == "true"
+	if given && !r.isAttended && fmt.Sprint(value) != "false" {
+		return errors.New("attended must be true or false")
+	}
+	return nil
 }
 
 // takeSettled lets a step's options repeat what a server does anyway.

@@ -10,8 +10,6 @@ import (
 	"net"
 	"net/http"
 	"time"
-
-	"github.com/rendergate/rendergate/step"
 )
 
 // Options say how to serve.
@@ -36,9 +34,6 @@ type server struct {
 	metrics *metrics
 	wait    time.Duration
 }
-
-// runner does one request's work. It gives nil if the context ended first.
-type runner func(context.Context, *request) *outcome
 
 // Serve answers requests until ctx ends, then lets running jobs finish and
 // gives nil. A bad file or address is an error before anything is served.
@@ -73,7 +68,7 @@ func Serve(ctx context.Context, options Options) error {
 
 func newServer(file *config, log *slog.Logger, run runner) *server {
 	s := &server{config: file, log: log, wait: answerWithin}
-	s.queue = newQueue(file.Limits, func(ctx context.Context, r *request) []byte { return s.work(ctx, r, run) })
+	s.queue = newQueue(file.Limits, func(ctx context.Context, t turn) *reply { return s.work(ctx, t, run) })
 	s.metrics = newMetrics(s.queue.state)
 	return s
 }
@@ -119,28 +114,4 @@ func (s *server) warnOfRisks(listening net.Addr) {
 			s.log.Warn("the token is short enough to guess; make one with `openssl rand -hex 32`", "caller", entry.Name)
 		}
 	}
-}
-
-func (s *server) work(ctx context.Context, r *request, run runner) []byte {
-	log := s.log.With(r.logFields()...)
-	log.Info("job started", "repo", r.repoName, "branch", r.asked.Branch, "cluster", r.clusterName, "sourceCommit", r.source.Commit)
-	started := time.Now()
-	finished := run(ctx, r)
-	if finished == nil {
-		log.Warn("job ended by the drain limit")
-		return nil
-	}
-	took := time.Since(started)
-	s.metrics.observe(r, finished.Verdicts, took)
-	level := slog.LevelInfo
-	if finished.Verdicts.Verdict == step.Failed {
-		level = slog.LevelWarn
-	}
-	log.Log(ctx, level, "job finished", "result", finished.Verdicts.Verdict, "commit", finished.Verdicts.Commit,
-		"seconds", took.Round(time.Millisecond).Seconds(), "summary", finished.Summary)
-	return finished.Answer
-}
-
-func (r *request) logFields() []any {
-	return []any{"caller", r.caller.Name, "command", r.command, "id", r.id, "request", r.digest}
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/step"
@@ -13,6 +14,9 @@ import (
 type task struct {
 	Command string
 	Digest  string
+	// Received, IsRetry and IsAttended are for step.Service.
+	Received            time.Time
+	IsRetry, IsAttended bool
 	// Options holds the request's options and the caller's credentials.
 	Options  map[string]any
 	Source   sourceRef
@@ -56,7 +60,7 @@ func (t *task) stepConfig(root string, getenv func(string) string) (step.Config,
 	}
 	readsSource := c.RecordedSource || c.From != "" || t.Command == options.Rollback
 	c.Service = &step.Service{
-		Request: t.Digest, SourceRepo: t.Source.Repo, SourceCommit: t.Source.Commit,
+		Request: t.Digest, Received: t.Received, IsRetry: t.IsRetry, SourceRepo: t.Source.Repo, SourceCommit: t.Source.Commit,
 		AllowFetch:     t.Grants.allowHost,
 		AllowBranch:    func(branch string) error { return t.Grants.allowDestination(t.Repo, branch) },
 		WeakestSecrets: t.Secrets.Weakest,
