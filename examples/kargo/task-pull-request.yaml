@@ -59,11 +59,10 @@ spec:
     config:
       repoURL: ${{ vars.gitRepo }}
       prNumber: ${{ task.outputs.open.pr.id }}
+  # The apps share the branch, so no desiredRevision is given: each app's promotion
+  # would turn the other apps' Stages Unhealthy.
   - uses: argocd-update
     if: ${{ success() && status('open') != 'Skipped' }}
     config:
       apps:
       - name: ${{ vars.app }}-${{ ctx.stage }}
-        sources:
-        - repoURL: ${{ vars.gitRepo }}
-          desiredRevision: ${{ task.outputs.merged.commit }}

@@ -34,14 +34,12 @@ spec:
     as: push
     config:
       path: out
+  # The apps share the branch, so no desiredRevision is given: each app's promotion
+  # would turn the other apps' Stages Unhealthy.
   - uses: argocd-update
     config:
       apps:
       - name: ${{ vars.app }}-${{ ctx.stage }}
-        sources:
-        - repoURL: ${{ vars.gitRepo }}
-          # git-push may rebase, so take its commit and not rendergate's.
-          desiredRevision: ${{ task.outputs.push.commit }}
   - uses: rendergate
     as: verify
     config:

@@ -145,8 +145,11 @@ func (k kargo) promote(t *testing.T, taskFile, stage string) map[string]finished
 			git(t, path, "push", "origin", "HEAD:refs/heads/"+branch)
 			outputs[step.As] = object{"commit": git(t, path, "rev-parse", "HEAD"), "branch": branch}
 		case "argocd-update":
-			source := config["apps"].([]any)[0].(object)["sources"].([]any)[0].(object)
-			k.cluster.sync(t, k.origin, source["desiredRevision"].(string), vars["app"].(string))
+			// A Stage is Unhealthy whenever the branch is not at its desiredRevision.
+			if app := config["apps"].([]any)[0].(object); app["sources"] != nil {
+				t.Errorf("apps share the branch, but the task pins a revision: %v", app)
+			}
+			k.cluster.sync(t, k.origin, outputs["push"].(object)["commit"].(string), vars["app"].(string))
 		case "git-open-pr":
 			return runs
 		default:

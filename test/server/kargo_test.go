@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,8 @@ import (
 const (
 	kargoTimeout = 10 * time.Second
 	resendAfter  = 50 * time.Millisecond
+	// firstBackOff doubles with each transport error.
+	firstBackOff = 5 * time.Millisecond
 )
 
 type fields = map[string]any
@@ -33,9 +36,9 @@ type fields = map[string]any
 type variable struct{ Name, Value string }
 
 type taskStep struct {
-	Uses, As string
-	Vars     []variable
-	Retry    struct {
+	Uses, As, If string
+	Vars         []variable
+	Retry        struct {
 		ErrorThreshold int `yaml:"errorThreshold"`
 	}
 	Config fields
@@ -97,20 +100,23 @@ func asText(value any) string {
 	return string(text)
 }
 
-// promotion is one run of the example's PromotionTask, as its Stage calls it.
+// promotion is one run of an example's PromotionTask, as the example's Stage calls it. Like
+// Kargo, it tells the server nothing of an abort: a test just stops calling attempt.
 type promotion struct {
 	steps  []taskStep
 	env    fields
 	client *http.Client
+	// builtIn stands in for Kargo's other steps. It gives a step's outputs, or nil if it was skipped.
+	builtIn map[string]func(config fields) fields
 
 	// statuses are those of all answers, with 0 for a transport error.
 	statuses []int
-	// configs holds the evaluated config of each step after the first.
+	// configs holds the evaluated config of each later step that ran.
 	configs map[string]any
 	outputs fields
 }
 
-// newPromotion takes vars that replace the Stage's.
+// newPromotion takes vars that replace the Stage's. With a provider it runs the pull request task.
 func newPromotion(t testing.TB, client *http.Client, name, token, commit string, vars map[string]string) *promotion {
 	t.Helper()
 	var task struct {
@@ -124,7 +130,11 @@ func newPromotion(t testing.TB, client *http.Client, name, token, commit string,
 			Template struct{ Spec struct{ Steps []taskStep } } `yaml:"promotionTemplate"`
 		}
 	}
-	readExample(t, "promotion-task.yaml", &task)
+	file := "promotion-task.yaml"
+	if vars["provider"] != "" {
+		file = "promotion-task-pull-request.yaml"
+	}
+	readExample(t, file, &task)
 	readExample(t, "stage.yaml", &stage)
 	given := map[string]string{}
 	for _, each := range append(task.Spec.Vars, stage.Spec.Template.Spec.Steps[0].Vars...) {
@@ -135,8 +145,9 @@ func newPromotion(t testing.TB, client *http.Client, name, token, commit string,
 	values := fields{}
 	p.env = fields{
 		"ctx": fields{"promotion": name, "stage": "prod"}, "vars": values,
-		"task":       fields{"outputs": fields{task.Spec.Steps[0].As: p.outputs}},
-		"secret":     func(string) map[string]string { return map[string]string{"token": token} },
+		"task": fields{"outputs": fields{task.Spec.Steps[0].As: p.outputs}},
+		// A Secret made from a file ends in a newline, which Kargo keeps.
+		"secret":     func(string) map[string]string { return map[string]string{"token": token + "\n"} },
 		"commitFrom": func(string) fields { return fields{"ID": commit} },
 		"imageFrom":  func(string) fields { return fields{"Tag": "1.10"} },
 		"quote":      func(value any) string { return `"` + asText(value) + `"` },
@@ -163,16 +174,38 @@ func (p *promotion) run(ctx context.Context) error {
 			if errorCount++; errors.Is(err, errFailed) || errorCount >= max(p.steps[0].Retry.ErrorThreshold, 1) {
 				return err
 			}
-			// Kargo backs off after an error.
-			time.Sleep(time.Duration(errorCount) * resendAfter)
+			time.Sleep(firstBackOff << (errorCount - 1))
+			continue
 		}
 		time.Sleep(resendAfter)
 	}
+	return p.runLaterSteps()
+}
+
+func (p *promotion) runLaterSteps() error {
+	phases := map[string]string{}
+	p.env["success"] = func() bool { return true }
+	p.env["status"] = func(step string) string { return phases[step] }
 	for _, later := range p.steps[1:] {
-		var err error
-		if p.configs[later.Uses], err = evaluate(later.Config, p.env); err != nil {
+		phases[later.As] = "Skipped"
+		if isDue, err := evaluate(cmp.Or(later.If, "${{ true }}"), p.env); err != nil {
+			return err
+		} else if !isDue.(bool) {
+			continue
+		}
+		config, err := evaluate(later.Config, p.env)
+		if err != nil {
 			return err
 		}
+		p.configs[later.Uses] = config
+		if run := p.builtIn[later.Uses]; run != nil {
+			outputs := run(config.(fields))
+			if outputs == nil {
+				continue
+			}
+			p.env["task"].(fields)["outputs"].(fields)[later.As] = outputs
+		}
+		phases[later.As] = "Succeeded"
 	}
 	return nil
 }
@@ -204,7 +237,7 @@ func (p *promotion) attempt(ctx context.Context) (bool, error) {
 	}
 	if failed.(bool) {
 		message, _ := expr.Eval(config.ErrorExpression, env)
-		return false, fmt.Errorf("HTTP %d: %w: %v", status, errFailed, message)
+		return false, fmt.Errorf("HTTP %d: %w: %q", status, errFailed, message)
 	}
 	if !succeeded.(bool) {
 		return false, nil

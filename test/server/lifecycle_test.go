@@ -22,13 +22,13 @@ func TestACallerPromotesFromASiblingRollsBackAndRemoves(t *testing.T) {
 
 	w.edit(map[string]string{staging + "/kustomization.yaml": "resources: [../../base]\n"})
 	send("promote", "1", nil).expect(t, "promoted")
-	send("promote", "2", fields{"stages": []string{staging}, "branch": "stage/{stage}", "image": "web=web:2"}).expect(t, "promoted")
+	send("promote", "2", fields{"stages": []string{staging}, "branch": "stage/{stage}", "image": "registry.example.com/shop/web:2"}).expect(t, "promoted")
 	fromStaging := fields{"source": lockChooses, "from": "staging", "branch": "stage/{stage}", "dryRun": true}
 	send("promote", "3", fromStaging).expect(t, "promoted", "dry run")
 	w.expectCommits(2)
 	delete(fromStaging, "dryRun")
 	send("promote", "3", fromStaging).expect(t, "promoted")
-	check.Contains(t, w.committed("*.yaml"), "image: web:2")
+	check.Contains(t, w.committed("*.yaml"), "shop/web:2")
 	key.Verify(t, w.repo.Dir, prodBranch)
 
 	// A resend must not go forward again, even if the server has forgotten it.
@@ -37,7 +37,7 @@ func TestACallerPromotesFromASiblingRollsBackAndRemoves(t *testing.T) {
 	server.kill()
 	server = w.serve("127.0.0.1:0")
 	server.poll("rollback", shopToken, rollback).expect(t, "promoted")
-	check.Lacks(t, w.committed("*.yaml"), "image: web:2")
+	check.Lacks(t, w.committed("*.yaml"), "shop/web:2")
 	w.expectCommits(4)
 
 	send("status", "", fields{"id": nil, "cluster": nil, "history": true}).expect(t, "listed", "1 current")

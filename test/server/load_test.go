@@ -19,7 +19,7 @@ const (
 )
 
 // BenchmarkLoad has 20 callers make 10 promotions each, to a branch of their
-// own in one repository, with every request sent twice at once. Each further
+// own in one repository, with every request attended, and sent twice at once. Each further
 // round shows whether the server's memory stays flat:
 //
 //	go test ./test/server -run '^$' -bench Load -benchtime 3x -v
@@ -60,7 +60,7 @@ func BenchmarkLoad(b *testing.B) {
 					id := fmt.Sprintf("r%d-p%d", rounds, number)
 					request := fields{
 						"id": id, "source": source, "cluster": "local", "stages": stagePath,
-						"branch": fmt.Sprint("stage/team-", caller), "image": "web=web:" + id,
+						"branch": fmt.Sprint("stage/team-", caller), "image": "registry.example.com/shop/web:" + id, "attended": true,
 					}
 					twin := later(func() answer { return send(caller, request) })
 					if first, second := send(caller, request), twin(); first.Result != "promoted" || first.Commit != second.Commit {

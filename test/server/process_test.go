@@ -114,7 +114,7 @@ func (p *process) page(path string) (int, string) {
 type answer struct {
 	Status                           int
 	Result, Commit, Message, Request string
-	Patch                            string
+	Patch, Reason, Summary           string
 	Changed                          bool
 	ChartVersions                    map[string]string
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
@@ -213,4 +214,45 @@ func TestKargoRetriesAProxysErrorPageButNoRefusal(t *testing.T) {
 		}
 		proxy.Close()
 	}
+}
+
+func TestKargoShowsWarningsAndAdviceThatACallerCanFollow(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.repo.Commit(t, prodBranch, "Render by other means", map[string]string{"old.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}\n"})
+	server := w.serve(anyPort)
+	refusal := fmt.Sprint(w.promotion(server, "p1").run(t.Context()))
+	check.Contains(t, refusal, "`adopt: true`")
+	if strings.Contains(refusal, `\n`) || strings.Contains(refusal, " --") {
+		t.Errorf("Kargo would show a line break or a flag: %s", refusal)
+	}
+
+	adopt, stray := variable{"adopt", "${{ true }}"}, variable{"image", `${{ ["other:1"] }}`}
+	check.Contains(t, fmt.Sprint(w.promotion(server, "p2", adopt, stray).run(t.Context())), "strict", "matches no image")
+	lenient := w.promotion(server, "p3", adopt, stray, variable{"strict", "${{ false }}"})
+	check.NoError(t, lenient.run(t.Context()))
+	check.Contains(t, asText(lenient.configs["compose-output"]), "warning", "matches no image")
+	check.Contains(t, server.log(), `"msg":"job warned"`, "matches no image")
+}
+
+// A Stage takes no new Promotion while its analysis runs.
+func TestTheAnalysisIsShortAndOutlastsARestart(t *testing.T) {
+	var template struct {
+		Spec struct {
+			Metrics []struct {
+				Interval              time.Duration
+				Count                 int
+				InconclusiveLimit     int `yaml:"inconclusiveLimit"`
+				ConsecutiveErrorLimit int `yaml:"consecutiveErrorLimit"`
+			}
+		}
+	}
+	readExample(t, "analysis-template.yaml", &template)
+	const longestAnswer, pauseAfterError = 5 * time.Second, 10 * time.Second
+	metric := template.Spec.Metrics[0]
+	length := time.Duration(metric.Count-1)*metric.Interval + time.Duration(metric.Count)*longestAnswer
+	if patience := time.Duration(metric.ConsecutiveErrorLimit) * pauseAfterError; length >= 2*time.Minute || patience < 2*time.Minute {
+		t.Errorf("it takes %s, and gives up on the server after %s", length, patience)
+	}
+	check.Equal(t, "one measurement must succeed", metric.InconclusiveLimit < metric.Count, true)
 }

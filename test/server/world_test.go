@@ -43,7 +43,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       containers:
-      - {name: web, image: web, args: [{{ .Values.greeting | quote }}]}
+      - {name: web, image: "registry.example.com/shop/web:1.0", args: [{{ .Values.greeting | quote }}]}
 `,
 		stagePath + "/kustomization.yaml": "resources: [../../base]\n",
 		stagePath + "/values.yaml":        "greeting: hello\n",
@@ -101,7 +101,7 @@ callers:
 - name: shop
   tokenEnv: SHOP_TOKEN
   sources: ["%[1]s/shop/*"]
-  destinations: [{repo: "%[1]s/shop/*", branches: ["stage/*"]}]
+  destinations: [{repo: "%[1]s/shop/*", branches: ["stage/*", "promotion/*"]}]
   clusters: [local]
   credentials:
     gitToken: {env: SHOP_GIT}

@@ -15,7 +15,8 @@ callers:
   tokenFile: /etc/rendergate/secrets/shop-token
   sources: ["https://git.example.com/shop/*"]
   destinations:
-  - {repo: "https://git.example.com/shop/*", branches: ["stage/*"]}
+  # The pull request task pushes to promotion/*.
+  - {repo: "https://git.example.com/shop/*", branches: ["stage/*", "promotion/*"]}
   clusters: [local]
   hosts: [charts.example.com]
   credentials:

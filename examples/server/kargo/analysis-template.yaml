@@ -1,5 +1,5 @@
-# Runs verify each minute after a promotion, and fails when the cluster no longer
-# gives what was committed.
+# Runs verify five times after a promotion, and fails if the cluster no longer gives what
+# was committed. The Stage takes no new Promotion meanwhile, so it is kept short.
 apiVersion: argoproj.io/v1alpha1
 kind: AnalysisTemplate
 metadata:
@@ -13,6 +13,8 @@ spec:
   - name: path
   - name: branch
   - name: cluster
+  - name: out
+    value: .
   - name: server
     value: https://rendergate.rendergate.svc
   - name: token
@@ -21,12 +23,14 @@ spec:
   metrics:
   - name: verify
     # Keep the interval below the server's limits.keepChecks.
-    interval: 1m
-    count: 10
+    interval: 20s
+    count: 5
     # A slow job answers "running", which is inconclusive, and a later measurement
-    # collects its result. At least one of the ten must be "same".
-    inconclusiveLimit: 9
+    # collects its result. At least one of the five must be "same".
+    inconclusiveLimit: 4
     failureLimit: 0
+    # No answer, or a 503, is an error, as while the server restarts. The default of 4 is over too soon.
+    consecutiveErrorLimit: 18
     successCondition: result == "same"
     failureCondition: result not in ["same", "running"]
     provider:
@@ -44,4 +48,5 @@ spec:
           cluster: "{{ args.cluster }}"
           stages: ["{{ args.path }}"]
           branch: "{{ args.branch }}"
+          out: "{{ args.out }}"
         jsonPath: "{$.result}"

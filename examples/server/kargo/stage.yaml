@@ -18,8 +18,11 @@ spec:
         - {name: path, value: web/stages/prod}
         - {name: cluster, value: local}
         - {name: argocdApp, value: web-prod}
+        # Name the image as the manifests do. With strict, one that matches nothing
+        # fails the promotion, where it would otherwise only warn.
+        - {name: strict, value: '${{ true }}'}
         - name: image
-          value: ${{ ["web=registry.example.com/shop/web:" + imageFrom("registry.example.com/shop/web").Tag] }}
+          value: ${{ ["registry.example.com/shop/web:" + imageFrom("registry.example.com/shop/web").Tag] }}
       # An analysis sees no step's outputs, but it can read this.
       - uses: set-metadata
         config:

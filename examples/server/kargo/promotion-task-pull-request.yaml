@@ -1,0 +1,130 @@
+# For a protected branch: the server pushes the promotion to a branch of its own, Kargo opens
+# a pull request and waits for its merge, and Argo CD gets the merged commit. A restarted
+# controller runs every step again, and each then finds its work done.
+# Before Kargo v1.11, remove pollInterval and errorExpression.
+apiVersion: kargo.akuity.io/v1alpha1
+kind: PromotionTask
+metadata:
+  name: rendergate-pull-request
+  namespace: shop
+spec:
+  vars:
+  - name: repoURL
+  # The stage's folder in the repository.
+  - name: path
+  # A cluster's name in the server's file.
+  - name: cluster
+  - name: argocdApp
+  # The git host: github, gitlab, gitea, bitbucket or azure.
+  - name: provider
+  # The app's own branch. If apps share one, give each an out, and remove
+  # desiredRevision below: each promotion would turn the other Stages Unhealthy.
+  - name: branch
+    value: stage/${{ ctx.stage }}
+  - name: server
+    value: https://rendergate.rendergate.svc
+  # The rest are rendergate's options of the same names; see stage.yaml. An empty
+  # value would make a variable required, so each has an expression.
+  - {name: repo, value: '${{ vars.repoURL }}'}
+  - {name: out, value: '${{ quote("") }}'}
+  - {name: layout, value: '${{ quote("") }}'}
+  - {name: namespace, value: '${{ quote("") }}'}
+  - {name: secrets, value: '${{ quote("") }}'}
+  - {name: carried, value: '${{ quote("") }}'}
+  - {name: image, value: '${{ [] }}'}
+  - {name: chartVersion, value: '${{ [] }}'}
+  - {name: set, value: '${{ [] }}'}
+  - {name: setString, value: '${{ [] }}'}
+  - {name: strict, value: '${{ false }}'}
+  - {name: checkApply, value: '${{ false }}'}
+  # Set these for one promotion, and then remove them from the Stage.
+  - {name: adopt, value: '${{ false }}'}
+  - {name: newCluster, value: '${{ false }}'}
+  - {name: regenerate, value: '${{ [] }}'}
+  steps:
+  - uses: http
+    as: promote
+    retry:
+      # Each refused connection counts as an error, as while the server restarts. Kargo
+      # doubles its wait after each, so the first twelve take only seconds.
+      errorThreshold: 20
+      timeout: 30m
+    config:
+      method: POST
+      url: ${{ vars.server }}/v1/promote
+      headers:
+      - name: Authorization
+        # A Secret's last newline would make the header invalid.
+        value: Bearer ${{ trim(secret('rendergate').token) }}
+      - name: Content-Type
+        value: application/json
+      # Kargo evaluates this anew for each resend, so nothing in it may change over time.
+      # An abort ends the resends, and attended then keeps the server from pushing.
+      body: |
+        ${{ quote({
+          "id": ctx.promotion,
+          "attended": true,
+          "source": { "repo": vars.repoURL, "commit": commitFrom(vars.repoURL).ID },
+          "cluster": vars.cluster,
+          "stages": [vars.path],
+          "repo": vars.repo,
+          "branch": "promotion/" + ctx.promotion,
+          "startFrom": vars.branch,
+          "out": vars.out,
+          "layout": vars.layout,
+          "namespace": vars.namespace,
+          "secrets": vars.secrets,
+          "carried": vars.carried,
+          "image": vars.image,
+          "chartVersion": vars.chartVersion,
+          "set": vars.set,
+          "setString": vars.setString,
+          "strict": vars.strict,
+          "checkApply": vars.checkApply,
+          "adopt": vars.adopt,
+          "newCluster": vars.newCluster,
+          "regenerate": vars.regenerate
+        }) }}
+      pollInterval: 10s
+      # While neither holds, Kargo sends the request again. The status comes first,
+      # because a proxy's error page has no result to read.
+      successExpression: response.status == 200 && response.body.result in ["promoted", "unchanged"]
+      failureExpression: |
+        response.status == 200
+          ? response.body.result not in ["promoted", "unchanged"]
+          : response.status not in [202, 429, 502, 503, 504]
+      errorExpression: response.body.reason
+      outputs:
+      - {name: commit, fromExpression: response.body.commit}
+      - {name: branch, fromExpression: response.body.branch}
+      - {name: result, fromExpression: response.body.result}
+      - {name: summary, fromExpression: response.body.summary}
+  # With nothing to merge, the server makes no branch, and answers with the stage's commit.
+  - uses: git-open-pr
+    as: open
+    if: ${{ success() && task.outputs.promote.result == "promoted" }}
+    config:
+      repoURL: ${{ vars.repo }}
+      provider: ${{ vars.provider }}
+      sourceBranch: ${{ task.outputs.promote.branch }}
+      targetBranch: ${{ vars.branch }}
+  - uses: git-wait-for-pr
+    as: merged
+    if: ${{ success() && status('open') != 'Skipped' }}
+    config:
+      repoURL: ${{ vars.repo }}
+      provider: ${{ vars.provider }}
+      prNumber: ${{ task.outputs.open.pr.id }}
+  - uses: argocd-update
+    config:
+      apps:
+      - name: ${{ vars.argocdApp }}
+        sources:
+        - repoURL: ${{ vars.repo }}
+          desiredRevision: ${{ quote(task.outputs.merged?.commit ?? task.outputs.promote.commit) }}
+  - uses: compose-output
+    as: output
+    config:
+      commit: ${{ quote(task.outputs.merged?.commit ?? task.outputs.promote.commit) }}
+      # Kargo shows only the outputs of a success, and the summary has the warnings.
+      summary: ${{ task.outputs.promote.summary }}
