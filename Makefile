@@ -8,10 +8,15 @@ PACKAGES_AT_ONCE ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 # drift. The others have concurrency that it does not reach.
 RACE_PACKAGES ?= ./test/fleet $(patsubst %,./internal/%,chartstore cluster memo remotebase server)
 
+# Only the race detector needs cgo. Without it the tests run the program as it is released,
+# and link faster: with it, Kustomize's plugin loader calls for the C linker.
+HAS_CGO := $(shell go env CGO_ENABLED)
+export CGO_ENABLED := 0
+
 .PHONY: build demo test test-race quick lint generate tools image dist bench clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/rendergate ./cmd/rendergate
+	go build -trimpath -ldflags='-s -w' -o bin/rendergate ./cmd/rendergate
 
 demo: build
 	@scripts/demo.sh bin/rendergate
@@ -20,12 +25,12 @@ demo: build
 # are compiled once for all three. Vetting is left to `make lint`.
 test: tools
 	go test -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m $(PACKAGES)
-	@if [ "$$(go env CGO_ENABLED)" = 1 ]; then $(MAKE) --no-print-directory test-race; \
+	@if [ "$(HAS_CGO)" = 1 ]; then $(MAKE) --no-print-directory test-race; \
 	else echo 'The race detector needs cgo. Install a C compiler, then run `make test-race`.'; fi
 
 # This compiles everything again, so Kubernetes' many types go without optimisation.
 test-race: tools
-	go test -vet=off -race -gcflags=all=-dwarf=false -gcflags='k8s.io/...=-dwarf=false -N -l' -timeout 20m $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -vet=off -race -gcflags=all=-dwarf=false -gcflags='k8s.io/...=-dwarf=false -N -l' -timeout 20m $(RACE_PACKAGES)
 
 # Tests the packages in which a file has uncommitted changes.
 quick: tools
