@@ -137,7 +137,7 @@ func newPromotion(t testing.TB, client *http.Client, name, token, commit string,
 	readExample(t, file, &task)
 	readExample(t, "stage.yaml", &stage)
 	given := map[string]string{}
-	for _, each := range append(task.Spec.Vars, stage.Spec.Template.Spec.Steps[0].Vars...) {
+	for _, each := range stage.Spec.Template.Spec.Steps[0].Vars {
 		given[each.Name] = each.Value
 	}
 	maps.Copy(given, vars)
@@ -152,11 +152,16 @@ func newPromotion(t testing.TB, client *http.Client, name, token, commit string,
 		"imageFrom":  func(string) fields { return fields{"Tag": "1.10"} },
 		"quote":      func(value any) string { return `"` + asText(value) + `"` },
 	}
+	// Kargo evaluates all the task's defaults first, so they see none of the Stage's values.
 	for _, each := range task.Spec.Vars {
-		if given[each.Name] == "" {
+		if each.Value != "" {
+			values[each.Name] = check.Value(evaluate(each.Value, p.env))(t)
+		} else if given[each.Name] == "" {
 			t.Fatalf("the Stage gives the task no %s", each.Name)
 		}
-		values[each.Name] = check.Value(evaluate(given[each.Name], p.env))(t)
+	}
+	for name, value := range given {
+		values[name] = check.Value(evaluate(value, p.env))(t)
 	}
 	return p
 }

@@ -25,7 +25,7 @@ func TestKargoPromotesAndKeepsVerifying(t *testing.T) {
 	first := w.promotion(server, "p1")
 	check.NoError(t, first.run(t.Context()))
 	tip := w.repo.Tip(t, prodBranch)
-	check.Contains(t, asText(first.configs["argocd-update"]), `"desiredRevision":"`+tip+`"`)
+	check.Contains(t, asText(first.configs["argocd-update"]), `"desiredRevision":"`+tip+`"`, `"repoURL":"`+w.repo.URL+`"`)
 	check.Contains(t, w.committed("*.yaml"), "replicas: 2", "image: registry.example.com/shop/web:1.10", "hello")
 	check.Contains(t, w.committed(".rendergate.lock"), w.repo.Tip(t, "main"))
 

@@ -24,6 +24,7 @@ func (h *host) open(config fields) fields {
 	if h.w.repo.Tip(t, source) == "" || h.w.repo.Tip(t, config["targetBranch"].(string)) == "" {
 		t.Fatalf("git-open-pr needs both branches: %v", config)
 	}
+	check.Equal(t, "the repository", fmt.Sprint(config["repoURL"]), h.w.repo.URL)
 	check.Equal(t, "the provider", config["provider"], "gitea")
 	if source != h.source {
 		h.source, h.merged = source, ""
@@ -34,6 +35,7 @@ func (h *host) open(config fields) fields {
 
 func (h *host) await(config fields) fields {
 	t := h.w.t
+	check.Equal(t, "the repository", fmt.Sprint(config["repoURL"]), h.w.repo.URL)
 	check.Equal(t, "the pull request", fmt.Sprint(config["prNumber"]), fmt.Sprint(h.opened))
 	if h.merged == "" {
 		checkout := gitserver.Clone(t, h.w.repo.Dir, "--branch", prodBranch)
@@ -57,7 +59,7 @@ func TestThePullRequestTaskKeepsThePasswordAndSurvivesRestarts(t *testing.T) {
 		p := w.promotion(server, name, variable{"provider", "gitea"})
 		p.builtIn = map[string]func(fields) fields{"git-open-pr": h.open, "git-wait-for-pr": h.await}
 		check.NoError(t, p.run(t.Context()))
-		check.Contains(t, asText(p.configs["argocd-update"]), `"desiredRevision":"`+w.repo.Tip(t, prodBranch)+`"`)
+		check.Contains(t, asText(p.configs["argocd-update"]), `"desiredRevision":"`+w.repo.Tip(t, prodBranch)+`"`, `"repoURL":"`+w.repo.URL+`"`)
 	}
 	password := ""
 	for i, merge := range []string{"--no-ff", "--squash"} {

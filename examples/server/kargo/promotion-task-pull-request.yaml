@@ -24,8 +24,9 @@ spec:
   - name: server
     value: https://rendergate.rendergate.svc
   # The rest are rendergate's options of the same names; see stage.yaml. An empty
-  # value would make a variable required, so each has an expression.
-  - {name: repo, value: '${{ vars.repoURL }}'}
+  # value would make a variable required, so each has an expression. Kargo works
+  # these out before the Stage's values, so none can name another variable.
+  - {name: repo, value: '${{ nil }}'}
   - {name: out, value: '${{ quote("") }}'}
   - {name: layout, value: '${{ quote("") }}'}
   - {name: namespace, value: '${{ quote("") }}'}
@@ -67,7 +68,7 @@ spec:
           "source": { "repo": vars.repoURL, "commit": commitFrom(vars.repoURL).ID },
           "cluster": vars.cluster,
           "stages": [vars.path],
-          "repo": vars.repo,
+          "repo": vars.repo ?? vars.repoURL,
           "branch": "promotion/" + ctx.promotion,
           "startFrom": vars.branch,
           "out": vars.out,
@@ -104,7 +105,7 @@ spec:
     as: open
     if: ${{ success() && task.outputs.promote.result == "promoted" }}
     config:
-      repoURL: ${{ vars.repo }}
+      repoURL: ${{ vars.repo ?? vars.repoURL }}
       provider: ${{ vars.provider }}
       sourceBranch: ${{ task.outputs.promote.branch }}
       targetBranch: ${{ vars.branch }}
@@ -112,7 +113,7 @@ spec:
     as: merged
     if: ${{ success() && status('open') != 'Skipped' }}
     config:
-      repoURL: ${{ vars.repo }}
+      repoURL: ${{ vars.repo ?? vars.repoURL }}
       provider: ${{ vars.provider }}
       prNumber: ${{ task.outputs.open.pr.id }}
   - uses: argocd-update
@@ -120,7 +121,7 @@ spec:
       apps:
       - name: ${{ vars.argocdApp }}
         sources:
-        - repoURL: ${{ vars.repo }}
+        - repoURL: ${{ vars.repo ?? vars.repoURL }}
           desiredRevision: ${{ quote(task.outputs.merged?.commit ?? task.outputs.promote.commit) }}
   - uses: compose-output
     as: output

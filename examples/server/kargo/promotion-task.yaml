@@ -20,8 +20,9 @@ spec:
   - name: server
     value: https://rendergate.rendergate.svc
   # The rest are rendergate's options of the same names; see stage.yaml. An empty
-  # value would make a variable required, so each has an expression.
-  - {name: repo, value: '${{ vars.repoURL }}'}
+  # value would make a variable required, so each has an expression. Kargo works
+  # these out before the Stage's values, so none can name another variable.
+  - {name: repo, value: '${{ nil }}'}
   - {name: out, value: '${{ quote("") }}'}
   - {name: layout, value: '${{ quote("") }}'}
   - {name: namespace, value: '${{ quote("") }}'}
@@ -63,7 +64,7 @@ spec:
           "source": { "repo": vars.repoURL, "commit": commitFrom(vars.repoURL).ID },
           "cluster": vars.cluster,
           "stages": [vars.path],
-          "repo": vars.repo,
+          "repo": vars.repo ?? vars.repoURL,
           "branch": vars.branch,
           "out": vars.out,
           "layout": vars.layout,
@@ -98,7 +99,7 @@ spec:
       apps:
       - name: ${{ vars.argocdApp }}
         sources:
-        - repoURL: ${{ vars.repo }}
+        - repoURL: ${{ vars.repo ?? vars.repoURL }}
           desiredRevision: ${{ quote(task.outputs.promote.commit) }}
   - uses: compose-output
     as: output
