@@ -10,7 +10,7 @@ import (
 	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
-// lineHorizon is how many commits back Edits looks.
+// lineHorizon is how many commits back Edits and LastEdit look.
 const lineHorizon = 10_000
 
 // line lists the commits at which a branch has stood, newest first, as far as they were asked for.
@@ -52,6 +52,36 @@ func (d *Destination) Edits(ctx context.Context, path string) iter.Seq2[*Revisio
 			later, laterFile = c, file
 		}
 	}
+}
+
+// LastEdit gives the newest commit on this branch that added, changed or deleted the file at
+// path, or nil. It looks only at the commits after since, unless that is empty.
+func (d *Destination) LastEdit(ctx context.Context, path, since string) (*Revision, error) {
+	path = repopath.Clean(path)
+	d.mu.Lock()
+	tip, remote := d.Tip().snapshot.ID, d.remote
+	d.mu.Unlock()
+	store := d.pastObjects()
+	var later *objects.Commit
+	var laterFile objects.Node
+	for back := range lineHorizon {
+		var file objects.Node
+		c, err := d.commitOnLine(ctx, tip, remote, back)
+		if c != nil {
+			file, err = store.Find(ctx, c.TreeHash, path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if later != nil && file.ID != laterFile.ID {
+			return &Revision{snapshot: objects.Snapshot{Store: store, ID: later.Hash, Root: later.TreeHash}}, nil
+		}
+		if c == nil || c.Hash.String() == since {
+			break
+		}
+		later, laterFile = c, file
+	}
+	return nil, nil
 }
 
 func (d *Destination) pastObjects() *objects.Store {

@@ -25,26 +25,32 @@ type outage struct {
 	url    string
 }
 
+func newOutage(t *testing.T, protocol string) outage {
+	o := outage{Project: project.New(t, nil), server: gitserver.Start(t, gitserver.Options{})}
+	o.repo = o.server.Repo(t, "deploy", nil)
+	o.url = map[string]string{"http": o.repo.URL, "ssh": o.repo.SSHURL}[protocol]
+	maps.Copy(o.Variables, o.server.Env())
+	o.Fleet.Repo, o.Fleet.Branch = o.url, "prod"
+	return o
+}
+
 func eachProtocol(t *testing.T, test func(*testing.T, outage)) {
 	for _, protocol := range []string{"http", "ssh"} {
-		t.Run(protocol, func(t *testing.T) {
-			o := outage{Project: project.New(t, nil), server: gitserver.Start(t, gitserver.Options{})}
-			o.repo = o.server.Repo(t, "deploy", nil)
-			o.url = map[string]string{"http": o.repo.URL, "ssh": o.repo.SSHURL}[protocol]
-			maps.Copy(o.Variables, o.server.Env())
-			o.Fleet.Repo, o.Fleet.Branch = o.url, "prod"
-			test(t, o)
-		})
+		t.Run(protocol, func(t *testing.T) { test(t, newOutage(t, protocol)) })
 	}
 }
 
 func (o outage) promote(tier string) fleet.Outcome[promotion.Result] {
+	return o.serve(tier, promotion.Request{})
+}
+
+func (o outage) serve(tier string, request promotion.Request) fleet.Outcome[promotion.Result] {
 	o.Set("tier=" + tier)
 	w := workspace.New(o.Workspace)
 	defer w.Close()
 	targets, _, err := fleet.Targets(o.Fleet)
 	check.NoError(o.T, err)
-	options := promotion.Options{Stage: o.Options, Workers: fleet.Workers{Jobs: 1, Timeout: time.Hour}}
+	options := promotion.Options{Stage: o.Options, Workers: fleet.Workers{Jobs: 1, Timeout: time.Hour}, Request: request}
 	return promotion.Promote(transfer.WithoutPauses(o.T.Context()), w, targets, options)[0]
 }
 

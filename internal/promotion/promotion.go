@@ -89,11 +89,11 @@ type member struct {
 	location workspace.Location
 	// plan stands for as long as the folder is as it was planned for.
 	plan *Plan
-	// replanned is true once someone else has changed the folder during this run.
-	replanned bool
-	gated     bool
-	result    Result
-	err       error
+	// firstTip is where its branch stood when this run began.
+	firstTip string
+	gated    bool
+	result   Result
+	err      error
 }
 
 func (m *member) fail(err error) { m.result.Status, m.err = Failed, err }
@@ -136,7 +136,7 @@ func (p promoter) open(ctx context.Context, targets []fleet.Target) []*member {
 	for i, outcome := range opened {
 		m := &member{target: targets[i], location: outcome.Value}
 		if m.location.Destination != nil {
-			m.result.Branch = m.location.Destination.Branch()
+			m.result.Branch, m.firstTip = m.location.Destination.Branch(), m.location.Destination.Tip().ID()
 		}
 		if outcome.Err != nil {
 			m.fail(outcome.Err) // It keeps its location, so that it holds its branch.

@@ -71,38 +71,40 @@ func (p promoter) endIfServed(ctx context.Context, b *branch) error {
 // refuseOvertaken stops a request that was held up, by its caller or by an outage, while a
 // newer promotion changed the folder.
 func (p promoter) refuseOvertaken(ctx context.Context, m *member) error {
-	request := p.options.Request
-	changedUnderIt := m.replanned && request.AwaitCaller != nil
-	if !changedUnderIt && !request.IsRetry {
-		return nil
-	}
-	latest, err := latestEdit(ctx, m)
-	if err != nil || latest == nil {
+	newer, err := p.options.Request.newerEdit(ctx, m)
+	if err != nil || newer == nil {
 		return err
 	}
-	// Only a server's commit tells when it was asked for. Any other that landed during this run counts as newer.
-	isNewer := changedUnderIt || latest.Time().After(request.Received)
-	if received, err := time.Parse(time.RFC3339Nano, latest.Trailer(receivedTrailer)); err == nil {
-		isNewer = received.After(request.Received)
-	}
-	if !isNewer {
-		return nil
-	}
 	return fault.Errorf(fault.Refused, "while this request was held up, the newer commit %s changed %s, so nothing was pushed; "+
-		"to replace that promotion, send this one with a new id", phrase.ShortCommit(latest.ID()), m.target.Destination())
+		"to replace that promotion, send this one with a new id", phrase.ShortCommit(newer.ID()), m.target.Destination())
 }
 
-// latestEdit gives the commit that last wrote the stage's lock, the tip if the lock was deleted, or nil.
-func latestEdit(ctx context.Context, m *member) (*git.Revision, error) {
-	d := m.location.Destination
-	for edit, err := range d.Edits(ctx, m.location.LockPath()) {
-		return edit, err
+// newerEdit gives the commit that last wrote or deleted the stage's lock, if it is newer than the request.
+// It reads the history, since two newer promotions can leave the folder just as it was.
+func (r Request) newerEdit(ctx context.Context, m *member) (*git.Revision, error) {
+	d, lockPath := m.location.Destination, m.location.LockPath()
+	// Only a server's commit tells when it was asked for. Any other that landed during this run counts as newer.
+	if r.AwaitCaller != nil && d.Tip().ID() != m.firstTip {
+		edit, err := d.LastEdit(ctx, lockPath, m.firstTip)
+		if err != nil || edit != nil && askedAt(edit, time.Now()).After(r.Received) {
+			return edit, err
+		}
 	}
-	last, err := d.LastVersion(ctx, m.location.LockPath())
-	if err != nil || last == nil {
-		return nil, err
+	if r.IsRetry {
+		edit, err := d.LastEdit(ctx, lockPath, "")
+		if err != nil || edit != nil && askedAt(edit, edit.Time()).After(r.Received) {
+			return edit, err
+		}
 	}
-	return d.Tip(), nil
+	return nil, nil
+}
+
+// askedAt gives the time at which a server received the commit's request.
+func askedAt(commit *git.Revision, otherwise time.Time) time.Time {
+	if received, err := time.Parse(time.RFC3339Nano, commit.Trailer(receivedTrailer)); err == nil {
+		return received
+	}
+	return otherwise
 }
 
 // awaitCaller comes before the pushes. The stages' time limit does not run meanwhile.

@@ -15,6 +15,7 @@ import (
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/phrase"
+	"github.com/rendergate/rendergate/internal/transfer"
 	"github.com/rendergate/rendergate/internal/workspace"
 )
 
@@ -81,7 +82,6 @@ func (p promoter) planStages(ctx context.Context, branches []*branch) {
 	}
 	for i, outcome := range planned {
 		m := members[i]
-		m.replanned = m.replanned || (m.plan != nil && outcome.Value != m.plan)
 		if outcome.Value != nil && outcome.Value != m.plan {
 			m.plan, m.gated = outcome.Value, false
 			m.result.Summary, m.result.Stage = m.plan.Summary, m.plan.Stage
@@ -182,6 +182,10 @@ func (p promoter) publishOrRefresh(ctx context.Context, b *branch, attempt int) 
 func (p promoter) publish(ctx context.Context, b *branch) error {
 	moves := b.moves()
 	landing := b.landing(moves)
+	if p.options.Request.AwaitCaller != nil {
+		// The caller may abort during a long pause. If it has not, its next request tries again.
+		ctx = transfer.WithBriefPauses(ctx)
+	}
 	if err := b.destination.Publish(ctx, b.commit); err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ const (
 	attempts     = 5
 	firstPause   = 200 * time.Millisecond
 	longestPause = time.Minute
+	// briefPause is above each pause that no server has asked for.
+	briefPause = 2 * time.Second
 )
 
 // Retry calls try again after a failure that may pass: an error from Cut, or one
@@ -30,7 +32,7 @@ func Retry(ctx context.Context, try func() error) error {
 			response = answer.response
 		}
 		pause, isPassing := pauseAfter(attempt, response, err)
-		if !isPassing {
+		if !isPassing || pause > briefPause && ctx.Value(briefPauses{}) != nil {
 			return err
 		}
 		if attempt == attempts {
@@ -81,6 +83,13 @@ func pauseAfter(attempt int, response *http.Response, err error) (pause time.Dur
 		pause = time.Until(when)
 	}
 	return pause, pause <= longestPause
+}
+
+type briefPauses struct{}
+
+// WithBriefPauses gives a context under which Retry gives up on a server that asks for a long pause.
+func WithBriefPauses(ctx context.Context) context.Context {
+	return context.WithValue(ctx, briefPauses{}, true)
 }
 
 type noPauses struct{}
