@@ -67,7 +67,7 @@ func testConfig(t *testing.T, limits string) *config {
 type harness struct {
 	t      *testing.T
 	server *server
-	// verdicts ends one running job for each value. It also takes outage, and "commit ID".
+	// verdicts ends one running job for each value. It also takes outage, "commit ID" and "commit ID and an error".
 	verdicts chan step.Verdict
 
 	mutex    sync.Mutex
@@ -86,13 +86,17 @@ func newHarness(t *testing.T, limits string) *harness {
 			if r.isAttended && r.awaitCaller(ctx) != nil {
 				return nil
 			}
+			result := &step.Result{Command: r.command}
+			if own, hasError := strings.CutSuffix(string(verdict), " and an error"); hasError {
+				verdict = step.Verdict(own)
+				result.Add(step.StageResult{Stage: "web/stages/dev", Verdict: step.Failed, Error: "a newer commit changed it"})
+			}
 			stage := step.StageResult{Stage: "web/stages/prod", Branch: r.branches[0], Verdict: verdict}
 			if verdict == outage {
 				stage.Verdict, stage.ErrorKind, stage.Error = step.Failed, step.Temporary, "git.example.com answered 502"
 			} else if commit, isCommit := strings.CutPrefix(string(verdict), "commit "); isCommit {
 				stage.Verdict, stage.Commit = step.Promoted, commit
 			}
-			result := &step.Result{Command: r.command}
 			result.Add(stage)
 			return newOutcome(r.digest, result, "")
 		case <-ctx.Done():

@@ -65,3 +65,23 @@ func TestACommitIsLookedForBeforeItIsReportedAgain(t *testing.T) {
 		h.expectStarted("p1", "p1", "p1", "p1", "p1")
 	})
 }
+
+func TestAPauseDoesNotUseUpAJobsOwnTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "")
+		h.expect("promote", shopToken, attended("p1"), 202, "running")
+		h.finishOne(outage)
+		time.Sleep(defaultStageTimeout)
+		h.expect("promote", shopToken, attended("p1"), 503, "busy")
+	})
+}
+
+func TestAStageThatMadeNoCommitDoesNotFailTheResendOfASuccess(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, "")
+		h.verdicts <- "commit 1111"
+		first := h.expect("promote", shopToken, body(nil), 200, "promoted")
+		h.verdicts <- "commit 1111 and an error"
+		check.Equal(t, "the answer", h.expect("promote", shopToken, body(nil), 200, "promoted"), first)
+	})
+}

@@ -31,14 +31,14 @@ type runner func(context.Context, turn) *outcome
 func (s *server) work(ctx context.Context, t turn, run runner) *reply {
 	log := s.log.With(t.logFields()...)
 	log.Info("job started", "repo", t.repoName, "branch", t.asked.Branch, "cluster", t.clusterName, "sourceCommit", t.source.Commit)
-	started := time.Now()
-	finished := run(ctx, t)
+	finished, took := timed(ctx, t, run)
 	if finished == nil {
 		log.Warn("job ended, as the server is stopping")
 		return nil
 	}
-	took, result := time.Since(started), finished.Verdicts
+	result := finished.Verdicts
 	commits := commitsOf(result)
+	// The request has had its answer, so a stage that made no commit cannot fail it now.
 	if t.confirming != nil && slices.Equal(commits, t.confirming.commits) {
 		log.Info("job found its commit on the branch", "commit", result.Commit)
 		return t.confirming
@@ -58,7 +58,24 @@ func (s *server) work(ctx context.Context, t turn, run runner) *reply {
 	if isOutage {
 		return &reply{body: noticeBody(resultBusy, finished.Reason), isOutage: true}
 	}
+	if result.ExitStatus() != 0 {
+		return &reply{body: finished.Answer}
+	}
 	return &reply{body: finished.Answer, commits: commits}
+}
+
+// timed runs a job, and gives how long it was at work. A pause for its caller does not count.
+func timed(ctx context.Context, t turn, run runner) (*outcome, time.Duration) {
+	var paused time.Duration
+	started, awaitCaller := time.Now(), t.awaitCaller
+	t.awaitCaller = func(ctx context.Context) error {
+		since := time.Now()
+		err := awaitCaller(ctx)
+		paused += time.Since(since)
+		return err
+	}
+	finished := run(ctx, t)
+	return finished, time.Since(started) - paused
 }
 
 // isWorthAnotherTry is true for a temporary failure, until the request's time is up.
@@ -69,11 +86,11 @@ func (s *server) isWorthAnotherTry(t turn, result *step.Result, took time.Durati
 	return result.ErrorKind == step.Temporary && !differs && !usedItsTime && time.Since(t.triedSince) < s.config.Limits.Timeout
 }
 
-// commitsOf gives the commits that a successful job reports as its own.
+// commitsOf gives the commits that a job reports as its own.
 func commitsOf(result *step.Result) []string {
 	var commits []string
 	for _, stage := range result.Stages {
-		if result.ExitStatus() == 0 && stage.Commit != "" && (stage.Verdict == step.Promoted || stage.Verdict == step.Removed) {
+		if stage.Commit != "" && (stage.Verdict == step.Promoted || stage.Verdict == step.Removed) {
 			commits = append(commits, stage.Commit)
 		}
 	}
