@@ -21,7 +21,7 @@ build:
 demo: build
 	@scripts/demo.sh bin/rendergate
 
-# Tools, tests and lint use Go's default build flags, so that Helm and client-go
+# Tools, tests and lint use the same build flags, so that Helm and client-go
 # are compiled once for all three. Vetting is left to `make lint`.
 test: tools
 	go test -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m $(PACKAGES)

@@ -3,6 +3,7 @@ package server_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -84,4 +85,31 @@ func TestACommitThatLeftItsBranchIsNotReportedAgain(t *testing.T) {
 	again := server.poll("promote", shopToken, request).expect(t, "promoted")
 	check.Equal(t, "the branch", w.repo.Tip(t, prodBranch), again.Commit)
 	w.expectCommits(2)
+}
+
+func TestAClusterOrChartHostThatIsDownGives503(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	charts := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
+		response.Header().Set("Retry-After", "0")
+		response.WriteHeader(http.StatusBadGateway)
+	}))
+	defer charts.Close()
+	w.callerLines = fmt.Sprintf("  hosts: [%q]\n  plainHttp: true", charts.Listener.Addr())
+	server, request := w.serve(anyPort), w.request("p1", nil)
+	expectBusy := func(request fields, cause string) {
+		t.Helper()
+		got := server.poll("promote", shopToken, request)
+		check.Equal(t, "the status of "+got.Message, got.Status, http.StatusServiceUnavailable)
+		check.Contains(t, got.Reason, cause)
+		check.Lacks(t, got.Reason, " --")
+	}
+	w.isClusterDown.Store(true)
+	expectBusy(request, "502")
+	w.isClusterDown.Store(false)
+	server.poll("promote", shopToken, request).expect(t, "promoted")
+
+	w.edit(map[string]string{"web/base/kustomization.yaml": fmt.Sprintf("helmCharts: [{name: remote, releaseName: web, version: 1.0.0, repo: %q}]\n", charts.URL)})
+	expectBusy(w.request("p2", nil), charts.Listener.Addr().String())
+	w.expectCommits(1)
 }

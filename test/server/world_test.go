@@ -59,7 +59,8 @@ type world struct {
 	repo      *gitserver.Repo
 	gitURL    string
 	// onLookup runs before each lookup of "tuning" reaches the API server.
-	onLookup atomic.Pointer[func(*http.Request)]
+	onLookup      atomic.Pointer[func(*http.Request)]
+	isClusterDown atomic.Bool
 
 	// callerLines and fileLines are added to the server's file.
 	callerLines, fileLines string
@@ -81,6 +82,10 @@ func newWorld(t testing.TB) *world {
 		response.WriteHeader(http.StatusBadGateway)
 	}
 	proxy := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if w.isClusterDown.Load() {
+			response.WriteHeader(http.StatusBadGateway)
+			return
+		}
 		if hook := w.onLookup.Load(); hook != nil && strings.HasSuffix(request.URL.Path, "/configmaps/tuning") {
 			(*hook)(request)
 		}
