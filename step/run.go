@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"time"
 
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/drift"
@@ -17,8 +16,6 @@ import (
 	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/internal/workspace"
 )
-
-const defaultTimeout = 5 * time.Minute
 
 // The commands, as results name them.
 const (
@@ -138,7 +135,7 @@ func newRun(command string, config Config) (*run, error) {
 }
 
 func withDefaults(config Config) Config {
-	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.Timeout = cmp.Or(config.Timeout, fleet.DefaultTimeout)
 	config.Jobs = cmp.Or(config.Jobs, runtime.GOMAXPROCS(0))
 	if config.Getenv == nil {
 		config.Getenv = os.Getenv

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/source"
 )
 
@@ -186,4 +187,9 @@ func (t Target) DestinationKey() string {
 		return t.Repo + "\n" + t.Branch + "\n" + t.Out
 	}
 	return source.Absolute(t.Out)
+}
+
+// OtherStageError is for a destination whose lock is that of the stage at lockedPath, and not the target's.
+func (t Target) OtherStageError(lockedPath string) error {
+	return fault.Errorf(fault.Options, "%s holds stage %s, not %s; check --out and --root", t.Destination(), lockedPath, t.Names.Path)
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/rendergate/rendergate/internal/fault"
 )
 
+// DefaultTimeout is each stage's time limit where a run gives none.
+const DefaultTimeout = 5 * time.Minute
+
 // Workers say how many stages are worked on at once, and for how long each.
 type Workers struct {
 	Jobs    int

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rendergate/rendergate/internal/admission"
 	"github.com/rendergate/rendergate/internal/drift"
-	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/workspace"
 )
@@ -27,7 +26,7 @@ func Verify(ctx context.Context, pass *workspace.Pass, target fleet.Target, opti
 	}
 	locked := tip.Folder.Lock
 	if locked != nil && locked.Stage != target.Names.Path {
-		return verified, fault.Errorf(fault.Options, "%s holds stage %s, not %s; check --out and --root", target.Destination(), locked.Stage, target.Names.Path)
+		return verified, target.OtherStageError(locked.Stage)
 	}
 	if driftOptions != nil {
 		// First, so that with --wait the render sees the cluster after its sync.

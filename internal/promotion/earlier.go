@@ -72,7 +72,7 @@ func (p promoter) findOwn(ctx context.Context, target fleet.Target, location wor
 		return nil, fault.Errorf(fault.Options, "%s has no lock, so %s has no promotion to roll back; check the stage's path, --out and --branch. "+
 			"To bring back a folder that was removed, `git revert` that commit", target.Destination(), target.Name())
 	case current.Stage != target.Names.Path:
-		return nil, fault.Errorf(fault.Options, "%s holds stage %s, not %s; check --out and --root", target.Destination(), current.Stage, target.Names.Path)
+		return nil, target.OtherStageError(current.Stage)
 	}
 	var found workspace.Promotion
 	if p.options.To != "" {

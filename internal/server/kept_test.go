@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/check"
 )
@@ -71,7 +72,7 @@ func TestAPauseDoesNotUseUpAJobsOwnTime(t *testing.T) {
 		h := newHarness(t, "")
 		h.expect("promote", shopToken, attended("p1"), 202, "running")
 		h.finishOne(outage)
-		time.Sleep(defaultStageTimeout)
+		time.Sleep(fleet.DefaultTimeout)
 		h.expect("promote", shopToken, attended("p1"), 503, "busy")
 	})
 }

@@ -7,14 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/step"
 )
 
-const (
-	// defaultStageTimeout is package step's.
-	defaultStageTimeout = 5 * time.Minute
-	mostLoggedWarnings  = 20
-)
+const mostLoggedWarnings = 20
 
 // turn is one run of a request.
 type turn struct {
@@ -82,7 +79,7 @@ func timed(ctx context.Context, t turn, run runner) (*outcome, time.Duration) {
 func (s *server) isWorthAnotherTry(t turn, result *step.Result, took time.Duration) bool {
 	differs := slices.ContainsFunc(result.Stages, func(stage step.StageResult) bool { return stage.Verdict == step.Differs })
 	// A template that never ends counts as temporary too, and would use up its time again.
-	usedItsTime := took >= cmp.Or(t.asked.Timeout, defaultStageTimeout)
+	usedItsTime := took >= cmp.Or(t.asked.Timeout, fleet.DefaultTimeout)
 	return result.ErrorKind == step.Temporary && !differs && !usedItsTime && time.Since(t.triedSince) < s.config.Limits.Timeout
 }
 

@@ -82,7 +82,7 @@ func (r *Reader) lockOf(ctx context.Context, target fleet.Target) (workspace.Loc
 	switch {
 	case err != nil:
 	case locked != nil && isNamed && locked.Stage != target.Names.Path:
-		err = fault.Errorf(fault.Options, "%s holds stage %s, not %s; check --out and --root", target.Destination(), locked.Stage, target.Names.Path)
+		err = target.OtherStageError(locked.Stage)
 	case locked == nil && !exists(target.Dir()):
 		err = fault.Errorf(fault.Options, "there is no stage %s, and %s has no lock; `rendergate stages` lists the stages", target.Name(), target.Destination())
 	}
