@@ -190,10 +190,15 @@ func (f *files) readYAML(path string, limit int64) ([]byte, error) {
 	if name, local := f.local(path); local && !f.verbatim[path] {
 		f.digests[name] = source.Digest(text)
 	}
-	if source.MayExpand(text) {
-		if _, err := source.ParseYAML(f.name(path), text); err != nil {
-			return nil, err
-		}
+	if !source.MayExpand(text) {
+		return text, nil
+	}
+	// The stages of a base share most of their files.
+	if _, err := f.loader.checked.Get([2]string{f.name(path), source.Digest(text)}, func() (struct{}, error) {
+		_, err := source.ParseYAML(f.name(path), text)
+		return struct{}{}, err
+	}); err != nil {
+		return nil, err
 	}
 	return text, nil
 }

@@ -32,6 +32,8 @@ type Loader struct {
 	keyring   *sops.Keyring
 	documents *memo.Table[documentKey, []chartObject]
 	inlined   *memo.Table[[3]string, map[string]any]
+	// checked holds what came of parsing a YAML file, by its name and digest.
+	checked *memo.Table[[2]string, struct{}]
 }
 
 // NewLoader takes the places that charts and remote bases come from.
@@ -39,6 +41,7 @@ func NewLoader(charts *chartstore.Store, remotes inputs.Remotes) *Loader {
 	l := &Loader{
 		charts: charts, remotes: remotes,
 		documents: memo.Keeping[documentKey, []chartObject](4096), inlined: memo.Keeping[[3]string, map[string]any](64),
+		checked: memo.Keeping[[2]string, struct{}](4096),
 	}
 	l.renderer = render.New(func(ctx context.Context, url string) ([]byte, error) {
 		files := newFiles(l, inputs.Request{})

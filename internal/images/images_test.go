@@ -1,6 +1,7 @@
 package images
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/object"
@@ -25,4 +26,43 @@ func TestANameHasNoTagAndNoDigest(t *testing.T) {
 	for reference, want := range map[string]string{"web": "web", "web:1": "web", "host:5000/web": "host:5000/web", "host:5000/web:1@sha256:ab": "host:5000/web"} {
 		check.Equal(t, reference, Name(reference), want)
 	}
+}
+
+func TestAnExcerptHasEachImageAtItsPath(t *testing.T) {
+	const manifest = `apiVersion: v1
+kind: List
+items:
+- metadata:
+    labels:
+      a: b
+    name: a
+  apiVersion: v1
+  kind: Pod
+  spec:
+    containers:
+    - args:
+      - left-out
+      name: first
+    - env:
+      - name: left-out
+
+        value: |
+          text:
+            left-out
+# A comment.
+      image:
+        a:1
+      name: second
+    volumes:
+    - image:
+        reference: b:2
+`
+	usesIn := func(text []byte) []any {
+		o := check.Value(object.Parse("", text))(t)[0]
+		return []any{o.ID, In(o)}
+	}
+	excerpt := Excerpt([]byte(manifest))
+	check.Equal(t, "the images", usesIn(excerpt), usesIn([]byte(manifest)))
+	check.Equal(t, "how many", len(In(check.Value(object.Parse("", excerpt))(t)[0])), 2)
+	check.Equal(t, "what mentions no image is kept", strings.Contains(string(excerpt), "left-out"), false)
 }

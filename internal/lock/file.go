@@ -49,14 +49,11 @@ func Parse(name string, data []byte) (*Lock, error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	if conflictMarkers.Match(text) {
+	if bytes.Contains(text, []byte("<<<<<<< ")) && conflictMarkers.Match(text) {
 		return nil, fmt.Errorf("%s %w. Take either side of it, as with `git checkout --ours -- %s`, commit the merge, and promote again: "+
 			"that finds the other side's generated values in the merge's history", name, ErrConflict, phrase.ShellWord(name))
 	}
-	l := &Lock{}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	err = decoder.Decode(l)
+	l, err := decode(text)
 	if l.Format > Format {
 		return nil, fmt.Errorf("%s has format %d, and this rendergate reads formats up to %d; upgrade rendergate", source.Place(name, text, "format:"), l.Format, Format)
 	}
@@ -66,9 +63,19 @@ func Parse(name string, data []byte) (*Lock, error) {
 	if problem := l.problem(); problem != "" {
 		return nil, damaged(fmt.Errorf("%s: %s", name, problem))
 	}
-	summed, rest, _ := bytes.Cut(text, []byte("\n"+checksumKey))
-	l.Edited = source.Digest(text[:min(len(text), len(summed)+1)]) != string(bytes.TrimSpace(rest))
 	return l, nil
+}
+
+func decode(text []byte) (*Lock, error) {
+	summed, rest, _ := bytes.Cut(text, []byte("\n"+checksumKey))
+	l := &Lock{Edited: source.Digest(text[:min(len(text), len(summed)+1)]) != string(bytes.TrimSpace(rest))}
+	if !l.Edited {
+		l.Source.Files, text = takeDigests(text, "source", "  files:\n")
+		l.Files, text = takeDigests(text, "files", "")
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	return l, decoder.Decode(l)
 }
 
 func damaged(err error) error {

@@ -73,6 +73,15 @@ func newFile(name string, objects []*object.Object) File {
 	return File{Name: name, Data: bytes.Join(documents, []byte("---\n")), Objects: objects}
 }
 
+// NamePrefix starts the file name of most objects of a kind in a namespace.
+func NamePrefix(layout, apiVersion, kind, namespace string) string {
+	nameless := object.FromYAML(object.ID{Kind: kind, Namespace: namespace}, apiVersion, nil)
+	if layout == Kustomize {
+		return portable(kustomizeStems(nil)(nameless))
+	}
+	return portable(kargoStem(nameless))
+}
+
 func kargoStem(o *object.Object) string {
 	if o.Namespace == "" {
 		return o.Kind + "-" + o.Name

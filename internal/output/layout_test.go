@@ -182,3 +182,11 @@ func TestUnknownLayoutAndNoObjects(t *testing.T) {
 		t.Errorf("got %v", files)
 	}
 }
+
+func TestAFilesNameStartsWithItsPrefix(t *testing.T) {
+	o := object.FromYAML(object.ID{Kind: "ConfigMap", Namespace: "shop", Name: "web"}, "v1", nil)
+	for _, layout := range []string{Kargo, Kustomize} {
+		name := check.Value(Files(layout, []*object.Object{o}))(t)[0].Name
+		check.Equal(t, layout, NamePrefix(layout, "v1", "ConfigMap", "shop")+"web.yaml", name)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/rendergate/rendergate/internal/images"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/secrets"
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/workspace"
@@ -28,9 +29,10 @@ func (r *Reader) imagesOf(ctx context.Context, location workspace.Location, comm
 		return nil, err
 	}
 	material := secrets.NewMaterial(locked.Secrets.Fields)
+	imageless := imagelessPrefixes(locked)
 	var references []string
 	for _, file := range files {
-		if path.Dir(file.Path) != location.Folder || !mayHaveImages(file) {
+		if path.Dir(file.Path) != location.Folder || !mayHaveImages(file, imageless) {
 			continue
 		}
 		uses, err := r.imagesByBlob.Do(ctx, file.ID, func() ([]imageUse, error) {
@@ -51,12 +53,26 @@ func (r *Reader) imagesOf(ctx context.Context, location workspace.Location, comm
 	return slices.Compact(references), nil
 }
 
-// mayHaveImages passes over CRDs by their files' names, since they are most of a folder's bytes.
-func mayHaveImages(file git.File) bool {
+// imagelessPrefixes start the names of files that need no reading, which are most of a folder's bytes.
+// Kinds such as Service are not among them, since a namespace could well be called shop-service.
+func imagelessPrefixes(locked *lock.Lock) []string {
+	const rbac = "rbac.authorization.k8s.io/v1"
+	namespace := locked.DefaultNamespace()
+	return []string{
+		output.NamePrefix(locked.Layout, "apiextensions.k8s.io/v1", "CustomResourceDefinition", ""),
+		output.NamePrefix(locked.Layout, rbac, "ClusterRole", ""),
+		output.NamePrefix(locked.Layout, rbac, "ClusterRoleBinding", ""),
+		output.NamePrefix(locked.Layout, rbac, "RoleBinding", namespace),
+		output.NamePrefix(locked.Layout, "v1", "ConfigMap", namespace),
+		output.NamePrefix(locked.Layout, "v1", "ServiceAccount", namespace),
+	}
+}
+
+func mayHaveImages(file git.File, imageless []string) bool {
 	name := path.Base(file.Path)
 	isYAML := path.Ext(name) == ".yaml" || path.Ext(name) == ".yml"
-	isCRD := strings.HasPrefix(name, "customresourcedefinition-") || strings.HasPrefix(name, "apiextensions.k8s.io_")
-	return isYAML && !isCRD && file.Mode != git.Symlink && file.Mode != git.Submodule
+	isImageless := slices.ContainsFunc(imageless, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return isYAML && !isImageless && file.Mode != git.Symlink && file.Mode != git.Submodule
 }
 
 // imagesIn passes over what it cannot read, of which verify tells.
@@ -66,7 +82,10 @@ func imagesIn(text []byte) []imageUse {
 		if !images.MayBeIn(document.Text) || holdsOnlyData(document.Text) {
 			continue
 		}
-		objects, _ := object.Parse("", document.Text)
+		objects, err := object.Parse("", images.Excerpt(document.Text))
+		if err != nil {
+			objects, _ = object.Parse("", document.Text)
+		}
 		for _, o := range objects {
 			for _, use := range images.In(o) {
 				uses = append(uses, imageUse{Use: use, object: o.ID})

@@ -33,11 +33,14 @@ const (
 // touches none of the stage's files moves nothing.
 func (r *Reader) sourceState(ctx context.Context, target fleet.Target, locked *lock.Lock) SourceState {
 	root, found := r.rootOf(target, locked)
+	if !found {
+		return Unknown
+	}
 	dir := filepath.Join(root.Dir(), filepath.FromSlash(locked.Stage))
-	switch {
-	case r.isGone(ctx, target, locked):
-		return Gone
-	case !found || !hasKustomization(dir):
+	if !hasKustomization(dir) {
+		if r.isGone(ctx, target, locked) {
+			return Gone
+		}
 		return Unknown
 	}
 	request := inputs.Request{Root: root, Dir: dir, Namespace: locked.Namespace, Depth: inputs.LocalFiles, WithChartFiles: true}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -25,6 +26,8 @@ type Store struct {
 	mu    sync.Mutex
 	packs []*Pack
 	trees sync.Map
+	// lastCommit is what each stage of a branch asks for in turn.
+	lastCommit atomic.Pointer[Commit]
 
 	// fetching keeps concurrent readers from asking for the same objects.
 	fetching sync.Mutex
@@ -137,6 +140,9 @@ func encoded(kind plumbing.ObjectType, data []byte) plumbing.EncodedObject {
 
 // Commit does not ask the remote.
 func (s *Store) Commit(id ID) (*Commit, error) {
+	if last := s.lastCommit.Load(); last != nil && last.Hash == id {
+		return last, nil
+	}
 	kind, data, err := s.Get(id)
 	if err != nil {
 		return nil, err
@@ -146,6 +152,7 @@ func (s *Store) Commit(id ID) (*Commit, error) {
 		return nil, fmt.Errorf("the git object %s is not a commit: %w", id, err)
 	}
 	c.Hash = id
+	s.lastCommit.Store(&c)
 	return &c, nil
 }
 
