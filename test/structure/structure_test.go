@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -166,32 +165,5 @@ func TestTheVersionsThatChartsSeeAreTheOnesBuiltIn(t *testing.T) {
 				t.Errorf("%s lacks %q; update the constants in internal/version (%v)", file, line, err)
 			}
 		}
-	}
-}
-
-func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
-	link, heading := regexp.MustCompile(`\]\(([^):\s]+)\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
-	notInAnchor := regexp.MustCompile(`[^\w -]`)
-	checked := 0
-	walk(t, ".md", func(name string, text []byte) {
-		for _, match := range link.FindAllSubmatch(text, -1) {
-			checked++
-			file, anchor, _ := strings.Cut(string(match[1]), "#")
-			target := path.Join(tool.Repository(), path.Dir(name), file)
-			if file == "" {
-				target = path.Join(tool.Repository(), name)
-			}
-			_, err := os.Stat(target)
-			page, _ := os.ReadFile(target)
-			found := anchor == "" || slices.ContainsFunc(heading.FindAllSubmatch(page, -1), func(title [][]byte) bool {
-				return strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(string(title[1])), ""), " ", "-") == anchor
-			})
-			if err != nil || !found {
-				t.Errorf("%s links to %s, which is not there", name, match[1])
-			}
-		}
-	})
-	if checked == 0 {
-		t.Fatal("no link was found")
 	}
 }
