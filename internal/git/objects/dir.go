@@ -73,8 +73,7 @@ func (d *Dir) list(again bool) ([]*Pack, error) {
 	return d.packs, damage
 }
 
-// openPack leaves the file open until the pack is garbage, so that a
-// concurrent git gc cannot take it away.
+// openPack reads only the index.
 func openPack(base string) (*Pack, error) {
 	data, err := os.ReadFile(base + ".idx")
 	if err != nil {
@@ -84,12 +83,41 @@ func openPack(base string) (*Pack, error) {
 	if err := idxfile.NewDecoder(bytes.NewReader(data)).Decode(index); err != nil {
 		return nil, err
 	}
-	file, err := os.Open(base + ".pack")
+	file := &packFile{path: base + ".pack"}
+	info, err := os.Stat(file.path)
 	if err != nil {
 		return nil, err
 	}
-	content, err := WholeFile(file)
-	return &Pack{content: content, index: index}, err
+	return &Pack{content: io.NewSectionReader(file, 0, info.Size()), file: file, index: index}, nil
+}
+
+// packFile is open only while an object is read from it. Each promotion adds a pack
+// until git gc runs, so a repository can have more of them than a process may open.
+type packFile struct {
+	path string
+	*os.File
+}
+
+// forget drops a pack that is gone.
+func (d *Dir) forget(gone *Pack) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.packs = slices.DeleteFunc(slices.Clone(d.packs), func(p *Pack) bool { return p == gone })
+	delete(d.seen, strings.TrimSuffix(gone.file.path, ".pack"))
+}
+
+// getPacked gives an fs.ErrNotExist if no pack has the object, as when git gc has just replaced the one that did.
+func (d *Dir) getPacked(packs []*Pack, id ID) (plumbing.ObjectType, []byte, error) {
+	for _, p := range packs {
+		if !p.Has(id) {
+			continue
+		}
+		if kind, data, err := p.get(id); !errors.Is(err, fs.ErrNotExist) {
+			return kind, data, err
+		}
+		d.forget(p)
+	}
+	return 0, nil, fs.ErrNotExist
 }
 
 func packWith(packs []*Pack, id ID) *Pack {
@@ -119,15 +147,15 @@ func (d *Dir) Has(id ID) bool {
 
 func (d *Dir) get(id ID) (plumbing.ObjectType, []byte, error) {
 	packs, _ := d.list(false)
-	if p := packWith(packs, id); p != nil {
-		return p.get(id)
+	if kind, data, err := d.getPacked(packs, id); !errors.Is(err, fs.ErrNotExist) {
+		return kind, data, err
 	}
 	if kind, data, err := readLoose(d.loosePath(id)); !errors.Is(err, fs.ErrNotExist) {
 		return kind, data, err
 	}
 	packs, damage := d.list(true)
-	if p := packWith(packs, id); p != nil {
-		return p.get(id)
+	if kind, data, err := d.getPacked(packs, id); !errors.Is(err, fs.ErrNotExist) {
+		return kind, data, err
 	}
 	if damage != nil {
 		return 0, nil, damage

@@ -18,6 +18,8 @@ import (
 // Pack is a packfile with its index, on disk or in memory.
 type Pack struct {
 	content *io.SectionReader
+	// file is behind content if the pack is a repository's. mu guards it.
+	file *packFile
 	// Shallow lists the commits whose parents a download left out.
 	Shallow []ID
 
@@ -101,6 +103,14 @@ func (f seekable) Seek(offset int64, whence int) (int64, error) {
 func (p *Pack) get(id ID) (plumbing.ObjectType, []byte, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.file != nil {
+		opened, err := os.Open(p.file.path)
+		if err != nil {
+			return 0, nil, err
+		}
+		defer func() { _ = opened.Close() }()
+		p.file.File = opened
+	}
 	if p.reader == nil {
 		p.reader = packfile.NewPackfileWithCache(p.index, nil, seekable{content: p.Open()}, cache.NewObjectLRU(16*cache.MiByte), 0)
 	}
