@@ -1,7 +1,6 @@
 package server
 
 import (
-	"slices"
 	"time"
 )
 
@@ -84,19 +83,25 @@ func (q *queue) collect(finished *job) *reply {
 
 func (q *queue) expire() {
 	now := time.Now()
-	for _, kept := range slices.Clone(q.kept) {
-		if now.After(kept.expires) {
-			q.forget(kept)
-		}
-	}
+	q.forgetAll(func(kept *job) bool { return now.After(kept.expires) })
 }
 
-func (q *queue) forget(kept *job) {
-	if slices.Contains(q.kept, kept) {
-		q.kept = without(q.kept, kept)
+func (q *queue) forget(gone *job) {
+	q.forgetAll(func(kept *job) bool { return kept == gone })
+}
+
+func (q *queue) forgetAll(isGone func(*job) bool) {
+	staying := q.kept[:0]
+	for _, kept := range q.kept {
+		if !isGone(kept) {
+			staying = append(staying, kept)
+			continue
+		}
 		q.keptBytes -= kept.size()
 		delete(q.byDigest, kept.digest)
 	}
+	clear(q.kept[len(staying):])
+	q.kept = staying
 }
 
 func (j *job) size() int {
