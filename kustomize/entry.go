@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -269,7 +268,7 @@ func (s *Stage) chartRequest(e *entry) (chartstore.Request, error) {
 		if err != nil {
 			return request, err
 		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if s.files.rootOf(path).IsDir(path) {
 			request.Dir = path
 			return request, nil
 		}

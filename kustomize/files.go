@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/sops"
 	"github.com/rendergate/rendergate/internal/source"
@@ -39,7 +40,7 @@ type files struct {
 	opened, added map[string][]byte
 }
 
-// fetched is a remote base's scratch folder, which is a root of its own.
+// fetched is a remote base's folder, which is a root of its own.
 type fetched struct {
 	inputs.Base
 	root source.Root
@@ -146,15 +147,22 @@ func (f *files) fetch(ctx context.Context, entry string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	root, err := source.OpenRoot(base.Root)
-	if err != nil {
-		return "", err
-	}
+	root := base.Root.During(ctx)
 	remote := fetched{Base: base, root: root}
 	if record := (inputs.Remote{URL: base.URL, Revision: base.Revision}); !slices.Contains(f.remotes, record) {
 		f.fetched, f.remotes = append(f.fetched, remote), append(f.remotes, record)
 	}
-	return root.Resolve(base.Path)
+	return base.Path, nil
+}
+
+// failure is for a commit's file that was not to be had. It explains whatever else went wrong.
+func (f *files) failure() error {
+	for _, remote := range f.fetched {
+		if err := remote.root.Failure(); err != nil {
+			return fault.Errorf(fault.Source, "cannot fetch %s: %w", remote.URL, err)
+		}
+	}
+	return f.request.Root.Failure()
 }
 
 // read takes a resolved path.

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -9,11 +8,11 @@ import (
 // chooseHelm finds the helm setting, from the stage's folder up to the root. It
 // comes before the walk, because each Helm reads values files in its own way.
 func (s *Stage) chooseHelm(dir string) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil //nolint:nilerr // The walk says what is wrong with it.
+	if !s.request.Root.IsDir(dir) {
+		return nil // The walk says what is wrong with it.
 	}
 	for ; s.request.Root.Contains(dir); dir = filepath.Dir(dir) {
-		names, err := fileNames(dir)
+		names, err := s.files.namesIn(dir)
 		if err != nil {
 			return err
 		}

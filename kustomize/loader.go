@@ -6,6 +6,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -86,42 +87,51 @@ type Stage struct {
 
 // Load reads everything that a stage is made from.
 func (l *Loader) Load(ctx context.Context, request inputs.Request) (*Stage, error) {
+	request.Root = request.Root.During(ctx)
 	s := &Stage{
 		loader: l, request: request, files: newFiles(l, request),
 		settings: map[string]*settings.File{}, builds: map[string]*rendering.Output{},
 	}
-	if request.Depth == inputs.Settings {
-		s.top = &folder{dir: request.Dir}
-		return s, s.readInheritedSettings()
-	}
-	if err := s.walkStage(ctx); err != nil {
+	err := s.load(ctx)
+	if err = cmp.Or(s.files.failure(), err); err != nil {
 		return nil, err
 	}
+	return s, nil
+}
+
+func (s *Stage) load(ctx context.Context) error {
+	if s.request.Depth == inputs.Settings {
+		s.top = &folder{dir: s.request.Dir}
+		return s.readInheritedSettings()
+	}
+	if err := s.walkStage(ctx); err != nil {
+		return err
+	}
 	s.writtenImages = slices.Clone(s.top.spec.Images)
-	if request.Depth == inputs.Whole {
+	if s.request.Depth == inputs.Whole {
 		s.source.Overrides = s.overrides()
 		go kustomizeGlobals.warmUp()
 	}
 	s.nameEntries()
 	if err := s.noteNamedFiles(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.layer(ctx, s.top); err != nil {
-		return nil, err
+		return err
 	}
 	if err := s.readInheritedSettings(); err != nil {
-		return nil, err
+		return err
 	}
 	s.warnOfStrayHelm()
 	if err := s.applyCarried(); err != nil {
-		return nil, err
+		return err
 	}
 	for _, e := range s.entries {
 		if err := s.loadChart(ctx, e); err != nil {
-			return nil, e.blame(err)
+			return e.blame(err)
 		}
 	}
-	return s, nil
+	return nil
 }
 
 // Source describes what was read.

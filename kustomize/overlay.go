@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -152,7 +151,7 @@ func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 	if err != nil {
 		return "", "", err
 	}
-	if info, err := os.Stat(resolved); err == nil && info.IsDir() {
+	if o.files.rootOf(path).IsDir(resolved) {
 		return filesys.ConfirmedDir(resolved), "", nil
 	}
 	return filesys.ConfirmedDir(filepath.Dir(resolved)), filepath.Base(resolved), nil

@@ -38,7 +38,7 @@ func (s *Stage) readInheritedSettings() error {
 	var above []string
 	for dir := s.top.dir; ; dir = filepath.Dir(dir) {
 		above = append(above, dir)
-		names, err := fileNames(dir)
+		names, err := s.files.namesIn(dir)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,7 +134,7 @@ func (s *Stage) open(dir string, parent *folder) (*folder, error) {
 		return nil, fmt.Errorf("the stage includes more than %d kustomizations; split it", mostFolders)
 	}
 	var err error
-	if f.names, err = fileNames(dir); err != nil {
+	if f.names, err = s.files.namesIn(dir); err != nil {
 		return nil, fmt.Errorf("%s is not a folder that can be read; name a folder that has a kustomization.yaml", s.files.name(dir))
 	}
 	name, err := kustomization.Pick(f.names)
@@ -153,8 +152,8 @@ func (s *Stage) open(dir string, parent *folder) (*folder, error) {
 	return f, nil
 }
 
-func fileNames(dir string) ([]string, error) {
-	listed, err := os.ReadDir(dir)
+func (f *files) namesIn(dir string) ([]string, error) {
+	listed, err := f.rootOf(dir).ReadDir(dir)
 	var names []string
 	for _, item := range listed {
 		if !item.IsDir() {
@@ -190,7 +189,7 @@ func (s *Stage) include(ctx context.Context, f *folder, entry *string) (path str
 	if err != nil {
 		return "", false, s.blameLine(f, written, err)
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if s.files.rootOf(path).IsDir(path) {
 		return path, true, nil
 	}
 	s.files.manifests[path] = true

@@ -2,9 +2,9 @@ package step
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/rendergate/rendergate/internal/drift"
@@ -169,7 +169,7 @@ func Values(ctx context.Context, config Config) *Result {
 // Stages lists the stages below a folder, which is Config.Stages[0] or the current one.
 // [KindOf] gives the kind of its error.
 func Stages(ctx context.Context, config Config) ([]FoundStage, error) {
-	r, err := newRun(commandStages, config)
+	r, err := newRun(ctx, commandStages, config)
 	if err != nil {
 		return nil, err
 	}
@@ -178,8 +178,8 @@ func Stages(ctx context.Context, config Config) ([]FoundStage, error) {
 	if len(config.Stages) > 0 {
 		dir = config.Stages[0]
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a folder; name the folder to search", dir)
+	if files := r.fleet.Files; !files.IsDir(dir) {
+		return nil, cmp.Or(files.Failure(), fmt.Errorf("%s is not a folder; name the folder to search", dir))
 	}
 	search, err := fleet.Locate(r.fleet, dir)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/rendergate/rendergate/internal/fleet"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
+	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/stage"
 	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/internal/workspace"
@@ -46,7 +47,7 @@ type run struct {
 // perform is the frame of every command that gives a Result.
 func perform(ctx context.Context, command string, config Config, work func(context.Context, *run, []fleet.Target) ([]StageResult, error)) *Result {
 	result := &Result{Command: command, DryRun: config.DryRun, Stages: []StageResult{}}
-	r, err := newRun(command, config)
+	r, err := newRun(ctx, command, config)
 	if err != nil {
 		return result.failed(err)
 	}
@@ -92,7 +93,7 @@ func verdictOfNothing(command string) Verdict {
 	}
 }
 
-func newRun(command string, config Config) (*run, error) {
+func newRun(ctx context.Context, command string, config Config) (*run, error) {
 	config = withDefaults(config)
 	carried, err := inputs.ParseCarried(config.ChartVersion, config.Image, config.Set, config.SetString)
 	if err != nil {
@@ -116,8 +117,8 @@ func newRun(command string, config Config) (*run, error) {
 	r.workspace = workspace.New(r.workspaceOptions(command))
 	r.fleet = fleet.Options{
 		Stages: config.Stages, Root: config.Root, Out: config.Out, Branch: config.Branch, StartFrom: config.StartFrom, Repo: config.Repo, Shard: shard,
-		Cluster:  fleet.ClusterChoice{Kubeconfig: config.Kubeconfig, Context: config.Context, Snapshot: config.Snapshot},
-		LineEnds: r.workspace, LargeFiles: r.workspace,
+		Cluster: fleet.ClusterChoice{Kubeconfig: config.Kubeconfig, Context: config.Context, Snapshot: config.Snapshot},
+		Files:   source.FromContext(ctx), LineEnds: r.workspace, LargeFiles: r.workspace,
 	}
 	r.workers = fleet.Workers{
 		Jobs: config.Jobs, Timeout: config.Timeout + config.Wait,

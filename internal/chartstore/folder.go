@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -31,7 +30,7 @@ type walk struct {
 type located struct {
 	// name is the path in the chart; real is the path on disk, free of links.
 	name, real string
-	size       int64
+	info       fs.FileInfo
 }
 
 // readFolder reads the chart in dir, which is free of links. Where a file is as
@@ -59,6 +58,10 @@ func readFolder(root source.Root, dir string, earlier *bundle) (*bundle, error) 
 		return nil, err
 	}
 	if err := w.folder("", []string{dir}); err != nil {
+		return nil, err
+	}
+
+	if err := w.measure(); err != nil {
 		return nil, err
 	}
 
@@ -99,7 +102,7 @@ func (w *walk) shown(name string) string { return w.root.Rel(w.path(name)) }
 // folder lists the last folder of trail, the real paths that led to it.
 func (w *walk) folder(prefix string, trail []string) error {
 	here := trail[len(trail)-1]
-	entries, err := os.ReadDir(here)
+	entries, err := w.root.ReadDir(here)
 	if err != nil {
 		return fmt.Errorf("cannot read the chart folder %s: %w", w.shown(prefix), cause(err))
 	}
@@ -109,7 +112,7 @@ func (w *walk) folder(prefix string, trail []string) error {
 		if !isLink && w.rules.ignores(name, entry.IsDir()) {
 			continue
 		}
-		info, err := os.Stat(real)
+		info, err := w.root.Stat(real)
 		if err != nil {
 			return fmt.Errorf("cannot read %s: %w; if it is a broken link, mend or remove it", w.shown(name), cause(err))
 		}
@@ -124,14 +127,15 @@ func (w *walk) folder(prefix string, trail []string) error {
 				w.dirs = append(w.dirs, real)
 			}
 		}
-		if err := w.add(located{name, real, info.Size()}, info.Mode(), trail); err != nil {
+		if err := w.add(located{name, real, info}, trail); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *walk) add(found located, mode fs.FileMode, trail []string) error {
+func (w *walk) add(found located, trail []string) error {
+	mode := found.info.Mode()
 	switch {
 	case mode.IsRegular():
 		w.found = append(w.found, found)
@@ -139,10 +143,8 @@ func (w *walk) add(found located, mode fs.FileMode, trail []string) error {
 		return fmt.Errorf("%s is not a regular file; remove it, or list it in .helmignore", w.shown(found.name))
 	case slices.Contains(trail, found.real):
 		return fmt.Errorf("%s links to a folder that holds it; remove the link, or list it in .helmignore", w.shown(found.name))
-	default:
-		found.size = 0
 	}
-	if err := w.tally.add(found.name, found.size); err != nil {
+	if err := w.tally.add(found.name, 0); err != nil {
 		return fmt.Errorf("%s/%w", w.shown(""), err)
 	}
 	if mode.IsDir() {
@@ -151,25 +153,44 @@ func (w *walk) add(found located, mode fs.FileMode, trail []string) error {
 	return nil
 }
 
+// measure comes after the walk, because a commit's files must be fetched to learn their sizes.
+func (w *walk) measure() error {
+	paths := make([]string, len(w.found))
+	for i, found := range w.found {
+		paths[i] = found.real
+	}
+	if err := w.root.Expect(paths); err != nil {
+		return err
+	}
+	var total tally
+	for _, found := range w.found {
+		if err := total.add(found.name, found.info.Size()); err != nil {
+			return fmt.Errorf("%s/%w", w.shown(""), err)
+		}
+	}
+	return nil
+}
+
 // readByHelm matches the files that count even if no template asks for them.
 var readByHelm = regexp.MustCompile(`(^|/)(templates/|crds/|charts/[^/]*\.tgz$|(Chart|requirements)\.(yaml|lock)$|values\.(yaml|schema\.json)$)`)
 
 func (w *walk) read(found located, earlier *content) (*content, error) {
-	opened, err := os.Open(found.real)
+	opened, err := w.root.Open(found.real)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", w.shown(found.name), cause(err))
 	}
 	defer func() { _ = opened.Close() }()
-	if earlier != nil && earlier.absent == nil && int64(len(earlier.stored)) == found.size && holds(opened, earlier.stored) {
+	size := found.info.Size()
+	if earlier != nil && earlier.absent == nil && int64(len(earlier.stored)) == size && holds(opened, earlier.stored) {
 		return earlier, nil
 	}
 	// The spare byte shows a file that grew.
-	data := make([]byte, found.size+1)
+	data := make([]byte, size+1)
 	count, err := opened.ReadAt(data, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("cannot read %s: %w", w.shown(found.name), cause(err))
 	}
-	if int64(count) != found.size {
+	if int64(count) != size {
 		return nil, fault.Errorf(fault.Temporary, "%s changed while it was read; run again", w.shown(found.name))
 	}
 	onDisk := data[:count:count]
@@ -186,7 +207,7 @@ func (w *walk) read(found located, earlier *content) (*content, error) {
 }
 
 // holds compares a file with data, and allocates nothing.
-func holds(opened *os.File, data []byte) bool {
+func holds(opened io.Reader, data []byte) bool {
 	var buffer [32 << 10]byte
 	for {
 		count, err := opened.Read(buffer[:])

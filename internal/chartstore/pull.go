@@ -109,7 +109,7 @@ func (p *puller) pullFrom(ctx context.Context, home helmHome, address *url.URL, 
 	if home.dir == "" {
 		home = helmHome{}
 	}
-	from, err := p.repositories.Do(ctx, repositoryKey{home, address.String()}, func() (repository, error) {
+	from, err := p.repositories.Do(ctx, repositoryKey{home.shared(), address.String()}, func() (repository, error) {
 		if address.Scheme == "oci" {
 			return newRegistry(p, home, address), nil
 		}
@@ -255,7 +255,7 @@ func (s *server) transport(ctx context.Context, label string, limit int64) (*tra
 		return nil, nil, err
 	}
 	base, err := s.pool.Do(ctx, struct{}{}, func() (*http.Transport, error) {
-		extra, err := known.tls(s.address)
+		extra, err := known.tls(ctx, s.address)
 		if err != nil {
 			return nil, err
 		}

@@ -27,6 +27,12 @@ type helmHome struct {
 	dir  string
 }
 
+// shared is the same for all stages, and during is for one stage's reads.
+func (h helmHome) shared() helmHome { return helmHome{h.root.Shared(), h.dir} }
+func (h helmHome) during(ctx context.Context) helmHome {
+	return helmHome{h.root.Shared().During(ctx), h.dir}
+}
+
 func (h helmHome) read(path string) ([]byte, error) {
 	if h.dir == "" {
 		return os.ReadFile(path)
@@ -65,7 +71,11 @@ type repositoryEntry struct {
 }
 
 func (p *puller) settingsFor(ctx context.Context, home helmHome) (*settings, error) {
-	return p.settings.Do(ctx, home, func() (*settings, error) { return readSettings(p.Getenv, home) })
+	return p.settings.Do(ctx, home.shared(), func() (*settings, error) {
+		home := home.during(ctx)
+		read, err := readSettings(p.Getenv, home)
+		return read, cmp.Or(home.root.Failure(), err)
+	})
 }
 
 func readSettings(getenv func(string) string, home helmHome) (*settings, error) {
@@ -162,11 +172,11 @@ func (s *settings) entriesFor(address *url.URL) (found []repositoryEntry) {
 	return found
 }
 
-func (s *settings) tls(address *url.URL) (result transfer.TLS, err error) {
+func (s *settings) tls(ctx context.Context, address *url.URL) (result transfer.TLS, err error) {
 	for _, entry := range s.entriesFor(address) {
 		read := func(field, path string) (data []byte) {
 			if path != "" && err == nil {
-				if data, err = entry.home.read(path); err != nil {
+				if data, err = entry.home.during(ctx).read(path); err != nil {
 					err = fault.Errorf(fault.Options, "%s: cannot read the %s of %s: %w", entry.file, field, entry.Name, err)
 				}
 			}

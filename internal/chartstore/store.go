@@ -1,6 +1,7 @@
 package chartstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -131,10 +132,10 @@ func (s *Store) folder(ctx context.Context, root source.Root, dir string) (*bund
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the chart folder %s: %w", root.Rel(dir), cause(err))
 	}
-	key := folderKey{root, resolved}
+	key := folderKey{root.Shared(), resolved}
 	return s.folders.Do(ctx, key, func() (*bundle, error) {
 		read, err := readFolder(root, resolved, s.lastRead.Peek(key))
-		if err != nil {
+		if err = cmp.Or(root.Failure(), err); err != nil {
 			return nil, err
 		}
 		if read.id == 0 {

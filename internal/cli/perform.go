@@ -13,6 +13,7 @@ import (
 	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/internal/report"
+	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/step"
 )
 
@@ -78,7 +79,7 @@ func (p *program) execute(ctx context.Context, run *options.Run) (outcome, error
 		return outcome{&step.Result{Command: run.Command, Verdict: step.Listed}, append([]step.FoundStage{}, found...)}, err
 	}
 
-	config.WarnOfGone = slices.ContainsFunc(config.Stages, isPattern)
+	config.WarnOfGone = slices.ContainsFunc(config.Stages, func(stage string) bool { return isPattern(source.FromContext(ctx), stage) })
 	var err error
 	if config.Stages, err = expandStages(ctx, config); err != nil {
 		return outcome{}, err

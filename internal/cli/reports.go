@@ -15,7 +15,7 @@ import (
 func (p *program) mergeReports(arguments []string) (*step.Result, error) {
 	var names []string
 	for _, argument := range arguments {
-		if !isPattern(argument) {
+		if !isPattern(source.Files{}, argument) {
 			names = append(names, argument)
 			continue
 		}

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/step"
 )
 
@@ -33,11 +33,11 @@ func stageList(found []step.FoundStage, format string) string {
 }
 
 // isPattern is false for a file that really has such a name.
-func isPattern(path string) bool {
+func isPattern(files source.Files, path string) bool {
 	if !strings.ContainsAny(path, "*?[") {
 		return false
 	}
-	_, err := os.Lstat(path)
+	_, err := files.Lstat(path)
 	return err != nil
 }
 
@@ -45,14 +45,15 @@ func isPattern(path string) bool {
 // and pods, which have no shell.
 func expandStages(ctx context.Context, config step.Config) ([]string, error) {
 	var stages []string
+	files := source.FromContext(ctx)
 	taken := map[string]bool{}
 	for _, argument := range config.Stages {
-		if !isPattern(argument) {
+		if !isPattern(files, argument) {
 			taken[filepath.Clean(argument)] = true
 		}
 	}
 	for _, argument := range config.Stages {
-		if !isPattern(argument) {
+		if !isPattern(files, argument) {
 			stages = append(stages, argument)
 			continue
 		}
@@ -81,7 +82,7 @@ func matchStages(ctx context.Context, config step.Config, argument string) ([]st
 	}
 	var matches []string
 	for _, stage := range found {
-		below, err := pathBelow(dir, stage.Path)
+		below, err := pathBelow(source.FromContext(ctx), dir, stage.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -96,11 +97,8 @@ func matchStages(ctx context.Context, config step.Config, argument string) ([]st
 }
 
 // pathBelow is filepath.Rel for paths that may be spelt through different links.
-func pathBelow(dir, path string) (string, error) {
-	current, err := filepath.Abs(".")
-	if err == nil {
-		current, err = filepath.EvalSymlinks(current)
-	}
+func pathBelow(files source.Files, dir, path string) (string, error) {
+	current, err := files.Follow(".")
 	if err != nil {
 		return "", err
 	}
@@ -109,7 +107,7 @@ func pathBelow(dir, path string) (string, error) {
 		if !filepath.IsAbs(paths[i]) {
 			paths[i] = filepath.Join(current, paths[i])
 		}
-		if paths[i], err = filepath.EvalSymlinks(paths[i]); err != nil {
+		if paths[i], err = files.Follow(paths[i]); err != nil {
 			return "", err
 		}
 	}

@@ -2,10 +2,10 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,25 +22,26 @@ import (
 // Stages lists the stages below dir, as sorted absolute paths. It reads the whole
 // root, because a folder below dir may be the base of one elsewhere.
 func Stages(root source.Root, dir string) ([]string, error) {
-	globs, err := readGlobs(root)
-	if err != nil {
-		return nil, fault.Mark(fault.Source, err)
-	}
-	f := &finder{root: root, globs: globs, included: map[string]bool{}}
-	if err := f.visit(root.Dir(), false); err != nil {
+	f := &finder{root: root, included: map[string]bool{}}
+	err := f.search()
+	if err = cmp.Or(root.Failure(), err); err != nil {
 		return nil, fault.Mark(fault.Source, err)
 	}
 	return slices.DeleteFunc(f.candidates, func(stage string) bool {
 		below, err := filepath.Rel(dir, stage)
 		name := root.Rel(stage)
-		return err != nil || !filepath.IsLocal(below) || matches(globs.Exclude, name) || (f.included[stage] && !matches(globs.Include, name))
+		return err != nil || !filepath.IsLocal(below) || matches(f.globs.Exclude, name) || (f.included[stage] && !matches(f.globs.Include, name))
 	}), nil
 }
 
 func readGlobs(root source.Root) (settings.StageGlobs, error) {
 	data, err := root.ReadFile(filepath.Join(root.Dir(), settings.FileName), source.MaxConfig)
 	if errors.Is(err, fs.ErrNotExist) {
-		names, _ := fs.Glob(os.DirFS(root.Dir()), "*")
+		items, _ := root.ReadDir(root.Dir())
+		var names []string
+		for _, item := range items {
+			names = append(names, item.Name())
+		}
 		return settings.StageGlobs{}, settings.CheckNearMisses(root, root.Dir(), names)
 	}
 	if err != nil {
@@ -67,12 +68,42 @@ func matches(globs []string, name string) bool {
 type finder struct {
 	root       source.Root
 	globs      settings.StageGlobs
+	listed     []listed
 	candidates []string
 	included   map[string]bool
 }
 
+// listed is a folder with the name of its kustomization, or with what is wrong about that.
+type listed struct {
+	dir, file string
+	err       error
+}
+
+// search lists first, so that all kustomizations can be fetched at once.
+func (f *finder) search() (err error) {
+	if f.globs, err = readGlobs(f.root); err != nil {
+		return err
+	}
+	if err := f.visit(f.root.Dir(), false); err != nil {
+		return err
+	}
+	var paths []string
+	for _, folder := range f.listed {
+		paths = append(paths, filepath.Join(folder.dir, folder.file))
+	}
+	if err := f.root.Expect(paths); err != nil {
+		return err
+	}
+	for _, folder := range f.listed {
+		if err := f.read(folder); err != nil && !matches(f.globs.Exclude, f.root.Rel(folder.dir)) {
+			return fmt.Errorf("%w. If it is no stage, list it under stages.exclude in the root's %s", err, settings.FileName)
+		}
+	}
+	return nil
+}
+
 func (f *finder) visit(dir string, hidden bool) error {
-	items, err := os.ReadDir(dir)
+	items, err := f.root.ReadDir(dir)
 	if err != nil {
 		return err
 	}
@@ -84,9 +115,9 @@ func (f *finder) visit(dir string, hidden bool) error {
 			files = append(files, item.Name())
 		}
 	}
-	if name := f.root.Rel(dir); !hidden || matches(f.globs.Include, name) {
-		if err := f.read(dir, files); err != nil && !matches(f.globs.Exclude, name) {
-			return fmt.Errorf("%w. If it is no stage, list it under stages.exclude in the root's %s", err, settings.FileName)
+	if !hidden || matches(f.globs.Include, f.root.Rel(dir)) {
+		if file, err := kustomization.Pick(files); !errors.Is(err, kustomization.ErrNone) {
+			f.listed = append(f.listed, listed{dir: dir, file: file, err: err})
 		}
 	}
 	for _, name := range folders {
@@ -102,15 +133,12 @@ func (f *finder) visit(dir string, hidden bool) error {
 	return nil
 }
 
-func (f *finder) read(dir string, files []string) error {
-	name, err := kustomization.Pick(files)
-	if errors.Is(err, kustomization.ErrNone) {
-		return nil
+func (f *finder) read(folder listed) error {
+	dir := folder.dir
+	if folder.err != nil {
+		return fmt.Errorf("%s %w", f.root.Rel(dir), folder.err)
 	}
-	if err != nil {
-		return fmt.Errorf("%s %w", f.root.Rel(dir), err)
-	}
-	path := filepath.Join(dir, name)
+	path := filepath.Join(dir, folder.file)
 	text, err := f.root.ReadFile(path, source.MaxConfig)
 	if err == nil {
 		text, err = source.Text(f.root.Rel(path), text)

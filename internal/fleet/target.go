@@ -18,6 +18,8 @@ type Options struct {
 	// Stages is empty for a drift check of folders alone.
 	Stages []string
 	Root   string
+	// Files holds the root. It is the disk, except on a server.
+	Files  source.Files
 	Out    []string
 	Branch string
 	// StartFrom is where a missing Branch starts, and Repo is empty for the source's repository.
@@ -141,9 +143,9 @@ func listTargets(options Options) ([]Target, error) {
 
 // Locate finds a folder's root and names. The folder need not exist: it may be in another revision only.
 func Locate(options Options, argument string) (Target, error) {
-	dir := source.Absolute(argument)
-	root, err := source.OpenRoot(cmp.Or(options.Root, source.EnclosingCheckout(dir), "."))
-	if err != nil {
+	dir := options.Files.Absolute(argument)
+	root, err := options.Files.OpenRoot(cmp.Or(options.Root, source.EnclosingCheckout(dir), "."))
+	if err = cmp.Or(options.Files.Failure(), err); err != nil {
 		return Target{}, err
 	}
 	if !root.Contains(dir) {

@@ -90,7 +90,7 @@ func TestAWrongNameIsTheFaultOfWhoeverGaveIt(t *testing.T) {
 			// A neighbour keeps the host trusted without naming this repository.
 			for want, named := range map[fault.Kind]string{fault.Options: wrong[0], fault.Source: url + "-other"} {
 				opts.Trusted = []string{named}
-				_, err := Fetch(t.Context(), opts, wrong[0], wrong[1], t.TempDir())
+				_, err := Fetch(t.Context(), opts, wrong[0], wrong[1])
 				check.Kind(t, err, want)
 			}
 		}
@@ -108,7 +108,7 @@ func TestKindsOfCheckoutErrors(t *testing.T) {
 	_, err = c.OpenBranch(t.Context(), "a..b", Commit)
 	check.Kind(t, err, fault.Options, "not a valid branch")
 	for _, revision := range []string{"nope", "HEAD~9", "HEAD^{tree}"} {
-		_, err = c.Export(t.Context(), revision, t.TempDir())
+		_, err = c.FilesAt(t.Context(), revision)
 		check.Kind(t, err, fault.Options, revision)
 	}
 

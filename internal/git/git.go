@@ -1,6 +1,6 @@
 // Package git is all of rendergate's git. It never runs the git program.
 //
-// The source side is a [Checkout], or [Fetch] for a URL. The destination side is
+// The source side is a [Checkout], or a commit's [Files]. The destination side is
 // a [Destination], from [Checkout.OpenCurrent], [Checkout.OpenBranch] or
 // [OpenRemote]. A promotion goes:
 //
@@ -59,7 +59,7 @@ type Options struct {
 	// Checkout, if not nil, lends its git configuration and its trust in its
 	// origin to Fetch and OpenRemote.
 	Checkout *Checkout
-	// Submodules makes Fetch write submodules too, instead of empty folders.
+	// Submodules makes Fetch give submodules their files, instead of empty folders.
 	Submodules bool
 	// DryRun makes each Destination read and check as its Access says, and write nothing.
 	DryRun bool

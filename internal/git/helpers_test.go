@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
 )
@@ -119,6 +120,17 @@ func read(t testing.TB, r *Revision, path string) string {
 	data, err := r.Read(t.Context(), path)
 	check.NoError(t, err)
 	return string(data)
+}
+
+func mount(t testing.TB, commit *Files) source.Root {
+	t.Helper()
+	return check.Value(source.Mount(t.Context(), t.TempDir(), commit))(t)
+}
+
+func inCommit(t testing.TB, commit *Files, name string) string {
+	t.Helper()
+	root := mount(t, commit)
+	return string(check.Value(root.ReadFile(filepath.Join(root.Dir(), name), source.MaxConfig))(t))
 }
 
 func onDisk(dir, name string) string {

@@ -60,7 +60,7 @@ func TestKeepsAndServesAskTheRemote(t *testing.T) {
 				check.Equal(t, "Keeps at "+url, keeps(t, find(t, dir, opts), commit), want)
 				isServed, err := Serves(t.Context(), opts, url, commit)
 				check.NoError(t, err)
-				_, err = Fetch(t.Context(), opts, url, commit, t.TempDir())
+				_, err = Fetch(t.Context(), opts, url, commit)
 				check.Equal(t, "Serves and Fetch at "+url, []bool{isServed, err == nil}, []bool{want, want})
 			}
 		}

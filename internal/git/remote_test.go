@@ -68,13 +68,11 @@ func TestFetchTakesEveryKindOfRef(t *testing.T) {
 		git(t, repo.Dir, "tag", "--annotate", "--message=v1", "v1", ids[1])
 		git(t, repo.Dir, "update-ref", "refs/pull/1/head", ids[1])
 		for ref, n := range map[string]int{"": 2, "main": 2, "release/x": 3, "v1": 1, "refs/pull/1/head": 1, ids[0]: 0, ids[0][:8]: 0} {
-			dir := filepath.Join(t.TempDir(), "new")
-			id, err := Fetch(t.Context(), opts, url, ref, dir)
-			check.NoError(t, err)
-			check.Equal(t, "the commit and file of "+ref, []string{id, onDisk(dir, "n")}, []string{ids[n], fmt.Sprint(n)})
+			fetched := check.Value(Fetch(t.Context(), opts, url, ref))(t)
+			check.Equal(t, "the commit and file of "+ref, []string{fetched.ID(), inCommit(t, fetched, "n")}, []string{ids[n], fmt.Sprint(n)})
 		}
 		for _, ref := range []string{"nope", "abcdef12", strings.Repeat("1", 40), "a b"} {
-			_, err := Fetch(t.Context(), opts, url, ref, t.TempDir())
+			_, err := Fetch(t.Context(), opts, url, ref)
 			check.Error(t, err, ref)
 		}
 	})
@@ -90,7 +88,7 @@ func TestAnEmptyRemoteGetsItsFirstCommit(t *testing.T) {
 		check.Error(t, err, "cannot read "+url+"x")
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
-		if _, err := Fetch(cancelled, opts, url, "", t.TempDir()); !errors.Is(err, context.Canceled) {
+		if _, err := Fetch(cancelled, opts, url, ""); !errors.Is(err, context.Canceled) {
 			t.Errorf("a cancelled fetch gave %v", err)
 		}
 	})
@@ -191,7 +189,7 @@ func TestTheTokenGoesOnlyToNamedHosts(t *testing.T) {
 	opts := withEnv(server.Env())
 	opts.Checkout = find(t, dir, opts)
 
-	_, err := Fetch(t.Context(), opts, repo.URL, "", t.TempDir())
+	_, err := Fetch(t.Context(), opts, repo.URL, "")
 	check.NoError(t, err)
 	d, err := OpenRemote(t.Context(), opts, withUser, "main", Push)
 	check.NoError(t, err)
@@ -215,12 +213,12 @@ func TestTheTokenGoesOnlyToNamedHosts(t *testing.T) {
 		t.Errorf("a refused redirect gave %v", err)
 	}
 	check.Equal(t, "what Allow saw", asked, []string{named.URL + "/moved.git", repo.URL})
-	_, err = Fetch(t.Context(), opts, strings.Replace(repo.URL, "/repo", "/allowed/%2e%2e/repo", 1), "", t.TempDir())
+	_, err = Fetch(t.Context(), opts, strings.Replace(repo.URL, "/repo", "/allowed/%2e%2e/repo", 1), "")
 	check.Error(t, err, `no ".."`)
 	check.Equal(t, "requests after the refusals", len(server.Requests()), start)
 
 	parsed, _ := url.Parse(repo.URL)
-	_, err = Fetch(t.Context(), withEnv(server.Env(), files{"RENDERGATE_GIT_HOSTS": "git.example.com, " + parsed.Host}), repo.URL, "", t.TempDir())
+	_, err = Fetch(t.Context(), withEnv(server.Env(), files{"RENDERGATE_GIT_HOSTS": "git.example.com, " + parsed.Host}), repo.URL, "")
 	check.NoError(t, err)
 	check.Equal(t, "the credentials for a listed host", server.Requests()[start].Authorization, "Basic "+basic("x-access-token", gitserver.Token))
 }

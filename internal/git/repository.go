@@ -41,7 +41,7 @@ func RepositoryAt(opts Options, url string) (*Repository, error) {
 	return &Repository{remote: remote, objects: objects.NewStore(nil, remote), graph: objects.NewStore(nil, remote)}, nil
 }
 
-// Find gives a commit. The revision is as in Export, or for a URL as in Fetch.
+// Find gives a commit. The revision is as in FilesAt, or for a URL as in Fetch.
 func (r *Repository) Find(ctx context.Context, revision string) (*Revision, error) {
 	if r.checkout != nil {
 		found, err := r.checkout.resolveIn(ctx, r.objects, revision)

@@ -33,7 +33,7 @@ func (c *Checkout) HoldsLF(ctx context.Context, path string, data []byte) bool {
 }
 
 // ChangedSince lists, sorted, the files that differ between a revision (as
-// Export reads it) and the work tree, untracked ones included unless they are
+// FilesAt reads it) and the work tree, untracked ones included unless they are
 // ignored. Files that a sparse checkout leaves out count as they are in the
 // index. For a submodule it lists the files inside, or if they cannot be
 // compared, the submodule's own path.

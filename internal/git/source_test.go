@@ -94,7 +94,7 @@ func TestChangedSinceAgreesWithGit(t *testing.T) {
 	check.Equal(t, "the changed files", got, want)
 }
 
-func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
+func TestARevisionFetchesWhatTheCheckoutLacks(t *testing.T) {
 	t.Parallel()
 	for _, flag := range []string{"--no-tags", "--depth=1", "--filter=blob:none"} {
 		t.Run(flag, func(t *testing.T) {
@@ -111,13 +111,11 @@ func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
 			for revision, n := range map[string]int{
 				"HEAD": 2, "main": 2, "origin/main": 2, "HEAD~2": 0, "main^": 1, "v1": 1, "v1^{commit}~": 0, ids[0]: 0, ids[0][:7]: 0, "origin/later": 3, "later": 3, ids[3]: 3,
 			} {
-				into := t.TempDir()
-				id, err := c.Export(t.Context(), revision, into)
-				check.NoError(t, err)
-				check.Equal(t, "the commit and file of "+revision, []string{id, onDisk(into, "n")}, []string{ids[n], fmt.Sprint(n)})
+				found := check.Value(c.FilesAt(t.Context(), revision))(t)
+				check.Equal(t, "the commit and file of "+revision, []string{found.ID(), inCommit(t, found, "n")}, []string{ids[n], fmt.Sprint(n)})
 			}
 			for _, revision := range []string{"nope", "HEAD~9", "HEAD^2", "HEAD^{tree}", "../config", ""} {
-				_, err := c.Export(t.Context(), revision, t.TempDir())
+				_, err := c.FilesAt(t.Context(), revision)
 				check.Error(t, err, fmt.Sprintf("%q", revision))
 			}
 			check.Equal(t, "the checkout", snapshot(t, dir), before)
@@ -125,37 +123,34 @@ func TestExportFetchesWhatTheCheckoutLacks(t *testing.T) {
 	}
 }
 
-func TestExportKeepsLinksModesAndSubmodules(t *testing.T) {
+func TestARevisionHasItsSubmodules(t *testing.T) {
 	t.Parallel()
 	server, module := served(t, gitserver.Options{Anonymous: true})
 	outer, dir := server.Repo(t, "outer", nil), seeded(t)
 	git(t, dir, "remote", "add", "origin", outer.URL)
 	git(t, dir, "submodule", "add", "../repo.git", "module")
-	check.NoError(t, os.Symlink("../elsewhere", filepath.Join(dir, "link")))
-	check.NoError(t, os.Chmod(filepath.Join(dir, "README"), 0o755))
 	gitserver.Commit(t, dir, "More", nil)
 	git(t, dir, "push", "origin", "main")
 	module.Commit(t, "main", "Later", files{"README": "later\n"})
 
-	exported, fetched := t.TempDir(), t.TempDir()
-	_, err := find(t, dir, Options{}).Export(t.Context(), "HEAD", exported)
-	check.NoError(t, err)
-	_, err = Fetch(t.Context(), Options{Submodules: true}, outer.URL, "", fetched)
-	check.NoError(t, err)
-	for _, into := range []string{exported, fetched} {
-		target, _ := os.Readlink(filepath.Join(into, "link"))
-		info, err := os.Stat(filepath.Join(into, "README"))
-		check.NoError(t, err)
-		check.Equal(t, "link, mode and submodule", []any{target, info.Mode()&0o100 != 0, onDisk(into, "module/README")}, []any{"../elsewhere", true, "hello\n"})
+	local := check.Value(find(t, dir, Options{}).FilesAt(t.Context(), "HEAD"))(t)
+	fetched := check.Value(Fetch(t.Context(), Options{Submodules: true}, outer.URL, ""))(t)
+	for _, found := range []*Files{local, fetched} {
+		check.Equal(t, "the submodule's file", inCommit(t, found, "module/README"), "hello\n")
+	}
+	notCheckedOut := check.Value(find(t, gitserver.Clone(t, outer.URL), Options{}).FilesAt(t.Context(), "HEAD"))(t)
+	notAskedFor := check.Value(Fetch(t.Context(), Options{}, outer.URL, ""))(t)
+	for _, found := range []*Files{notCheckedOut, notAskedFor} {
+		check.Equal(t, "the submodule's files", len(check.Value(found.List(t.Context(), "module"))(t)), 0)
 	}
 
 	git(t, dir, "config", "--file=.gitmodules", "submodule.module.url", module.Dir)
 	gitserver.Commit(t, dir, "Local", nil)
-	_, err = Fetch(t.Context(), Options{Submodules: true}, dir, "", t.TempDir())
+	_, err := check.Value(Fetch(t.Context(), Options{Submodules: true}, dir, ""))(t).List(t.Context(), "module")
 	check.Error(t, err, "submodule module", "local path")
 }
 
-func TestMalformedTreesStayInsideTheFolder(t *testing.T) {
+func TestMalformedTreesAreRefused(t *testing.T) {
 	t.Parallel()
 	dir := seeded(t)
 	raw := func(mode, name, revision string) string {
@@ -168,9 +163,9 @@ func TestMalformedTreesStayInsideTheFolder(t *testing.T) {
 	} {
 		gitserver.Write(t, dir, files{"tree": entries})
 		id := git(t, dir, "commit-tree", "-m", "Malformed", git(t, dir, "hash-object", "-w", "-t", "tree", "--literally", "tree"))
-		above := t.TempDir()
-		_, err := find(t, dir, Options{}).Export(t.Context(), id, filepath.Join(above, "into"))
+		root := mount(t, check.Value(find(t, dir, Options{}).FilesAt(t.Context(), id))(t))
+		_, err := root.ReadDir(root.Dir())
 		check.Error(t, err)
-		check.Equal(t, "the files written", snapshot(t, above), map[string]string{})
+		check.Equal(t, "the failure", root.Failure(), err)
 	}
 }

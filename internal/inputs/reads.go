@@ -1,7 +1,7 @@
 package inputs
 
 import (
-	"os"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,8 +15,8 @@ import (
 // changed is a path from the root.
 func (s Source) Reads(root source.Root, stagePath, changed string) bool {
 	onDisk := filepath.Join(root.Dir(), filepath.FromSlash(changed))
-	info, err := os.Lstat(onDisk)
-	if err == nil && info.Mode()&os.ModeSymlink != 0 {
+	info, err := root.Lstat(onDisk)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		// Files are known by where their links lead.
 		if target, err := root.Resolve(onDisk); err == nil {
 			for name := range s.Files {

@@ -1,6 +1,10 @@
 package inputs
 
-import "context"
+import (
+	"context"
+
+	"github.com/rendergate/rendergate/internal/source"
+)
 
 // Remotes fetches what a kustomization names by URL.
 type Remotes interface {
@@ -12,9 +16,8 @@ type Remotes interface {
 
 // Base is a fetched entry.
 type Base struct {
-	// Root is a scratch folder: the repository's root, or the folder that holds
-	// the one downloaded file. It is free of links.
-	Root string
+	// Root is the repository's root, or the folder that holds the one downloaded file.
+	Root source.Root
 	// Path is the absolute path of the entry's folder or file, inside Root.
 	Path string
 	// URL is the entry as Redact gives it.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/rendergate/rendergate/internal/diff"
@@ -49,7 +48,11 @@ func Diff(ctx context.Context, pass *workspace.Pass, target fleet.Target, base s
 	case err != nil:
 		return result, fault.Errorf(fault.Options, "--base %s: %w", base, err)
 	default:
-		if before, err = renderSide(ctx, pass, target, root, options, shared.loading, replay); err != nil {
+		before, err = renderSide(ctx, pass, target, root, options, shared.loading, replay)
+		if failure := root.Failure(); failure != nil {
+			return result, fault.Errorf(fault.Options, "--base %s: %w", base, failure)
+		}
+		if err != nil {
 			return result, fmt.Errorf("at %s: %w", base, err)
 		}
 	}
@@ -122,7 +125,7 @@ func (s side) objects() []*object.Object {
 
 func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, root source.Root, options stage.Options, loading inputs.Request, replay *generated.Replay) (side, error) {
 	loading.Root, loading.Dir = root, filepath.Join(root.Dir(), filepath.FromSlash(target.Names.Path))
-	if !hasKustomization(loading.Dir) {
+	if !hasKustomization(root, loading.Dir) {
 		return side{}, nil
 	}
 	loaded, err := stage.LoadAlone(ctx, pass, target, options, loading)
@@ -133,8 +136,8 @@ func renderSide(ctx context.Context, pass *workspace.Pass, target fleet.Target, 
 	return side{loaded: loaded, render: render, summary: loaded.Summary(render)}, err
 }
 
-func hasKustomization(dir string) bool {
-	items, _ := os.ReadDir(dir)
+func hasKustomization(root source.Root, dir string) bool {
+	items, _ := root.ReadDir(dir)
 	names := make([]string, len(items))
 	for i, item := range items {
 		names[i] = item.Name()

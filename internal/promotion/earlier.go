@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 
@@ -46,11 +45,10 @@ func (p promoter) findSibling(ctx context.Context, target fleet.Target, own work
 		location.Destination = own.Destination // With --push, only that one has origin's commits.
 	}
 	locked, err := location.ReadLock(ctx, location.Destination.Tip())
-	_, missing := os.Stat(sibling.Dir())
 	switch {
 	case err != nil:
 		return nil, err
-	case locked == nil && missing != nil && !p.workspace.Options.Served:
+	case locked == nil && !p.workspace.Options.Served && !sibling.Root.Exists(sibling.Dir()):
 		return nil, fault.Errorf(fault.Options, "--from %s: there is no stage %s, and %s has no lock; `rendergate stages` lists the stages", p.options.From, sibling.Name(), sibling.Destination())
 	case locked == nil:
 		return nil, fault.Errorf(fault.Options, "--from %s: %s was never promoted to %s; promote it first, or check --out and --branch", p.options.From, sibling.Name(), sibling.Destination())

@@ -57,7 +57,7 @@ func New(options Options) *Fetcher {
 	return &Fetcher{options: options}
 }
 
-// Fetch brings an entry to disk. A pinnedRevision that is a commit is used in
+// Fetch makes an entry readable. A pinnedRevision that is a commit is used in
 // place of the entry's ref. A file cannot be pinned: compare its Revision.
 func (f *Fetcher) Fetch(ctx context.Context, entry, pinnedRevision string) (Base, error) {
 	if strings.HasPrefix(pinnedRevision, "sha256:") {
@@ -95,7 +95,7 @@ func (f *Fetcher) fetch(ctx context.Context, entry, commit string) (Base, error)
 	switch {
 	case gitErr == nil:
 		return base, nil
-	case base.Root != "":
+	case base.Root.Dir() != "":
 		return Base{}, gitErr
 	case fileErr == nil && ctx.Err() == nil && !isPlainlyARepository(entry):
 		return f.save(entry, data)
@@ -119,18 +119,18 @@ func (f *Fetcher) checkOut(ctx context.Context, entry gitEntry, commit string) (
 		return Base{}, err
 	}
 	base.Repo, base.Ref, base.Subpath = Redact(entry.repo), entry.ref, entry.originPath()
-	root, err := source.OpenRoot(base.Root)
-	if err != nil {
-		return base, err
+	root := base.Root.During(ctx)
+	base.Path, err = root.Resolve(filepath.Join(root.Dir(), filepath.FromSlash(entry.subpath)))
+	if failure := root.Failure(); failure != nil {
+		return base, failure
 	}
-	base.Path, err = root.Resolve(filepath.Join(base.Root, filepath.FromSlash(entry.subpath)))
 	if _, isOutside := errors.AsType[*source.OutsideError](err); isOutside {
 		return base, fmt.Errorf("%s is a link that leads out of the repository; name a folder inside it", entry.subpath)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return base, fmt.Errorf("commit %s has no folder %s; check the path and the ref", base.Revision, entry.subpath)
 	}
-	if info, err := os.Stat(base.Path); err != nil || !info.IsDir() {
+	if err != nil || !root.IsDir(base.Path) {
 		return base, fmt.Errorf("%s is not a folder; name one with a kustomization, or give the file's own https URL", entry.subpath)
 	}
 	return base, nil
@@ -150,21 +150,18 @@ func (f *Fetcher) clone(ctx context.Context, entry gitEntry) (Base, error) {
 	if err != nil {
 		return Base{}, err
 	}
-	defer func() { _ = os.RemoveAll(packs) }()
-	limited := ctx
-	if entry.timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, entry.timeout)
-		defer cancel()
-	}
-	commit, err := git.Fetch(limited, git.Options{
+	options := git.Options{
 		Getenv: f.options.Getenv, Allow: f.options.Allow, Checkout: f.options.Checkout, Trusted: f.options.Trusted,
 		Scratch: packs, Submodules: entry.submodules,
-	}, entry.repo, entry.ref, dir)
-	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		err = fault.Errorf(fault.Temporary, "the repository did not arrive within the URL's timeout of %s; raise it", entry.timeout)
 	}
-	return Base{Root: dir, Revision: commit}, err
+	commit := timed{timeout: entry.timeout}
+	limited, cancel := commit.limit(ctx)
+	defer cancel()
+	if commit.Files, err = git.Fetch(limited, options, entry.repo, entry.ref); err != nil {
+		return Base{}, explainTimeout(limited, err)
+	}
+	root, err := source.Mount(ctx, dir, commit)
+	return Base{Root: root, Revision: commit.ID()}, err
 }
 
 func (f *Fetcher) newFolder() (string, error) {
@@ -184,8 +181,7 @@ func (f *Fetcher) newFolder() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	root, err := source.OpenRoot(made)
-	return root.Dir(), err
+	return source.Absolute(made), nil
 }
 
 // Close removes the scratch folders, and with them every Base.

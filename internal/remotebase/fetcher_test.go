@@ -88,9 +88,10 @@ func newFetcher(t *testing.T, options Options) *Fetcher {
 	return fetcher
 }
 
-func holds(t *testing.T, path, want string) {
+func holds(t *testing.T, base Base, name, want string) {
 	t.Helper()
-	if got, err := os.ReadFile(path); err != nil || string(got) != want {
+	path := filepath.Join(base.Path, name)
+	if got, err := base.Root.ReadFile(path, source.MaxConfig); err != nil || string(got) != want {
 		t.Fatalf("%s holds %q, want %q: %v", path, got, want, err)
 	}
 }
@@ -107,10 +108,10 @@ func TestRepositoryByRefOrPinnedCommit(t *testing.T) {
 			entry := repo + "//base?ref=" + each.ref
 			got, err := fetcher.Fetch(t.Context(), strings.Replace(entry, "http://", "http://me:hidden@", 1), each.pinned)
 			check.NoError(t, err)
-			if want := (Base{Root: got.Root, Path: filepath.Join(got.Root, "base"), URL: entry, Repo: repo, Ref: each.ref, Subpath: "base", Revision: each.want}); got != want {
+			if want := (Base{Root: got.Root, Path: filepath.Join(got.Root.Dir(), "base"), URL: entry, Repo: repo, Ref: each.ref, Subpath: "base", Revision: each.want}); got != want {
 				t.Fatalf("got %+v, want %+v", got, want)
 			}
-			holds(t, filepath.Join(got.Path, "x"), contents[each.want])
+			holds(t, got, "x", contents[each.want])
 		}
 	}
 }
@@ -122,7 +123,7 @@ func TestPrivateRepositoryOverHTTPSAndSSH(t *testing.T) {
 	for _, address := range []string{repo.URL, repo.SSHURL} {
 		got, err := fetcher.Fetch(t.Context(), address+"/base?ref=main", "")
 		check.NoError(t, err)
-		holds(t, filepath.Join(got.Path, "x"), "1")
+		holds(t, got, "x", "1")
 	}
 }
 
@@ -143,11 +144,11 @@ func TestFoldersOfOneRepositoryShareAFetchUntilClose(t *testing.T) {
 		})
 	}
 	stages.Wait()
-	if count := server.fetches.Load(); count != forOne || bases[0].Path != bases[8].Root {
+	if count := server.fetches.Load(); count != forOne || bases[0].Path != bases[8].Root.Dir() {
 		t.Fatalf("%d requests gave %+v", count, bases)
 	}
 	check.NoError(t, fetcher.Close())
-	if _, err := os.Stat(filepath.Dir(bases[0].Root)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Dir(bases[0].Root.Dir())); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("the scratch folder is left: %v", err)
 	}
 }
@@ -161,10 +162,10 @@ func TestSubmodulesComeUnlessTurnedOff(t *testing.T) {
 	commit(t, dir, nil)
 	with, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo//vendor", "")
 	check.NoError(t, err)
-	holds(t, filepath.Join(with.Path, "x"), "shared")
+	holds(t, with, "x", "shared")
 	without, err := fetcher.Fetch(t.Context(), server.URL+"/org/repo?submodules=false", "")
 	check.NoError(t, err)
-	if _, err := os.Stat(filepath.Join(without.Path, "vendor", "x")); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := without.Root.Stat(filepath.Join(without.Path, "vendor", "x")); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("the submodule came: %v", err)
 	}
 }
@@ -176,10 +177,10 @@ func TestFiles(t *testing.T) {
 	} {
 		got, err := fetcher.Fetch(t.Context(), strings.Replace(server.URL, "://", "://hidden@", 1)+path+"?token=hidden", source.Digest(nil))
 		check.NoError(t, err)
-		if want := (Base{Root: filepath.Dir(got.Path), Path: got.Path, URL: server.URL + path, Revision: source.Digest([]byte(want))}); got != want {
+		if want := (Base{Root: check.Value(source.OpenRoot(filepath.Dir(got.Path)))(t), Path: got.Path, URL: server.URL + path, Revision: source.Digest([]byte(want))}); got != want {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
-		holds(t, got.Path, want)
+		holds(t, got, "", want)
 	}
 }
 

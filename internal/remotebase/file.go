@@ -63,6 +63,10 @@ func (f *Fetcher) save(entry string, data []byte) (Base, error) {
 	if err != nil {
 		return Base{}, err
 	}
-	base := Base{Root: dir, Path: filepath.Join(dir, nameOf(entry)), Revision: source.Digest(data)}
+	root, err := source.OpenRoot(dir)
+	if err != nil {
+		return Base{}, err
+	}
+	base := Base{Root: root, Path: filepath.Join(dir, nameOf(entry)), Revision: source.Digest(data)}
 	return base, os.WriteFile(base.Path, data, 0o600)
 }

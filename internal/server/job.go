@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/rendergate/rendergate/internal/git"
+	"github.com/rendergate/rendergate/internal/options"
+	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/step"
 )
 
@@ -57,11 +59,9 @@ func (t *task) run(ctx context.Context, getenv func(string) string, perform Perf
 	if err := os.Mkdir(root, 0o700); err != nil {
 		return nil, err
 	}
-	if t.Source.Commit != "" {
-		reach := git.Options{Getenv: config.Getenv, Allow: t.Grants.allowSource, Scratch: scratch, Trusted: []string{t.Source.Repo}}
-		if _, err := git.Fetch(ctx, reach, t.Source.Repo, t.Source.Commit, root); err != nil {
-			return nil, fmt.Errorf("cannot fetch the source: %w", err)
-		}
+	files, err := t.mountSource(ctx, config, scratch)
+	if err != nil {
+		return nil, cannotFetch(err)
 	}
 	if err := os.Chdir(root); err != nil {
 		return nil, err
@@ -70,5 +70,26 @@ func (t *task) run(ctx context.Context, getenv func(string) string, perform Perf
 	if t.IsAttended {
 		config.Service.AwaitCaller = server.awaitCaller
 	}
-	return perform(ctx, t.Command, config)
+	result, err := perform(source.NewContext(ctx, files), t.Command, config)
+	// A command that commits fails each such stage itself, and must still tell of the others' commits.
+	if failure := files.Failure(); failure != nil && (err != nil || !options.Commits(t.Command)) {
+		return nil, cannotFetch(failure)
+	}
+	return result, err
 }
+
+// mountSource shows the request's commit in the root, if it has one.
+func (t *task) mountSource(ctx context.Context, config step.Config, scratch string) (source.Files, error) {
+	if t.Source.Commit == "" {
+		return source.Files{}, nil
+	}
+	reach := git.Options{Getenv: config.Getenv, Allow: t.Grants.allowSource, Scratch: scratch, Trusted: []string{t.Source.Repo}}
+	commit, err := git.Fetch(ctx, reach, t.Source.Repo, t.Source.Commit)
+	if err != nil {
+		return source.Files{}, err
+	}
+	root, err := source.Mount(ctx, config.Root, commit)
+	return root.Files, err
+}
+
+func cannotFetch(err error) error { return fmt.Errorf("cannot fetch the source: %w", err) }

@@ -5,17 +5,20 @@ import (
 	"path/filepath"
 )
 
+// Absolute is Files.Absolute for the disk.
+func Absolute(name string) string { return Files{}.Absolute(name) }
+
 // Absolute gives a path with the links resolved as far as the path exists.
-func Absolute(name string) string {
+func (f Files) Absolute(name string) string {
 	absolute, err := filepath.Abs(name)
 	if err != nil {
 		return name
 	}
-	if resolved, err := filepath.EvalSymlinks(absolute); err == nil {
+	if resolved, err := f.Follow(absolute); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(absolute); parent != absolute {
-		return filepath.Join(Absolute(parent), filepath.Base(absolute))
+		return filepath.Join(f.Absolute(parent), filepath.Base(absolute))
 	}
 	return absolute
 }

@@ -4,11 +4,11 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 )
 
@@ -20,6 +20,7 @@ const (
 
 // Root is a folder outside which nothing is read as source.
 type Root struct {
+	Files
 	dir        string
 	lineEnds   LineEnds
 	largeFiles LargeFiles
@@ -47,24 +48,33 @@ func (r Root) asStored(path string, data []byte) []byte {
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 }
 
+// OpenRoot is Files.OpenRoot for the disk.
+func OpenRoot(dir string) (Root, error) { return Files{}.OpenRoot(dir) }
+
 // OpenRoot resolves links in dir, which must be a folder.
-func OpenRoot(dir string) (Root, error) {
-	resolved, err := realPath(dir)
+func (f Files) OpenRoot(dir string) (Root, error) {
+	resolved, err := f.Follow(dir)
 	if err != nil {
 		return Root{}, fmt.Errorf("cannot open the root folder %s: %w; check --root", dir, err)
 	}
-	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+	if !f.IsDir(resolved) {
 		return Root{}, fmt.Errorf("the root %s is not a folder; check --root", dir)
 	}
-	return Root{dir: resolved}, nil
+	return Root{Files: f, dir: resolved}, nil
 }
 
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
+// During is Files.During.
+func (r Root) During(ctx context.Context) Root {
+	r.Files = r.Files.During(ctx)
+	return r
+}
+
+// Shared undoes During, for a map key that all work on one root has in common.
+func (r Root) Shared() Root {
+	for r.reading != nil && r.reading.outer != nil {
+		r.reading = r.reading.outer
 	}
-	return filepath.EvalSymlinks(absolute)
+	return r
 }
 
 // Dir is the root's absolute path, free of links.
@@ -80,7 +90,7 @@ func (e *OutsideError) Error() string {
 // Resolve follows the links in path. It gives an fs.ErrNotExist for a missing
 // file, and an *OutsideError for one outside the root.
 func (r Root) Resolve(path string) (string, error) {
-	resolved, err := realPath(path)
+	resolved, err := r.Follow(path)
 	if err != nil {
 		return "", err
 	}
@@ -114,7 +124,7 @@ func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	// Stat comes first because opening a named pipe would block.
-	info, err := os.Stat(resolved)
+	info, err := r.Stat(resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +134,7 @@ func (r Root) ReadFile(path string, limit int64) ([]byte, error) {
 	if info.Size() > limit {
 		return nil, r.tooLarge(path, limit)
 	}
-	file, err := os.Open(resolved)
+	file, err := r.Open(resolved)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -73,23 +72,37 @@ func (s *Stage) openSource(ctx context.Context) (source.Root, error) {
 	}
 	w := request.Pass.Workspace
 	root, commit, err := w.CommitAt(ctx, request.Target, chosen.name, chosen.root)
-	switch {
-	case err != nil && request.Options.Source != "":
-		return root, fault.Mark(fault.Options, fmt.Errorf("--source %s: %w", chosen.name, err))
-	case err != nil && request.Options.RecordedSource:
-		return root, fmt.Errorf("cannot get the recorded source commit %s: %w", chosen.name, err)
-	case err != nil:
-		return root, fmt.Errorf("cannot get the source commit %s %s: %w. If it was squashed, promote the commit that replaced it with --source", chosen.name, chosen.whose, err)
+	if err != nil {
+		return root, request.cannotGet(chosen, err)
 	}
-	s.readsCommit, s.whose = true, chosen.whose
+	s.readsCommit, s.revision = true, chosen
 	s.Origin = lock.Source{Repo: git.StripCredentials(w.Options.Service.SourceRepo), Commit: commit, Root: chosen.root}
 	if request.Options.RecordedSource {
 		s.Origin.Repo = request.Lock.Source.Repo
 	}
-	if _, err := os.Stat(filepath.Join(root.Dir(), filepath.FromSlash(request.Target.Names.Path))); err != nil {
-		return root, fmt.Errorf("there is no %s; check the stage's path, or give --source a commit that has it", request.Target.Name())
+	if !root.Exists(filepath.Join(root.Dir(), filepath.FromSlash(request.Target.Names.Path))) {
+		absent := fmt.Errorf("there is no %s; check the stage's path, or give --source a commit that has it", request.Target.Name())
+		return root, s.explainFailure(root, absent)
 	}
 	return root, nil
+}
+
+func (r Request) cannotGet(chosen revision, err error) error {
+	switch {
+	case r.Options.Source != "":
+		return fault.Mark(fault.Options, fmt.Errorf("--source %s: %w", chosen.name, err))
+	case r.Options.RecordedSource:
+		return fmt.Errorf("cannot get the recorded source commit %s: %w", chosen.name, err)
+	}
+	return fmt.Errorf("cannot get the source commit %s %s: %w. If it was squashed, promote the commit that replaced it with --source", chosen.name, chosen.whose, err)
+}
+
+// explainFailure gives err, unless its cause is that a file of the chosen commit was not to be had.
+func (s *Stage) explainFailure(root source.Root, err error) error {
+	if !s.readsCommit || root.Failure() == nil {
+		return err
+	}
+	return namesItsCommit{s.Request.cannotGet(s.revision, root.Failure())}
 }
 
 // resolvedBy gives the lock whose version ranges and remote bases hold, or nil.
@@ -128,7 +141,7 @@ func (s *Stage) blameSettings(err error) error {
 }
 
 func (s *Stage) commitInWords() string {
-	return "the source commit " + phrase.ShortCommit(s.Origin.Commit) + " " + s.whose
+	return "the source commit " + phrase.ShortCommit(s.Origin.Commit) + " " + s.revision.whose
 }
 
 // checkNoHotfixIsUndone refuses a sibling's source that lacks what the stage has. Beside --source it only warns.

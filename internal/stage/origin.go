@@ -3,7 +3,6 @@ package stage
 import (
 	"context"
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -134,6 +133,7 @@ func (s *Stage) isGone(name string) bool {
 	if s.Source.Files[name] != "" {
 		return false
 	}
-	_, err := os.Lstat(filepath.Join(s.Request.Target.Root.Dir(), filepath.FromSlash(name)))
+	root := s.Request.Target.Root
+	_, err := root.Lstat(filepath.Join(root.Dir(), filepath.FromSlash(name)))
 	return err != nil
 }

@@ -90,9 +90,9 @@ type Stage struct {
 	loading inputs.Request
 	// onlyShown is true if nothing will be compared or written.
 	onlyShown bool
-	// readsCommit is false for the work tree. whose then completes "the source commit ...".
+	// readsCommit is false for the work tree. revision then says which commit is read.
 	readsCommit      bool
-	whose            string
+	revision         revision
 	warnings, doubts []string
 	// passedOver are the run's flags that match nothing here, and may do so in another stage.
 	passedOver []inputs.Unmatched
@@ -179,7 +179,7 @@ func (s *Stage) chooseInputs(ctx context.Context) error {
 func (s *Stage) readSource(ctx context.Context) error {
 	var err error
 	if s.loaded, err = s.Request.Pass.Loader.Load(ctx, s.loading); err != nil {
-		return err
+		return s.explainFailure(s.loading.Root, err)
 	}
 	s.Source = s.loaded.Source()
 	if err := drift.ValidateRules(s.Source.Ignore); err != nil {

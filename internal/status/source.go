@@ -37,7 +37,7 @@ func (r *Reader) sourceState(ctx context.Context, target fleet.Target, locked *l
 		return Unknown
 	}
 	dir := filepath.Join(root.Dir(), filepath.FromSlash(locked.Stage))
-	if !hasKustomization(dir) {
+	if !hasKustomization(root, dir) {
 		if r.isGone(ctx, target, locked) {
 			return Gone
 		}
@@ -69,8 +69,8 @@ func (r *Reader) rootOf(target fleet.Target, locked *lock.Lock) (source.Root, bo
 	return located.Root, err == nil
 }
 
-func hasKustomization(dir string) bool {
-	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return exists(filepath.Join(dir, name)) })
+func hasKustomization(root source.Root, dir string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return root.Exists(filepath.Join(dir, name)) })
 }
 
 // isGone tells a stage that this source once had from one of another repository or branch,
@@ -78,7 +78,7 @@ func hasKustomization(dir string) bool {
 func (r *Reader) isGone(ctx context.Context, target fleet.Target, locked *lock.Lock) bool {
 	w := r.Pass.Workspace
 	root, found := r.rootOf(target, locked)
-	if !found || hasKustomization(filepath.Join(root.Dir(), filepath.FromSlash(locked.Stage))) {
+	if !found || hasKustomization(root, filepath.Join(root.Dir(), filepath.FromSlash(locked.Stage))) || root.Failure() != nil {
 		return false
 	}
 	target.Root = root

@@ -5,7 +5,6 @@ package status
 import (
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/rendergate/rendergate/internal/fault"
@@ -83,15 +82,10 @@ func (r *Reader) lockOf(ctx context.Context, target fleet.Target) (workspace.Loc
 	case err != nil:
 	case locked != nil && isNamed && locked.Stage != target.Names.Path:
 		err = target.OtherStageError(locked.Stage)
-	case locked == nil && !exists(target.Dir()):
+	case locked == nil && !target.Root.Exists(target.Dir()):
 		err = fault.Errorf(fault.Options, "there is no stage %s, and %s has no lock; `rendergate stages` lists the stages", target.Name(), target.Destination())
 	}
 	return location, locked, err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // readHistory dates the latest promotion, and with all adds the earlier ones.

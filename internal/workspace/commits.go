@@ -7,7 +7,7 @@ import (
 	"github.com/rendergate/rendergate/internal/git"
 )
 
-// This file answers questions about the source's other commits, without writing their files.
+// This file answers questions about the source's other commits.
 
 // repositoryChoice is a URL, or else a checkout's repository.
 type repositoryChoice struct {
@@ -78,7 +78,7 @@ func (w *Workspace) ChangedSince(ctx context.Context, target fleet.Target, commi
 	if err != nil {
 		return nil, err
 	}
-	return w.changedFiles.Do(ctx, exportChoice{root: checkout.Root(), revision: commit}, func() ([]string, error) { return checkout.ChangedSince(ctx, commit) })
+	return w.changedFiles.Do(ctx, revisionChoice{root: checkout.Root(), revision: commit}, func() ([]string, error) { return checkout.ChangedSince(ctx, commit) })
 }
 
 // OnceHad reports whether the history of what is checked out has a file. Any doubt gives false.

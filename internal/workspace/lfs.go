@@ -17,14 +17,14 @@ func (w *Workspace) PlacesOf(path, id string) []string {
 	return []string{checkout.LargeFile(id)}
 }
 
-// exportedLargeFiles serves another revision from the checkout that it came from.
-type exportedLargeFiles struct {
-	workspace          *Workspace
-	exported, workTree string
+// earlierLargeFiles serves another revision from the checkout that it came from.
+type earlierLargeFiles struct {
+	workspace         *Workspace
+	mounted, workTree string
 }
 
-func (e exportedLargeFiles) PlacesOf(path, id string) []string {
-	name, err := filepath.Rel(e.exported, path)
+func (e earlierLargeFiles) PlacesOf(path, id string) []string {
+	name, err := filepath.Rel(e.mounted, path)
 	if err != nil {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (e exportedLargeFiles) PlacesOf(path, id string) []string {
 }
 
 // largeFilesFor gives nil for a server's source, which comes from no checkout.
-func (w *Workspace) largeFilesFor(target fleet.Target, exported source.Root) source.LargeFiles {
+func (w *Workspace) largeFilesFor(target fleet.Target, mounted source.Root) source.LargeFiles {
 	if w.Options.Service.SourceRepo != "" {
 		return nil
 	}
@@ -42,5 +42,5 @@ func (w *Workspace) largeFilesFor(target fleet.Target, exported source.Root) sou
 	if err != nil {
 		return nil
 	}
-	return exportedLargeFiles{workspace: w, exported: exported.Dir(), workTree: checkout.Root()}
+	return earlierLargeFiles{workspace: w, mounted: mounted.Dir(), workTree: checkout.Root()}
 }

@@ -68,10 +68,13 @@ func (w *Workspace) HoldsLF(path string, data []byte) bool {
 // ErrNotInRevision marks a revision that lacks the root folder.
 var ErrNotInRevision = errors.New("check --root")
 
-type exportChoice struct{ root, revision string }
+type revisionChoice struct{ root, revision string }
 
-// export is another revision of the source, in a scratch folder.
-type export struct{ dir, commit string }
+// mounted is another revision of the source, shown in an empty scratch folder.
+type mounted struct {
+	whole  source.Root
+	commit string
+}
 
 // SourceAt gives the root as it is in a revision. within is the root's path in the repository.
 func (w *Workspace) SourceAt(ctx context.Context, target fleet.Target, revision, within string) (source.Root, error) {
@@ -81,45 +84,45 @@ func (w *Workspace) SourceAt(ctx context.Context, target fleet.Target, revision,
 
 // CommitAt is SourceAt that also says which commit the revision is.
 func (w *Workspace) CommitAt(ctx context.Context, target fleet.Target, revision, within string) (root source.Root, commit string, err error) {
-	choice := exportChoice{root: target.Root.Dir(), revision: revision}
-	exported, err := w.exports.Do(ctx, choice, func() (export, error) { return w.export(ctx, target, revision) })
+	choice := revisionChoice{root: target.Root.Dir(), revision: revision}
+	found, err := w.revisions.Do(ctx, choice, func() (mounted, error) { return w.mount(ctx, target, revision) })
 	if err != nil {
 		return source.Root{}, "", err
 	}
-	root, err = w.rootIn(target, exported, within)
-	return root, exported.commit, err
-}
-
-func (w *Workspace) rootIn(target fleet.Target, exported export, within string) (source.Root, error) {
-	whole, err := source.OpenRoot(exported.dir)
-	if err != nil {
-		return source.Root{}, err
-	}
+	whole := found.whole.During(ctx)
 	dir, err := whole.Resolve(filepath.Join(whole.Dir(), filepath.FromSlash(path.Clean("/"+within))))
 	if err != nil {
-		return source.Root{}, fmt.Errorf("commit %s has no usable folder %s: %w", exported.commit, within, ErrNotInRevision)
+		absent := fmt.Errorf("commit %s has no usable folder %s: %w", found.commit, within, ErrNotInRevision)
+		return source.Root{}, found.commit, cmp.Or(whole.Failure(), absent)
 	}
-	root, err := source.OpenRoot(dir)
-	return root.WithLargeFiles(w.largeFilesFor(target, whole)), err
+	root, err = whole.OpenRoot(dir)
+	return root.WithLargeFiles(w.largeFilesFor(target, whole)), found.commit, err
 }
 
-func (w *Workspace) export(ctx context.Context, target fleet.Target, revision string) (export, error) {
+func (w *Workspace) mount(ctx context.Context, target fleet.Target, revision string) (mounted, error) {
 	scratch, err := w.scratch()
 	if err != nil {
-		return export{}, err
+		return mounted{}, err
 	}
 	dir, err := os.MkdirTemp(scratch, "source-")
 	if err != nil {
-		return export{}, err
+		return mounted{}, err
 	}
+	files, err := w.filesAt(ctx, target, revision)
+	if err != nil {
+		return mounted{}, err
+	}
+	whole, err := source.Mount(ctx, dir, files)
+	return mounted{whole: whole, commit: files.ID()}, err
+}
+
+func (w *Workspace) filesAt(ctx context.Context, target fleet.Target, revision string) (*git.Files, error) {
 	if repo := w.Options.Service.SourceRepo; repo != "" {
-		commit, err := git.Fetch(ctx, w.gitOptions(), repo, revision, dir)
-		return export{dir: dir, commit: commit}, err
+		return git.Fetch(ctx, w.gitOptions(), repo, revision)
 	}
 	checkout, err := w.SourceCheckout(target)
 	if err != nil {
-		return export{}, err
+		return nil, err
 	}
-	commit, err := checkout.Export(ctx, revision, dir)
-	return export{dir: dir, commit: commit}, err
+	return checkout.FilesAt(ctx, revision)
 }

@@ -62,9 +62,9 @@ type Workspace struct {
 	clusters     memo.Table[fleet.ClusterChoice, cluster.Cluster]
 	checkouts    memo.Table[string, *git.Checkout]
 	destinations memo.Table[destinationChoice, *git.Destination]
-	exports      memo.Table[exportChoice, export]
+	revisions    memo.Table[revisionChoice, mounted]
 	repositories memo.Table[repositoryChoice, *git.Repository]
-	changedFiles memo.Table[exportChoice, []string]
+	changedFiles memo.Table[revisionChoice, []string]
 	requests     atomic.Int64
 
 	scratch     func() (string, error)

@@ -14,6 +14,7 @@ import (
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/output"
+	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/workspace"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/project"
@@ -112,13 +113,13 @@ func TestADestinationThatCannotBeUsedSaysWhatToDo(t *testing.T) {
 	}
 }
 
-func TestAnotherRevisionIsExportedToAFolderThatCloseRemoves(t *testing.T) {
+func TestAnotherRevisionIsShownInAFolderThatCloseRemoves(t *testing.T) {
 	p := project.New(t, nil)
 	p.Commit("Gold", files{project.Values: "tier: gold\n"})
 	pass, target := p.Open()
 	for within, values := range map[string]string{"": project.Values, "web": "stages/prod/values.yaml", "../../web": "stages/prod/values.yaml"} {
 		root := check.Value(pass.Workspace.SourceAt(t.Context(), target, "HEAD^", within))(t)
-		check.Equal(t, "values", string(check.Value(os.ReadFile(filepath.Join(root.Dir(), values)))(t)), "tier: silver\n")
+		check.Equal(t, "values", string(check.Value(root.ReadFile(filepath.Join(root.Dir(), values), source.MaxConfig))(t)), "tier: silver\n")
 	}
 	_, err := pass.Workspace.SourceAt(t.Context(), target, "HEAD^", "later")
 	check.Equal(t, "a folder that it lacks", errors.Is(err, workspace.ErrNotInRevision), true)

@@ -48,6 +48,7 @@ var parts = []part{
 	{"scale", (*bench).scale},
 	{"objects", (*bench).manyObjects},
 	{"growth", (*bench).growth},
+	{"revision", (*bench).revision},
 	{"applied", (*bench).applied},
 	{"drift", (*bench).drift},
 	{"keep", (*bench).keep},

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,8 @@ type Options struct {
 	TLS bool
 	// OldProtocol answers in version 0 of git's protocol, with no filters.
 	OldProtocol bool
+	// NoBlobsByID leaves blobs out when asked to, and then refuses them by their ids, over HTTP.
+	NoBlobsByID bool
 }
 
 // Request is one that the HTTP server received.
@@ -93,6 +96,10 @@ func (s *Server) serveHTTP(git string, w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	if s.options.NoBlobsByID && s.wantsBlob(r.URL.Path, body) {
+		http.Error(w, "not our ref", http.StatusBadRequest)
+		return
+	}
 	if s.options.OldProtocol {
 		r.Header.Del("Git-Protocol")
 	}
@@ -106,6 +113,17 @@ func (s *Server) serveHTTP(git string, w http.ResponseWriter, r *http.Request) {
 	}
 	// Go's CGI host kills git when a client goes away, which leaves git's locks behind.
 	backend.ServeHTTP(patient{w}, r)
+}
+
+var wantLine = regexp.MustCompile(`want ([0-9a-f]{40})`)
+
+func (s *Server) wantsBlob(path string, request []byte) bool {
+	wanted := wantLine.FindSubmatch(request)
+	if wanted == nil {
+		return false
+	}
+	kind, _ := Try(filepath.Join(s.dir, strings.TrimSuffix(path, "/git-upload-pack")), "cat-file", "-t", string(wanted[1]))
+	return kind == "blob"
 }
 
 type patient struct{ http.ResponseWriter }

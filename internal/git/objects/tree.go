@@ -48,6 +48,14 @@ const (
 	maxFiles = 5_000_000
 )
 
+// CheckSize ends a walk that has come to dir after so many files, if that is too far.
+func CheckSize(dir string, files int) error {
+	if strings.Count(dir, "/") > maxDepth || files > maxFiles {
+		return fmt.Errorf("the revision has more than %d files or %d levels of folders", maxFiles, maxDepth)
+	}
+	return nil
+}
+
 // EmptyTree is known to git without being stored.
 var EmptyTree = plumbing.NewHash("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
 
@@ -110,8 +118,8 @@ func (s *Store) Diff(ctx context.Context, deltas []Delta, dir string, from, to I
 	if from == to {
 		return deltas, nil
 	}
-	if strings.Count(dir, "/") > maxDepth || len(deltas) > maxFiles {
-		return nil, fmt.Errorf("the revision has more than %d files or %d levels of folders", maxFiles, maxDepth)
+	if err := CheckSize(dir, len(deltas)); err != nil {
+		return nil, err
 	}
 	before, err := s.Tree(ctx, from)
 	if err != nil {
