@@ -81,10 +81,16 @@ func (s *Stage) openSource(ctx context.Context) (source.Root, error) {
 		s.Origin.Repo = request.Lock.Source.Repo
 	}
 	if !root.Exists(filepath.Join(root.Dir(), filepath.FromSlash(request.Target.Names.Path))) {
-		absent := fmt.Errorf("there is no %s; check the stage's path, or give --source a commit that has it", request.Target.Name())
-		return root, s.explainFailure(root, absent)
+		return root, s.explainFailure(root, request.notInCommit())
 	}
 	return root, nil
+}
+
+func (r Request) notInCommit() error {
+	if r.Options.Earlier.isRollback() {
+		return fmt.Errorf("there is no %s; a rollback cannot go back past a rename, so revert the change in the source and promote", r.Target.Name())
+	}
+	return fmt.Errorf("there is no %s; check the stage's path, or give --source a commit that has it", r.Target.Name())
 }
 
 func (r Request) cannotGet(chosen revision, err error) error {

@@ -39,6 +39,20 @@ func TestARollbackStopsAtBadInput(t *testing.T) {
 	s.refuses("rollback", "prod", "--to", source).Says("has no lock of web/stages/prod", "promote --source")
 }
 
+func TestARenamedStageKeepsItsPasswordAndCannotRollBackPastTheRename(t *testing.T) {
+	s := newShop(t)
+	before := s.promote("prod")
+	s.Git("mv", stage("prod"), stage("live"))
+	s.Git("mv", "rendered/web/prod", "rendered/web/live")
+	const lockFile = "rendered/web/live/.rendergate.lock"
+	renamed := strings.Replace(s.Read(lockFile), "stage: "+stage("prod"), "stage: "+stage("live"), 1)
+	s.Commit("Rename prod to live", files{lockFile: renamed})
+
+	after := s.promote("live")
+	check.Equal(t, "the password", s.secret(after, "password"), s.secret(before, "password"))
+	s.refuses("rollback", "live").Says("past a rename").Lacks("--source")
+}
+
 func TestAMergedPullRequestIsOnePromotionAndAPulledOneIsNotSkipped(t *testing.T) {
 	s := newShop(t)
 	greet := func(word string) step.StageResult {
