@@ -2,19 +2,20 @@ package render
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 
-	"github.com/rendergate/rendergate/internal/splice"
+	"github.com/rendergate/rendergate/internal/templates"
 )
 
 // compiled is the part of a chart's preparation that does not depend on values.
 type compiled struct {
 	original *chart.Chart
-	program  *splice.Program
-	spliced  map[*chart.File]*chart.File
+	program  *templates.Program
+	stubs    map[*chart.File]*chart.File
 	texts    []string
 	crds     sync.Map
 	// listsVersions is true if a template uses APIVersions other than through Has.
@@ -27,28 +28,29 @@ func (r *Renderer) compile(original *chart.Chart) *compiled {
 }
 
 func compileChart(original *chart.Chart) *compiled {
-	c := &compiled{original: original, spliced: map[*chart.File]*chart.File{}}
-	templates := allTemplates(original)
-	files := make([]splice.File, len(templates))
-	for i, template := range templates {
-		files[i] = splice.File{Name: template.Name, Text: string(template.Data)}
-		c.texts = append(c.texts, files[i].Text)
-	}
-	var texts []string
-	c.program, texts = splice.Compile(files)
-	for i, template := range templates {
-		c.spliced[template] = &chart.File{Name: template.Name, Data: []byte(texts[i])}
+	c := &compiled{original: original, stubs: map[*chart.File]*chart.File{}}
+	var all []*chart.File
+	var files []templates.File
+	eachTemplate(original, func(owner *chart.Chart, file *chart.File) {
+		all, c.texts = append(all, file), append(c.texts, string(file.Data))
+		files = append(files, templates.File{Name: path.Join(owner.ChartFullPath(), file.Name), Text: c.texts[len(c.texts)-1]})
+	})
+	var stubs []string
+	c.program, stubs = templates.Compile(files)
+	for i, file := range all {
+		c.stubs[file] = &chart.File{Name: file.Name, Data: []byte(stubs[i])}
 	}
 	c.listsVersions = listsVersions(c.texts)
 	return c
 }
 
-func allTemplates(c *chart.Chart) []*chart.File {
-	templates := slices.Clone(c.Templates)
-	for _, dependency := range c.Dependencies() {
-		templates = append(templates, allTemplates(dependency)...)
+func eachTemplate(c *chart.Chart, visit func(owner *chart.Chart, file *chart.File)) {
+	for _, file := range c.Templates {
+		visit(c, file)
 	}
-	return templates
+	for _, dependency := range c.Dependencies() {
+		eachTemplate(dependency, visit)
+	}
 }
 
 // crdText converts each file once, since they run to megabytes.
@@ -67,8 +69,8 @@ func (c *compiled) crdText(file crd) string {
 }
 
 // resolve prepares a copy of the chart for some values.
-func (c *compiled) resolve(with helm, values map[string]any, spliced bool) (*resolved, error) {
-	result, err := with.resolve(c.copy(c.original, spliced), values)
+func (c *compiled) resolve(with helm, values map[string]any, withStubs bool) (*resolved, error) {
+	result, err := with.resolve(c.copy(c.original, withStubs), values)
 	if err != nil {
 		return nil, fmt.Errorf("%w; correct the values", err)
 	}
@@ -76,7 +78,7 @@ func (c *compiled) resolve(with helm, values map[string]any, spliced bool) (*res
 }
 
 // copy duplicates what dependency processing changes, and shares the rest.
-func (c *compiled) copy(original *chart.Chart, spliced bool) *chart.Chart {
+func (c *compiled) copy(original *chart.Chart, withStubs bool) *chart.Chart {
 	metadata := *original.Metadata
 	metadata.Dependencies = slices.Clone(metadata.Dependencies)
 	for i, dependency := range metadata.Dependencies {
@@ -88,13 +90,13 @@ func (c *compiled) copy(original *chart.Chart, spliced bool) *chart.Chart {
 		Metadata: &metadata, Lock: original.Lock, Values: original.Values, Schema: original.Schema,
 		Files: original.Files, Templates: slices.Clone(original.Templates),
 	}
-	if spliced {
+	if withStubs {
 		for i, template := range duplicate.Templates {
-			duplicate.Templates[i] = c.spliced[template]
+			duplicate.Templates[i] = c.stubs[template]
 		}
 	}
 	for _, dependency := range original.Dependencies() {
-		duplicate.AddDependency(c.copy(dependency, spliced))
+		duplicate.AddDependency(c.copy(dependency, withStubs))
 	}
 	return duplicate
 }

@@ -25,6 +25,7 @@ func (helm3) resolve(c *chart.Chart, given map[string]any) (*resolved, error) {
 		return nil, err
 	}
 	result := &resolved{values: values, schemas: schemasOf(c, func(c *chart.Chart) []byte { return c.Schema })}
+	result.templates = templatesOf(c, func(c *chart.Chart) (string, []*chart.File) { return c.Metadata.Type, c.Templates })
 	for _, found := range c.CRDObjects() {
 		result.crds = append(result.crds, crd{found.Filename, found.File.Data})
 	}

@@ -29,6 +29,9 @@ func (helm4) resolve(carried *chart3.Chart, given map[string]any) (*resolved, er
 		return nil, err
 	}
 	result := &resolved{values: values, schemas: schemasOf(c, func(c *chart.Chart) []byte { return c.Schema })}
+	result.templates = templatesOf(c, func(c *chart.Chart) (string, []*chart3.File) {
+		return c.Metadata.Type, convertEach(c.Templates, func(file *common.File) *chart3.File { return &chart3.File{Name: file.Name, Data: file.Data} })
+	})
 	for _, found := range c.CRDObjects() {
 		result.crds = append(result.crds, crd{found.Filename, found.File.Data})
 	}

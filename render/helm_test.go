@@ -33,7 +33,7 @@ func TestAFunctionOfHelm4AloneSaysToSetHelm4(t *testing.T) {
 		`{{ tpl "{{ durationDays 1 }}" . }}`: "Only Helm 4 has durationDays, so set helm: 4",
 		`{{ mustToYAML 1 }}`:                 correctTheTemplate,
 	} {
-		_, err := enginesFor(t, version.Helm3, chartOfTemplates(map[string]string{"a.yaml": text}), nil).spliced(generated.NewReplay(nil, true))
+		_, err := enginesFor(t, version.Helm3, chartOfTemplates(map[string]string{"a.yaml": text}), nil).ours(generated.NewReplay(nil, true))
 		check.Error(t, err, wanted)
 	}
 }
@@ -90,7 +90,7 @@ func TestAServersVersionIsShownAsItIs(t *testing.T) {
 func TestWatchedCapabilitiesHaveTheMethodsOfHelmsOwn(t *testing.T) {
 	forEachHelm(t, func(t *testing.T, major version.Helm) {
 		both := enginesFor(t, major, chartOfTemplates(map[string]string{"a.yaml": `{{ .Capabilities.Copy.KubeVersion.Minor }}`}), nil)
-		check.Equal(t, "the output", check.Value(both.spliced(generated.NewReplay(nil, true)))(t), check.Value(both.plain())(t))
+		check.Equal(t, "the output", check.Value(both.ours(generated.NewReplay(nil, true)))(t), check.Value(both.plain())(t))
 	})
 }
 

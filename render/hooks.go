@@ -1,9 +1,9 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"runtime/metrics"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,31 +12,36 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/rendering"
-	"github.com/rendergate/rendergate/internal/splice"
+	"github.com/rendergate/rendergate/internal/templates"
 )
 
-// hooks is Helm's client for lookup, through which spliced templates reach us.
+// hooks answer a chart. They are also Helm's client for lookup, through which a stub finds its run.
 type hooks struct {
 	ctx  context.Context //nolint:containedctx // Helm calls lookup with none.
 	env  rendering.Environment
 	spec rendering.Release
-	run  *splice.Run
+	// run is nil where Helm's engine runs the templates itself.
+	run *templates.Run
 	// failure is our own error, before Helm wraps it in template positions.
 	failure error
-
-	ticks     int
-	startHeap uint64
 }
 
-func newHooks(ctx context.Context, env rendering.Environment, spec rendering.Release, program *splice.Program) *hooks {
-	h := &hooks{ctx: ctx, env: env, spec: spec, startHeap: liveHeap()}
-	h.run = program.NewRun(splice.Hooks{Draw: h.draw, Lookup: h.lookup, Tick: h.tick})
-	return h
+// renderStubs has Helm's engine render a chart that was resolved with a program's stubs.
+func (h *hooks) renderStubs(with helm, program *templates.Program, chart *resolved, top scope) (map[string]string, error) {
+	var err error
+	if h.run, err = program.NewRun(h.ctx, with.functions(), chart.templates, templates.Hooks{Draw: h.draw, Lookup: h.lookup}); err != nil {
+		return nil, err
+	}
+	files, err := chart.execute(top, h)
+	return files, cmp.Or(h.run.Err(), err)
 }
 
-func (h *hooks) fail(err error) error {
-	h.failure = err
-	return err
+// inline gives the templates that the chart passed to tpl.
+func (h *hooks) inline() []string {
+	if h.run == nil {
+		return nil
+	}
+	return h.run.Inline
 }
 
 func (h *hooks) draw(call generated.Call) (generated.Value, error) {
@@ -47,35 +52,10 @@ func (h *hooks) draw(call generated.Call) (generated.Value, error) {
 func (h *hooks) lookup(template string, query cluster.Query) (map[string]any, error) {
 	answer, err := h.env.Lookup(h.ctx, cluster.Ask{Query: query, Release: h.spec.ID, Template: template, ReleaseNamespace: h.spec.Namespace})
 	if err != nil {
-		return nil, h.fail(fmt.Errorf("lookup in %s: %w", template, err))
+		h.failure = fmt.Errorf("lookup in %s: %w", template, err)
+		return nil, h.failure
 	}
 	return copyMap(answer), nil
-}
-
-// Helm buffers a template's output out of our sight, so a runaway one shows
-// only as memory. The allowance leaves room for other stages' work.
-const (
-	ticksPerCheck = 64
-	heapAllowance = 2 << 30
-)
-
-func (h *hooks) tick() error {
-	if h.ticks++; h.ticks%ticksPerCheck != 0 {
-		return nil
-	}
-	if h.ctx.Err() != nil {
-		return h.fail(context.Cause(h.ctx))
-	}
-	if liveHeap() > h.startHeap+heapAllowance {
-		return h.fail(rendering.ErrTooLarge)
-	}
-	return nil
-}
-
-func liveHeap() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
 }
 
 // GetClientFor calls every kind namespaced, so that Helm passes the namespace on.
@@ -96,21 +76,20 @@ func (c *client) Namespace(namespace string) dynamic.ResourceInterface {
 }
 
 func (c *client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
-	if c.query.APIVersion == splice.HookAPIVersion {
-		answer, err := c.hooks.run.Hook(c.query.Kind, name)
-		return &unstructured.Unstructured{Object: answer}, err
+	if run := c.hooks.run; run != nil {
+		return &unstructured.Unstructured{Object: run.Hook()}, nil
 	}
 	c.query.Name = name
-	answer, err := c.hooks.lookup(unsplicedTemplate, c.query)
+	answer, err := c.hooks.lookup(anyTemplate, c.query)
 	return &unstructured.Unstructured{Object: answer}, err
 }
 
 func (c *client) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	answer, err := c.hooks.lookup(unsplicedTemplate, c.query)
+	answer, err := c.hooks.lookup(anyTemplate, c.query)
 	list := &unstructured.UnstructuredList{}
 	list.SetUnstructuredContent(answer)
 	return list, err
 }
 
 // Only the render that recovers Helm's wording of an error calls lookup directly.
-const unsplicedTemplate = "a template"
+const anyTemplate = "a template"

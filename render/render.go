@@ -9,8 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"strings"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
@@ -20,7 +18,7 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/rendering"
-	"github.com/rendergate/rendergate/internal/splice"
+	"github.com/rendergate/rendergate/internal/templates"
 )
 
 const chartsKept = 64
@@ -102,9 +100,6 @@ func (r *Release) render(ctx context.Context, env rendering.Environment) (*rende
 	return rendered, err
 }
 
-// location is a template and its line. The column would count our splices.
-var location = regexp.MustCompile(`[^\s:]+:\d+`)
-
 // execute notes which API versions the chart tests for, unless it needs the list itself.
 func (r *Release) execute(ctx context.Context, env rendering.Environment, name string, capabilities capabilities, needsList bool) (map[string]string, *rendering.Rendered, error) {
 	rendered := &rendering.Rendered{APIVersions: cluster.APIVersionsRead{All: needsList}}
@@ -112,23 +107,30 @@ func (r *Release) execute(ctx context.Context, env rendering.Environment, name s
 	if !needsList {
 		seen = capabilities.watch(&rendered.APIVersions)
 	}
-	hooks := newHooks(ctx, env, r.spec, r.compiled.program)
-	files, err := r.resolved.execute(r.scope(name, seen), hooks)
-	if err := checkUnread(r.absent, hooks.run.Inline); err != nil {
+	hooks := r.hooks(ctx, env)
+	files, err := hooks.renderStubs(r.helm, r.compiled.program, r.resolved, r.scope(name, seen))
+	if err := checkUnread(r.absent, hooks.inline()); err != nil {
 		return nil, nil, err
 	}
+	_, isRunaway := errors.AsType[*templates.Runaway](err)
 	switch {
 	case hooks.failure != nil:
 		return nil, nil, hooks.failure
-	case errors.Is(err, splice.ErrTooMuch):
-		return nil, nil, fmt.Errorf("%s: %w", location.FindString(err.Error()), splice.ErrTooMuch)
-	case !needsList && (listsVersions(hooks.run.Inline) || failedOnWatching(err, seen)):
+	case err != nil && ctx.Err() != nil:
+		return nil, nil, context.Cause(ctx)
+	case !needsList && (listsVersions(hooks.inline()) || failedOnWatching(err, seen)):
 		return r.execute(ctx, env, name, capabilities, true)
+	case isRunaway:
+		return nil, nil, err
 	case err != nil:
 		return nil, nil, r.explain(ctx, env, r.scope(name, capabilities.whole), err)
 	}
 	rendered.Checksums, rendered.WordHashes = hooks.run.Checksums, hooks.run.WordHashes
 	return files, rendered, nil
+}
+
+func (r *Release) hooks(ctx context.Context, env rendering.Environment) *hooks {
+	return &hooks{ctx: ctx, env: env, spec: r.spec}
 }
 
 // scope gives each render a copy of the values, since templates may change them.
@@ -139,16 +141,15 @@ func (r *Release) scope(name string, capabilities any) scope {
 	}}
 }
 
-// explain renders again without splices, because Helm's message quotes the template.
+// explain has Helm's engine run the templates itself, so that the message is Helm's own.
+// That is not bounded, but it fails where the bounded render did.
 func (r *Release) explain(ctx context.Context, env rendering.Environment, top scope, failure error) error {
 	if plain, err := r.compiled.resolve(r.helm, r.spec.Values, false); err == nil {
-		if _, err := plain.execute(top, newHooks(ctx, env, r.spec, r.compiled.program)); err != nil {
+		if _, err := plain.execute(top, r.hooks(ctx, env)); err != nil {
 			failure = err
 		}
 	}
-	// A template that includes itself repeats one step a thousand times.
-	const step = "error calling include: "
-	return fmt.Errorf("%s\n%s", strings.Join(slices.Compact(strings.Split(failure.Error(), step)), step), r.helm.advice(failure))
+	return fmt.Errorf("%s\n%s", failure.Error(), r.helm.advice(failure))
 }
 
 // readsChartScope finds, outside quotes, a field that the engine would give a
@@ -172,7 +173,7 @@ func (r *Release) name(ctx context.Context, env rendering.Environment) (string, 
 		if err != nil {
 			return "", err
 		}
-		files, err := prepared.execute(scope{}, newHooks(ctx, env, r.spec, naming.program))
+		files, err := r.hooks(ctx, env).renderStubs(r.helm, naming.program, prepared, scope{})
 		if err != nil {
 			return "", fmt.Errorf("%w; correct the entry's nameTemplate", err)
 		}

@@ -75,7 +75,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"template includes itself":  {files: files{template: `{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`}, says: []string{"web/templates/web.yaml", "nested"}},
 		"function of Helm 4":        {files: files{template: configMap("a: {{ mustToYaml 1 }}")}, says: []string{"web/templates/web.yaml:5", "set helm: 4"}},
 		"includes itself in Helm 4": {files: files{settings: "helm: 4", template: `{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`}, says: []string{"web/templates/web.yaml", "nested"}},
-		"one huge call in Helm 4":   {files: files{settings: "helm: 4", template: "\n{{ range until 10000000000 }}{{ end }}"}, says: []string{".yaml:2", "limit of 256 MiB"}},
+		"one huge call in Helm 4":   {files: files{settings: "helm: 4", template: "\n{{ range until 10000000000 }}{{ end }}"}, says: []string{".yaml:2", "limit of 64 MiB"}},
 		"schema in Helm 4":          {files: files{settings: "helm: 4", harness.ChartDir + "values.schema.json": `{"required": ["host"]}`}, says: []string{"web/values.schema.json", "host"}},
 		"malformed digest":          {files: files{base: "helmCharts:\n- {name: web, repo: 'oci://registry.test', version: '1.0.0@sha256:abc'}"}, says: []string{base + ":2", "not a digest"}},
 		"digest of a folder":        {flags: []string{"--chart-version", "sha256:" + strings.Repeat("0", 64)}, says: []string{"--chart-version", "OCI registry"}},
@@ -134,7 +134,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"aliases in a chart's output": {files: files{template: configMap("a: b") + aliasBomb()}, says: []string{"web/templates/web.yaml", "alias"}},
 		"alias that holds itself":     {files: files{values: "a: &a [*a]"}, says: []string{values + ":1", "holds itself"}},
 		"deep values":                 {files: files{values: "a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300)}, says: []string{values + ":1", "more than 200 levels"}},
-		"one huge call":               {files: files{template: "\n{{ range until 10000000000 }}{{ end }}"}, says: []string{".yaml:2", "limit of 256 MiB"}},
+		"one huge call":               {files: files{template: "\n{{ range until 10000000000 }}{{ end }}"}, says: []string{".yaml:2", "limit of 64 MiB"}},
 		"large output":                {files: files{template: `{{ $part := repeat 1048576 "#" }}{{ range until 257 }}{{ $part }}{{ end }}`}, says: []string{"limit of 256 MiB"}},
 		"base outside the root":       {flags: []string{"--root", "web/stages"}, says: []string{"kustomization.yaml:2", "outside the root", "--root"}},
 	} {

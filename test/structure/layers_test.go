@@ -25,8 +25,8 @@ var layers = []string{
 
 	"kustomize",
 	"render",
-	"rendering splice",
-	"generated",
+	"rendering templates",
+	"budget generated",
 	"gitops sealed",
 	"chartstore cluster field images remotebase sops",
 

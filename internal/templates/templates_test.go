@@ -1,6 +1,7 @@
-package splice
+package templates
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -13,20 +14,17 @@ import (
 	"github.com/rendergate/rendergate/test/check"
 )
 
-// Package render holds spliced charts against the real Helm. These tests need only its three own functions.
+// Package render holds whole charts against the real Helm. These tests need only Sprig's functions.
 
 const (
 	manifest = "web/templates/a.yaml"
 	helpers  = `{{ define "password" }}{{ randAlphaNum 8 }}{{ end }}{{ define "name" }}web{{ end }}{{ define "outer" }}{{ include "password" . }}{{ end }}`
 )
 
-var errStopped = errors.New("stopped")
-
 // seen is what came through the hooks.
 type seen struct {
 	run           *Run
 	keys, lookups []string
-	ticks         int
 }
 
 func (s *seen) hooks() Hooks {
@@ -42,24 +40,33 @@ func (s *seen) hooks() Hooks {
 			s.lookups = append(s.lookups, template+" asks for "+query.Subject())
 			return map[string]any{"found": true}, nil
 		},
-		Tick: func() error {
-			if s.ticks++; s.ticks > 1000 {
-				return errStopped
-			}
-			return nil
-		},
 	}
 }
 
-func renderSpliced(text string) (string, *seen, error) {
-	program, texts := Compile([]File{{Name: manifest, Text: text}, {Name: "web/templates/_helpers.tpl", Text: helpers}})
+var scope = map[string]any{"Template": map[string]any{"Name": manifest}}
+
+func functions() template.FuncMap {
+	all := sprig.TxtFuncMap()
+	all["tpl"], all["lookup"] = all["hello"], all["hello"]
+	return all
+}
+
+func renderIn(ctx context.Context, text string) (string, *seen, error) {
+	files := []File{{Name: manifest, Text: text}, {Name: "web/templates/_helpers.tpl", Text: helpers}}
+	program, stubs := Compile(files)
 	s := &seen{}
-	s.run = program.NewRun(s.hooks())
-	output, err := execute(texts[0], texts[1], s.run)
+	run, err := program.NewRun(ctx, functions(), map[string]string{files[0].Name: stubs[0], files[1].Name: stubs[1]}, s.hooks())
+	if s.run = run; err != nil {
+		return "", s, err
+	}
+	output, err := run.File(scope)
 	return output, s, err
 }
 
-func execute(text, helpers string, run *Run) (string, error) {
+func render(text string) (string, *seen, error) { return renderIn(context.Background(), text) }
+
+// renderPlainly uses text/template alone.
+func renderPlainly(text string) (string, error) {
 	all := template.New("helpers").Funcs(sprig.TxtFuncMap())
 	include := func(name string, data any) (string, error) {
 		var output strings.Builder
@@ -72,9 +79,8 @@ func execute(text, helpers string, run *Run) (string, error) {
 		}
 		return include(text, data)
 	}
-	lookup := func(_, kind, _, name string) (map[string]any, error) { return run.Hook(kind, name) }
-	template.Must(all.Funcs(template.FuncMap{"include": include, "tpl": tpl, "lookup": lookup}).Parse(helpers))
-	return tpl(text, map[string]any{"Template": map[string]any{"Name": manifest}})
+	template.Must(all.Funcs(template.FuncMap{"include": include, "tpl": tpl}).Parse(helpers))
+	return tpl(text, scope)
 }
 
 func TestAValueIsKeyedByWhatItIsFor(t *testing.T) {
@@ -98,17 +104,19 @@ func TestAValueIsKeyedByWhatItIsFor(t *testing.T) {
 		"an include in one":  {`a: {{ include "outer" . }}`, []string{"a/outer/password/randAlphaNum(8)"}},
 		"a computed name":    {`a: {{ include (print "pass" "word") . }}`, []string{"a/password/randAlphaNum(8)"}},
 		"a template action":  {`a: {{ template "password" . }}`, []string{"a/password/randAlphaNum(8)"}},
+		"a block":            {`{{ range list "x" }}{{ block "own" . }}{{ uuidv4 }}{{ end }}{{ end }}`, []string{"uuidv4"}},
+		"after a deep call":  {`a: {{ include "outer" . }}{{ include "password" . }}{{ uuidv4 }}`, []string{"a/outer/password/randAlphaNum(8)", "a/password/randAlphaNum(8)", "a/uuidv4"}},
 		"a tpl string":       {`a: {{ tpl "{{ uuidv4 }}" . }}`, []string{"a/uuidv4"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, seen, err := renderSpliced(c.text)
+			_, seen, err := render(c.text)
 			check.NoError(t, err)
 			check.Equal(t, "keys", seen.keys, c.want)
 		})
 	}
 }
 
-func TestSplicingChangesNoOutputAndNoLineNumber(t *testing.T) {
+func TestInstrumentingChangesNoOutput(t *testing.T) {
 	for _, text := range []string{
 		"a  {{- range list 1 2 -}}\n {{ . }} {{- else -}} none {{- end }}  b",
 		`{{ range list }}x{{ else }}none{{ end }}`,
@@ -118,14 +126,13 @@ func TestSplicingChangesNoOutputAndNoLineNumber(t *testing.T) {
 		`{{ tpl "plain" . }} {{ tpl "{{ 1 | add 2 }}" . | quote }} {{ (tpl "a|b" .) | len }}`,
 		`uuidv4 {{ "randAlpha 3" }} {{/* now */}} {{ (dict "now" 1).now }}`,
 		`{{ until 3 }} {{ until -2 }} {{ untilStep 1 8 3 }} {{ untilStep 5 1 1 }} {{ untilStep 1 5 0 }} {{ seq 3 }} {{ seq 9 -3 1 }} {{ repeat 2 "ab" }}`,
+		`{{ $a := 1 }}{{ $b := .none }}{{ eq $a $a }} {{ $a | ne $a }} {{ eq $b $b }} {{ eq $a 2 $a }} {{ $b }} {{ .none | eq $b | not }}`,
 		`{{ sha1sum "a" }} {{ sha256sum "a" }} {{ sha512sum "a" }} {{ adler32sum "a" }}`,
 	} {
-		spliced, seen, err := renderSpliced(text)
+		output, seen, err := render(text)
 		check.NoError(t, err)
-		check.Equal(t, text, spliced, check.Value(execute(text, helpers, nil))(t))
+		check.Equal(t, text, output, check.Value(renderPlainly(text))(t))
 		check.Equal(t, "draws", seen.keys, nil)
-		_, texts := Compile([]File{{Name: manifest, Text: text}})
-		check.Equal(t, "lines", strings.Count(texts[0], "\n"), strings.Count(text, "\n"))
 	}
 }
 
@@ -139,42 +146,41 @@ func TestWhatWouldVaryIsPinned(t *testing.T) {
 		`{{ keys (dict "c" 1 "a" 2 "d" 3 "b" 4) | join "" }}`:  "abcd",
 		`{{ values (dict "c" 1 "a" 2 "d" 3 "b" 4) | join ""}}`: "2413",
 	} {
-		output, _, err := renderSpliced(text)
+		output, _, err := render(text)
 		check.NoError(t, err)
 		check.Equal(t, text, output, want)
 	}
 }
 
 func TestALookupIsBlamedOnTheFileThatIsBeingRendered(t *testing.T) {
-	output, seen, err := renderSpliced(`{{ tpl "{{ (lookup \"v1\" \"Secret\" \"shop\" \"db\").found }}" . }}`)
+	output, seen, err := render(`{{ tpl "{{ (lookup \"v1\" \"Secret\" \"shop\" \"db\").found }}" . }}`)
 	check.NoError(t, err)
 	check.Equal(t, "output", output, "true")
 	check.Equal(t, "lookups", seen.lookups, []string{manifest + " asks for Secret shop/db"})
 }
 
 func TestTheHashOfAWordIsToldFromTheChecksumOfADocument(t *testing.T) {
-	output, seen, err := renderSpliced(`{{ sha256sum "word" }} {{ sha1sum "a: b\nc: d" }} {{ toJson (dict "a" "b") | adler32sum }}`)
+	output, seen, err := render(`{{ sha256sum "word" }} {{ sha1sum "a: b\nc: d" }} {{ toJson (dict "a" "b") | adler32sum }}`)
 	check.NoError(t, err)
 	check.Equal(t, "checksums", seen.run.Checksums, strings.Fields(output))
 	check.Equal(t, "hashes of words", seen.run.WordHashes, strings.Fields(output)[:1])
 }
 
-func TestARunawayTemplateIsStopped(t *testing.T) {
-	for text, want := range map[string]error{
-		`{{ range until 5000 }}{{ end }}`:  errStopped,
-		`{{ until 2000000000 }}`:           ErrTooMuch,
-		`{{ untilStep 0 -2000000000 -1 }}`: ErrTooMuch,
-		`{{ seq 1 2000000000 }}`:           ErrTooMuch,
-		`{{ repeat 200000000 "abcd" }}`:    ErrTooMuch,
-	} {
-		_, _, err := renderSpliced(text)
-		check.Error(t, err, want.Error())
-	}
+func TestARenderStopsWithItsContext(t *testing.T) {
+	ctx, stop := context.WithCancelCause(t.Context())
+	stop(errors.New("too late"))
+	_, _, err := renderIn(ctx, `{{ range until 5000 }}{{ end }}`)
+	check.Error(t, err, "too late")
 }
 
-func TestAFileWithNothingToSpliceOrThatDoesNotParseIsLeftAsItIs(t *testing.T) {
-	for _, text := range []string{`{{ include "name" . }} {{ template "name" }}`, "{{ uuidv4 }} {{ if }}"} {
-		_, texts := Compile([]File{{Name: manifest, Text: text}, {Name: "web/templates/_helpers.tpl", Text: helpers}})
-		check.Equal(t, "text", texts[0], text)
+func TestWhatHelmCannotParseFailsEvenIfItIsNeverRun(t *testing.T) {
+	for text, want := range map[string]string{
+		"{{ uuidv4 }} {{ if }}":                      "missing value for if",
+		`{{ if false }}{{ unknown }}{{ end }}`:       `"unknown" not defined`,
+		`{{ define "a" }}{{ _leave 9 }}{{ end }}`:    `"_leave" not defined`,
+		`{{ tpl "{{ or true (unknown 1) }}" dict }}`: `"unknown" not defined`,
+	} {
+		_, _, err := render(text)
+		check.Error(t, err, want)
 	}
 }

@@ -1,15 +1,9 @@
-package splice
+package templates
 
 import (
-	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha512"
 	"errors"
-	"fmt"
-	"hash/adler32"
-	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,24 +14,22 @@ import (
 	"github.com/rendergate/rendergate/internal/generated"
 )
 
-// replacement names the method of callSite that stands in for a template function,
-// and says whether its result depends on where it is called. Each method has
-// its function's parameter types, so the same calls are valid.
-func replacement(function string) (method string, needsPlace bool) {
+// Varies reports whether a function's result comes from a render's hooks.
+func Varies(function string) bool { return siteMethod(function) != "" }
+
+// siteMethod names the method of callSite that stands in for a function whose result depends on
+// where it is called, or gives "". Each method has its function's parameter types, so the same calls are valid.
+func siteMethod(function string) string {
 	switch function {
 	case "date_in_zone":
-		return "DateInZone", true
+		return "DateInZone"
 	case "lookup", "randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes", "randInt", "uuidv4", "shuffle",
 		"now", "ago", "date", "dateInZone", "htmlDate", "htmlDateInZone", "durationRound",
 		"htpasswd", "bcrypt", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
 		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey":
-		needsPlace = true
-	case "keys", "values", "toDate", "mustToDate", "sha1sum", "sha256sum", "sha512sum", "adler32sum",
-		"until", "untilStep", "seq", "repeat":
-	default:
-		return "", false
+		return strings.ToUpper(function[:1]) + function[1:]
 	}
-	return strings.ToUpper(function[:1]) + function[1:], needsPlace
+	return ""
 }
 
 func (s callSite) text(function string, args ...any) (string, error) {
@@ -190,56 +182,4 @@ func (s callSite) DurationRound(duration any) (string, error) {
 	}
 	round, _ := sprig.TxtFuncMap()["durationRound"].(func(any) string)
 	return round(duration), nil
-}
-
-func (callSite) MustToDate(layout, text string) (time.Time, error) {
-	return time.ParseInLocation(layout, text, time.UTC)
-}
-
-func (s callSite) ToDate(layout, text string) time.Time {
-	moment, _ := s.MustToDate(layout, text)
-	return moment
-}
-
-func (callSite) Keys(dicts ...map[string]any) []string {
-	keys := []string{}
-	for _, dict := range dicts {
-		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
-	}
-	return keys
-}
-
-func (s callSite) Values(dict map[string]any) []any {
-	values := []any{}
-	for _, key := range s.Keys(dict) {
-		values = append(values, dict[key])
-	}
-	return values
-}
-
-// startsWithKey finds a YAML document of one line.
-var startsWithKey = regexp.MustCompile(`^\s*[\w.-]+: `)
-
-// Hashes are noted so that a checksum of a secret is not taken for the secret.
-func (s callSite) checksum(input, format string, sum any) string {
-	text := fmt.Sprintf(format, sum)
-	s.run.Checksums = append(s.run.Checksums, text)
-	if !strings.ContainsAny(input, "\n\"") && !startsWithKey.MatchString(input) {
-		s.run.WordHashes = append(s.run.WordHashes, text)
-	}
-	return text
-}
-
-func (s callSite) Sha1sum(input string) string {
-	return s.checksum(input, "%x", sha1.Sum([]byte(input)))
-}
-func (s callSite) Sha256sum(input string) string {
-	return s.checksum(input, "%x", sha256.Sum256([]byte(input)))
-}
-func (s callSite) Sha512sum(input string) string {
-	return s.checksum(input, "%x", sha512.Sum512([]byte(input)))
-}
-
-func (s callSite) Adler32sum(input string) string {
-	return s.checksum(input, "%d", adler32.Checksum([]byte(input)))
 }

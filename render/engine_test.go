@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 	"text/template"
-	_ "unsafe" // For linkname.
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -19,17 +18,10 @@ import (
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/rendering"
-	"github.com/rendergate/rendergate/internal/splice"
+	"github.com/rendergate/rendergate/internal/templates"
 	"github.com/rendergate/rendergate/internal/version"
+	"github.com/rendergate/rendergate/test/check"
 )
-
-// helm3Functions is the engine's own table, Sprig's included, which Helm does not export.
-//
-//go:linkname helm3Functions helm.sh/helm/v3/pkg/engine.funcMap
-func helm3Functions() template.FuncMap
-
-//go:linkname helm4Functions helm.sh/helm/v4/pkg/engine.funcMap
-func helm4Functions() template.FuncMap
 
 func forEachHelm(t *testing.T, test func(*testing.T, version.Helm)) {
 	for _, major := range []version.Helm{version.Helm3, version.Helm4} {
@@ -37,9 +29,10 @@ func forEachHelm(t *testing.T, test func(*testing.T, version.Helm)) {
 	}
 }
 
-// steadyFunctions give the same result for the same arguments. getHostByName
-// does because DNS is off.
-const steadyFunctions = `getHostByName push mustPush
+// steadyFunctions give the same result for the same arguments. Those on the first line do
+// because package templates replaces them.
+const steadyFunctions = `adler32sum getHostByName keys mustToDate sha1sum sha256sum sha512sum toDate values
+	include tpl push mustPush repeat seq until untilStep
 	abbrev abbrevboth add add1 add1f addf all any append atoi b32dec b32enc b64dec b64enc base biggest buildCustomCert
 	camelcase cat ceil chunk clean coalesce compact concat contains dateModify date_modify decryptAES deepCopy deepEqual
 	default derivePassword dict dig dir div divf duration empty ext fail first float64 floor fromJson fromJsonArray
@@ -66,10 +59,8 @@ func TestEveryTemplateFunctionIsClassified(t *testing.T) {
 func checkClassified(t *testing.T, functions template.FuncMap, steady []string) {
 	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(functions)) {
-		text := "{{ " + name + " }}"
-		_, texts := splice.Compile([]splice.File{{Name: "t.yaml", Text: text}})
-		if spliced := texts[0] != text; spliced == slices.Contains(steady, name) {
-			t.Errorf("%s must be either replaced in internal/splice or, if its result cannot vary, listed as steady", name)
+		if templates.Varies(name) == slices.Contains(steady, name) {
+			t.Errorf("%s must be either replaced in internal/templates or, if its result cannot vary, listed as steady", name)
 		}
 	}
 	for _, name := range steady {
@@ -91,10 +82,10 @@ func (e tapeEnvironment) Draw(call generated.Call) (generated.Value, error) {
 
 func (tapeEnvironment) Lookup(context.Context, cluster.Ask) (map[string]any, error) { return nil, nil }
 
-// engines renders one chart with splices, and with Helm alone.
+// engines renders one chart as we do, and with Helm alone.
 type engines struct {
-	spliced func(*generated.Replay) (map[string]string, error)
-	plain   func() (map[string]string, error)
+	ours  func(*generated.Replay) (map[string]string, error)
+	plain func() (map[string]string, error)
 }
 
 func enginesFor(t testing.TB, major version.Helm, c *chart.Chart, values map[string]any) engines {
@@ -112,7 +103,7 @@ func enginesFor(t testing.TB, major version.Helm, c *chart.Chart, values map[str
 		t.Fatal(err)
 	}
 	return engines{
-		spliced: func(values *generated.Replay) (map[string]string, error) {
+		ours: func(values *generated.Replay) (map[string]string, error) {
 			files, _, err := release.execute(t.Context(), tapeEnvironment{values: values}, "r", capabilities, release.compiled.listsVersions)
 			return files, err
 		},
@@ -155,7 +146,9 @@ func (w *templateWriter) expression(depth int) string {
 	}
 	inner := func() string { return w.expression(depth - 1) }
 	inline := w.one(`$.Values.inline`, `$.Values.text`, `"plain <no value>"`, `""`, `" "`, "`{{ range $.Values.list -}} {{ . }}{{ end }}`", `"{{ define \"own\" }}o{{ end }}{{ include \"own\" . }}"`)
-	switch w.IntN(11) {
+	switch w.IntN(12) {
+	case 9:
+		return "(" + w.one("eq", "ne") + " " + inner() + " " + w.one("$.Values.text", "$.Values.none") + " | toString)"
 	case 0:
 		return fmt.Sprintf("(include %q $)", w.name())
 	case 1:
@@ -220,9 +213,9 @@ func (w *templateWriter) otherwise(depth int, inRange bool) string {
 	return w.action("else") + w.body(depth-1, inRange) + w.action("end")
 }
 
-func TestSplicingChangesNeitherOutputNorError(t *testing.T) { forEachHelm(t, checkSplicing) }
+func TestOutputAndErrorsAreThoseOfHelmsEngine(t *testing.T) { forEachHelm(t, checkRandomCharts) }
 
-func checkSplicing(t *testing.T, major version.Helm) {
+func checkRandomCharts(t *testing.T, major version.Helm) {
 	values := map[string]any{
 		"text": "text", "range": 1.5, "list": []any{"a", nil, map[string]any{"name": "n"}}, "map": map[string]any{"x": 1, "y": "z"},
 		"inline": `{{- .Values.text }} {{ tpl "{{ .Values.range }}" . -}} {{ include "leaf" . }}`,
@@ -242,7 +235,7 @@ func checkSplicing(t *testing.T, major version.Helm) {
 
 		both := enginesFor(t, major, chartOfTemplates(texts), values)
 		want, wantErr := both.plain()
-		got, err := both.spliced(generated.NewReplay(nil, true))
+		got, err := both.ours(generated.NewReplay(nil, true))
 		if wantErr != nil {
 			if failed++; err == nil || !strings.HasPrefix(err.Error(), wantErr.Error()+"\n") {
 				t.Fatalf("seed %d: Helm says %q, and we say %v, for %q", seed, wantErr, err, texts)
@@ -254,6 +247,35 @@ func checkSplicing(t *testing.T, major version.Helm) {
 	if failed < charts/20 || failed > charts/2 {
 		t.Errorf("%d of %d charts fail, so one side is hardly tested", failed, charts)
 	}
+}
+
+// Subcharts define the same names at random, some of them as empty text, which never replaces another.
+func TestTheDefineThatWinsIsHelms(t *testing.T) {
+	forEachHelm(t, func(t *testing.T, major version.Helm) {
+		for seed := range uint64(100) {
+			w := &templateWriter{Rand: rand.New(rand.NewPCG(seed, 2))}
+			var write func(name string, depth int) *chart.Chart
+			write = func(name string, depth int) *chart.Chart {
+				texts := map[string]string{}
+				for range 1 + w.IntN(3) {
+					file := w.one("", "deep/") + w.one("_a.tpl", "_b.tpl", "a.yaml", "NOTES.txt")
+					texts[file] = fmt.Sprintf(`{{ define %q }}%s{{ end }}`, w.one("x", "y"), w.one(" ", name+file, "shared")) +
+						w.one("", `{{ .Chart.Name }} {{ .Template.Name }} {{ include "x" . }} {{ tpl "{{ define \"x\" }}own{{ end }}{{ include \"z\" . }}" . }} {{ template "y" }}`)
+				}
+				texts["_z.tpl"] = `{{ define "x" }}{{ end }}{{ define "y" }}{{ end }}{{ define "z" }}{{ include "x" . }}{{ end }}`
+				c := chartOfTemplates(texts)
+				c.Metadata.Name, c.Metadata.Type = name, w.one("", "", "library")
+				for _, below := range []string{"m", "n"}[:w.IntN(depth+1)] {
+					c.AddDependency(write(below, depth-1))
+					c.Metadata.Dependencies = append(c.Metadata.Dependencies,
+						&chart.Dependency{Name: below, Version: "1.0.0", Alias: w.one("", "also-"+below), Condition: w.one("", "", "off")})
+				}
+				return c
+			}
+			both := enginesFor(t, major, write("c", 2), map[string]any{"off": false})
+			check.Equal(t, fmt.Sprint("seed ", seed), check.Value(both.ours(generated.NewReplay(nil, true)))(t), check.Value(both.plain())(t))
+		}
+	})
 }
 
 func TestVaryingFunctionsFailAsInHelm(t *testing.T) { forEachHelm(t, checkVaryingFunctions) }
@@ -268,7 +290,7 @@ func checkVaryingFunctions(t *testing.T, major version.Helm) {
 	} {
 		both := enginesFor(t, major, chartOfTemplates(map[string]string{"a.yaml": "{{ " + call + " }}"}), nil)
 		want, wantErr := both.plain()
-		got, err := both.spliced(generated.NewReplay(nil, false))
+		got, err := both.ours(generated.NewReplay(nil, false))
 		if (err == nil) != (wantErr == nil) || (err != nil && !strings.HasPrefix(err.Error(), wantErr.Error())) || (err == nil && !maps.Equal(got, want)) {
 			t.Errorf("%s: Helm gives %q, %v, and we give %q, %v", call, want, wantErr, got, err)
 		}
@@ -286,7 +308,7 @@ func BenchmarkReplay(b *testing.B) {
 		b.Fatal(err)
 	}
 	both, values := enginesFor(b, version.Helm3, c, nil), generated.NewReplay(nil, false)
-	if _, err := both.spliced(values); err != nil {
+	if _, err := both.ours(values); err != nil {
 		b.Fatal(err)
 	}
 	measure := func(name string, render func() (map[string]string, error)) {
@@ -298,11 +320,11 @@ func BenchmarkReplay(b *testing.B) {
 			}
 		})
 	}
-	replay := func() (map[string]string, error) { return both.spliced(generated.NewReplay(values.All(), false)) }
+	replay := func() (map[string]string, error) { return both.ours(generated.NewReplay(values.All(), false)) }
 	measure("helm", both.plain)
 	measure("replay", replay)
-	// A chart is spliced once in a run, however often it renders.
-	measure("splice and replay", func() (map[string]string, error) {
+	// A chart is parsed once in a run, however often it renders.
+	measure("parse and replay", func() (map[string]string, error) {
 		compileChart(c)
 		return replay()
 	})

@@ -1,4 +1,4 @@
-package splice
+package templates
 
 import (
 	"fmt"
@@ -87,5 +87,12 @@ func tidy(label string) string {
 	if len(label) > longestLabel {
 		return strings.TrimPrefix(source.Digest([]byte(label)), "sha256:")[:12]
 	}
+	if !strings.ContainsFunc(label, func(c rune) bool { return !isInLabel(c) }) {
+		return label
+	}
 	return notInLabel.ReplaceAllString(label, "_")
+}
+
+func isInLabel(c rune) bool {
+	return c == '_' || c == '.' || c == '-' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
 }

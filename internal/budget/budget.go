@@ -1,0 +1,148 @@
+// Package budget bounds what one render of a chart may take: loops, recursion, memory
+// and what each template function makes. Go cannot recover from a full stack or a
+// full heap, so these are refused before they happen. docs/limits.md lists the limits.
+package budget
+
+import (
+	"context"
+	"runtime"
+	"runtime/metrics"
+	"strings"
+
+	"github.com/rendergate/rendergate/internal/source"
+)
+
+// Exceeded is the error for a limit that was passed.
+type Exceeded string
+
+func (e Exceeded) Error() string { return string(e) }
+
+const (
+	mostRounds     = 10_000_000
+	errRounds      = Exceeded("the chart's loops pass the limit of 10,000,000 rounds; look for a loop that is far too long")
+	mostCalls      = 1_000_000
+	errCalls       = Exceeded("the chart's templates call each other more than the limit of 1,000,000 times; look for a recursion that never ends")
+	mostDepth      = 5_000
+	errDepth       = Exceeded("templates are nested deeper than the limit of 5,000; look for a template that includes itself, or a value that passes itself to tpl")
+	mostDraws      = 100_000
+	errDraws       = Exceeded("the chart generates more than the limit of 100,000 values; look for a loop that is far too long")
+	mostDrawn      = 1 << 20
+	errDrawn       = Exceeded("the chart asks for a random value that is longer than the limit of 1 MiB; lower the count")
+	mostHeapGrowth = 512 << 20
+	errHeap        = Exceeded("the chart's templates hold more memory than the limit of 512 MiB; look for a loop that keeps adding to a value")
+	errOutput      = Exceeded("a template's output is larger than the limit of 256 MiB; look for a runaway loop in the chart")
+)
+
+const (
+	stepsPerLook = 64
+	// The heap is the whole process's, so only a render that has made this much is blamed for it.
+	madeBeforeBlame = 128 << 20
+	madePerLook     = 32 << 20
+)
+
+// Budget is for one render, on one goroutine.
+type Budget struct {
+	ctx context.Context //nolint:containedctx // Template functions are called with none.
+
+	steps, rounds, calls, depth, draws int
+	// made counts bytes, including those that are garbage by now.
+	made, nextLook int
+	startHeap      uint64
+}
+
+// New starts a render, which also stops when ctx ends.
+func New(ctx context.Context) *Budget {
+	return &Budget{ctx: ctx, nextLook: madeBeforeBlame, startHeap: liveHeap()}
+}
+
+func (b *Budget) step() error {
+	if b.steps++; b.steps%stepsPerLook != 0 {
+		return nil
+	}
+	return context.Cause(b.ctx)
+}
+
+// Round counts one round of a loop.
+func (b *Budget) Round() error {
+	if b.rounds++; b.rounds > mostRounds {
+		return errRounds
+	}
+	return b.step()
+}
+
+// Enter counts a template that may call others, and that takes as much stack as some plain ones.
+func (b *Budget) Enter(levels int) error {
+	if b.depth += levels; b.depth > mostDepth {
+		return errDepth
+	}
+	if b.calls++; b.calls > mostCalls {
+		return errCalls
+	}
+	return b.step()
+}
+
+// Leave undoes Enter's depth.
+func (b *Budget) Leave(levels int) { b.depth -= levels }
+
+// Depth is how many levels are open.
+func (b *Budget) Depth() int { return b.depth }
+
+// Draw counts a generated value, of a length if the chart chose that, and made from some arguments.
+func (b *Budget) Draw(length int, args []any) error {
+	if b.draws++; b.draws > mostDraws {
+		return errDraws
+	}
+	if length > mostDrawn {
+		return errDrawn
+	}
+	size, err := weigh(args)
+	if err != nil {
+		return err
+	}
+	return b.Made(length + int(size))
+}
+
+// Made counts bytes that the render has allocated.
+func (b *Budget) Made(bytes int) error {
+	if b.made += bytes; b.made < b.nextLook {
+		return b.step()
+	}
+	b.nextLook = b.made + madePerLook
+	if heapBytes("/memory/classes/heap/objects:bytes") <= b.startHeap+mostHeapGrowth {
+		return b.step()
+	}
+	runtime.GC()
+	if liveHeap() > b.startHeap+mostHeapGrowth {
+		return errHeap
+	}
+	return b.step()
+}
+
+func liveHeap() uint64 { return heapBytes("/gc/heap/live:bytes") }
+
+func heapBytes(metric string) uint64 {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// Output collects what a template prints.
+type Output struct {
+	budget *Budget
+	text   strings.Builder
+}
+
+// NewOutput gives an empty one.
+func (b *Budget) NewOutput() *Output { return &Output{budget: b} }
+
+func (o *Output) Write(data []byte) (int, error) {
+	if o.text.Len()+len(data) > source.MaxOutput {
+		return 0, errOutput
+	}
+	if err := o.budget.Made(len(data)); err != nil {
+		return 0, err
+	}
+	return o.text.Write(data)
+}
+
+func (o *Output) String() string { return o.text.String() }
