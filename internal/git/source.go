@@ -42,7 +42,21 @@ func (c *Checkout) ChangedSince(ctx context.Context, revision string) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	changed, submodules, err := c.tree.ChangedFrom(ctx, base)
+	return c.changedFrom(ctx, base, "")
+}
+
+// ChangedIn is ChangedSince for one folder, and costs only what that holds. It needs the Files of a checkout.
+func (f *Files) ChangedIn(ctx context.Context, folder string) ([]string, error) {
+	if f.top.checkout == nil {
+		return nil, ErrNoCheckout
+	}
+	folder = repopath.Clean(folder)
+	changed, err := f.top.checkout.changedFrom(ctx, f.top.snapshot, folder)
+	return slices.DeleteFunc(changed, func(name string) bool { return name != folder && !repopath.IsBelow(name, folder) }), err
+}
+
+func (c *Checkout) changedFrom(ctx context.Context, base objects.Snapshot, dir string) ([]string, error) {
+	changed, submodules, err := c.tree.ChangedFrom(ctx, base, dir)
 	if err != nil {
 		return nil, err
 	}

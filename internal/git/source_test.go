@@ -63,6 +63,11 @@ func TestDirty(t *testing.T) {
 	got, err = c.ChangedSince(t.Context(), "HEAD")
 	check.NoError(t, err)
 	check.Equal(t, "the changed files", got, []string{"module/README", "moved/README", "new", "out/a.yaml", "out/old.yaml", "raw", "repointed"})
+
+	head := check.Value(c.FilesAt(t.Context(), "HEAD"))(t)
+	for folder, want := range map[string]string{".": strings.Join(got, " "), "out": "out/a.yaml out/old.yaml", "module": "module/README", "module/src": "", "ou": ""} {
+		check.Equal(t, "the changes in "+folder, strings.Join(check.Value(head.ChangedIn(t.Context(), folder))(t), " "), want)
+	}
 }
 
 func TestChangedSinceAgreesWithGit(t *testing.T) {
@@ -92,6 +97,12 @@ func TestChangedSinceAgreesWithGit(t *testing.T) {
 		got[name] = true
 	}
 	check.Equal(t, "the changed files", got, want)
+
+	old := check.Value(find(t, dir, Options{}).FilesAt(t.Context(), "v1"))(t)
+	for _, folder := range []string{"src", "src/deep", "src/build", "docs", "out"} {
+		inFolder := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !strings.HasPrefix(name, folder+"/") })
+		check.Equal(t, "the changes in "+folder, fmt.Sprint(check.Value(old.ChangedIn(t.Context(), folder))(t)), fmt.Sprint(inFolder))
+	}
 }
 
 func TestARevisionFetchesWhatTheCheckoutLacks(t *testing.T) {

@@ -214,7 +214,7 @@ func (s *Stage) siblingWarnings(ctx context.Context) []string {
 
 // changedInOwnFolder gives none where there is no work tree to compare with.
 func (s *Stage) changedInOwnFolder(ctx context.Context) []string {
-	changed, _ := s.Request.Pass.Workspace.ChangedSince(ctx, s.Request.Target, s.Origin.Commit)
 	folder := path.Join(cmp.Or(s.Origin.Root, "."), s.Request.Target.Names.Path)
-	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !output.IsIn(folder, name) })
+	changed, _ := s.Request.Pass.Workspace.ChangedIn(ctx, s.Request.Target, s.revision.name, folder)
+	return changed
 }

@@ -58,27 +58,24 @@ func (w *Workspace) ForkOfSources(target fleet.Target, commit, other string) str
 
 // ReadSource gives one file of a commit, by its path in the repository.
 func (w *Workspace) ReadSource(ctx context.Context, target fleet.Target, commit, path string) ([]byte, error) {
-	repository, err := w.sourceRepository(target)
+	files, err := w.filesAt(ctx, target, commit)
 	if err != nil {
 		return nil, err
 	}
-	revision, err := repository.Find(ctx, commit)
-	if err != nil {
-		return nil, err
-	}
-	return revision.Read(ctx, path)
+	data, err := files.Read(ctx, path)
+	return slices.Clone(data), err
 }
 
-// ChangedSince lists the files, by their paths in the repository, that differ between a commit and the work tree. Do not change the list.
-func (w *Workspace) ChangedSince(ctx context.Context, target fleet.Target, commit string) ([]string, error) {
+// ChangedIn lists the files in a folder that differ between a revision and the work tree. All paths are the repository's.
+func (w *Workspace) ChangedIn(ctx context.Context, target fleet.Target, revision, folder string) ([]string, error) {
 	if w.Options.Served {
 		return nil, git.ErrNoCheckout
 	}
-	checkout, err := w.SourceCheckout(target)
+	files, err := w.filesAt(ctx, target, revision)
 	if err != nil {
 		return nil, err
 	}
-	return w.changedFiles.Do(ctx, revisionChoice{root: checkout.Root(), revision: commit}, func() ([]string, error) { return checkout.ChangedSince(ctx, commit) })
+	return files.ChangedIn(ctx, folder)
 }
 
 // OnceHad reports whether the history of what is checked out has a file. Any doubt gives false.

@@ -117,12 +117,14 @@ func (w *Workspace) mount(ctx context.Context, target fleet.Target, revision str
 }
 
 func (w *Workspace) filesAt(ctx context.Context, target fleet.Target, revision string) (*git.Files, error) {
-	if repo := w.Options.Service.SourceRepo; repo != "" {
-		return git.Fetch(ctx, w.gitOptions(), repo, revision)
-	}
-	checkout, err := w.SourceCheckout(target)
-	if err != nil {
-		return nil, err
-	}
-	return checkout.FilesAt(ctx, revision)
+	return w.commits.Do(ctx, revisionChoice{root: target.Root.Dir(), revision: revision}, func() (*git.Files, error) {
+		if repo := w.Options.Service.SourceRepo; repo != "" {
+			return git.Fetch(ctx, w.gitOptions(), repo, revision)
+		}
+		checkout, err := w.SourceCheckout(target)
+		if err != nil {
+			return nil, err
+		}
+		return checkout.FilesAt(ctx, revision)
+	})
 }

@@ -196,6 +196,11 @@ func (w *look) prune(name string) {
 // list gives the files below dir. Another repository counts as one file. With
 // ignored not nil, it leaves out what that and .gitignore files select.
 func (w *look) list(dir string, ignored patterns) ([]string, error) {
+	return w.listTouching("", dir, ignored)
+}
+
+// listTouching is list for those files alone that touch the folder only.
+func (w *look) listTouching(only, dir string, ignored patterns) ([]string, error) {
 	entries, err := os.ReadDir(w.path(dir))
 	if disk.IsAbsent(err) {
 		return nil, nil
@@ -208,6 +213,9 @@ func (w *look) list(dir string, ignored patterns) ([]string, error) {
 	var names []string
 	for _, entry := range entries {
 		name := repopath.Join(dir, entry.Name())
+		if !touches(name, only) {
+			continue
+		}
 		if skip, _ := ignored.decide(name, entry.IsDir()); skip || entry.Name() == ".git" || entry.Name() == temporaryName {
 			continue
 		}
@@ -215,7 +223,7 @@ func (w *look) list(dir string, ignored patterns) ([]string, error) {
 			names = append(names, name)
 			continue
 		}
-		below, err := w.list(name, ignored)
+		below, err := w.listTouching(only, name, ignored)
 		if err != nil {
 			return nil, err
 		}
