@@ -90,6 +90,9 @@ var (
 	// ErrMoved is wrapped by Publish when someone else moved the local or the
 	// remote branch. Nothing was changed: call Refresh, rebuild and try again.
 	ErrMoved = gitdir.ErrMoved
+	// ErrMovedInOutage is ErrMoved for a push that an outage held up. A commit
+	// that is rebuilt could undo a promotion that began later.
+	ErrMovedInOutage = transport.ErrMovedInOutage
 )
 
 // RejectedError is a push that the server refused, by a hook or a branch

@@ -1,10 +1,10 @@
 package git
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
-	"github.com/rendergate/rendergate/internal/fault"
 	"github.com/rendergate/rendergate/internal/transfer"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
@@ -21,43 +21,24 @@ func eachProtocol(t *testing.T, test func(t *testing.T, server *gitserver.Server
 	}
 }
 
-func TestARetriedPushUndoesNoNewerPromotion(t *testing.T) {
+func TestARetriedPushTellsOfACommitThatGotInFirst(t *testing.T) {
 	for name, c := range map[string]struct {
 		failure gitserver.Failure
-		theirs  files
 		// subjects are those of the branch's commits in the end, newest first.
-		subjects, content string
-		isRefused         bool
+		subjects string
+		isMoved  bool
 	}{
-		"ours landed first":       {gitserver.After, files{"out/a.yaml": "newer"}, "Theirs Promote First", "newer", false},
-		"ours never landed":       {gitserver.Before, files{"out/a.yaml": "newer"}, "Theirs First", "newer", true},
-		"theirs is another stage": {gitserver.Before, files{"other/a.yaml": "newer"}, "Promote Theirs First", "ours", false},
-		"theirs is the same":      {gitserver.Before, files{"out/a.yaml": "ours"}, "Theirs First", "ours", false},
+		"ours landed first": {gitserver.After, "Theirs Promote First", false},
+		"ours never landed": {gitserver.Before, "Theirs First", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachProtocol(t, func(t *testing.T, server *gitserver.Server, repo *gitserver.Repo, url string) {
 				ctx := transfer.WithoutPauses(t.Context())
 				d := check.Value(OpenRemote(ctx, withEnv(server.Env()), url, "main", Push))(t)
-				hasFailed, isOvertaken := false, false
-				server.Fail(func(isPush bool) gitserver.Failure {
-					if isPush && !hasFailed {
-						hasFailed = true
-						return c.failure
-					}
-					if hasFailed && !isOvertaken {
-						isOvertaken = true
-						repo.Commit(t, "main", "Theirs", c.theirs)
-					}
-					return gitserver.Works
-				})
-				err := tryPromote(ctx, d, writes(files{"out/a.yaml": "ours"}))
-				if c.isRefused {
-					check.Kind(t, err, fault.Refused, url, "someone else changed out/a.yaml on main", "nothing was pushed")
-				} else {
-					check.NoError(t, err)
-				}
+				server.FailOnePush(c.failure, func() { repo.Commit(t, "main", "Theirs", files{"out/a.yaml": "newer"}) })
+				err := d.Publish(ctx, prepare(t, d, writes(files{"out/a.yaml": "ours"})))
+				check.Equal(t, "whether it failed, and for the outage", []bool{err != nil, errors.Is(err, ErrMovedInOutage)}, []bool{c.isMoved, c.isMoved})
 				check.Equal(t, "the commits", strings.Fields(git(t, repo.Dir, "log", "--format=%s", "main")), strings.Fields(c.subjects))
-				check.Equal(t, "the file", git(t, repo.Dir, "show", "main:out/a.yaml"), c.content)
 			})
 		})
 	}

@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -242,9 +241,6 @@ func (d *Destination) push(ctx context.Context, commit *Revision, prepared *draf
 		}
 		return d.unpushed(ctx, commit, theirs)
 	}})
-	if errors.Is(err, transport.ErrOvertaken) {
-		return cmp.Or(d.checkOvertaken(ctx, commit, prepared), err)
-	}
 	if err == nil {
 		d.remote = commit.snapshot.ID
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rendergate/rendergate/internal/git/objects"
 	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 

@@ -134,3 +134,38 @@ func TestAHostThatStaysDownGivesOneErrorAndTheNextRunOneCommit(t *testing.T) {
 		check.Equal(t, "the branch", o.history("prod"), []string{landed})
 	})
 }
+
+func TestARetriedPushUndoesNoNewerChange(t *testing.T) {
+	for name, c := range map[string]struct {
+		// Someone else promotes a tier, or else commits files.
+		tier  string
+		files files
+		want  promotion.Status
+	}{
+		"a newer promotion":  {tier: "platinum", want: promotion.Failed},
+		"an edit by hand":    {files: files{project.Manifest: project.ConfigMap("shop", "web", "tier: mine")}, want: promotion.Failed},
+		"the same promotion": {tier: "gold", want: promotion.Unchanged},
+		"another stage":      {files: files{"other/a.yaml": "a: b\n"}, want: promotion.Promoted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newOutage(t, "http")
+			before := o.promote("silver").Value.Commit
+			if c.tier != "" {
+				check.NoError(t, o.promote(c.tier).Err)
+			} else {
+				o.repo.Commit(t, "prod", "Theirs", c.files)
+			}
+			theirs := o.repo.Tip(t, "prod")
+			moveTo := func(commit string) { gitserver.Write(t, o.repo.Dir, files{"refs/heads/prod": commit + "\n"}) }
+			moveTo(before)
+			o.server.FailOnePush(gitserver.Before, func() { moveTo(theirs) })
+
+			outcome := o.promote("gold")
+			check.Equal(t, "the status", outcome.Value.Status, c.want)
+			check.Equal(t, "the branch moved on", o.repo.Tip(t, "prod") != theirs, c.want == promotion.Promoted)
+			if c.want == promotion.Failed {
+				check.Kind(t, outcome.Err, fault.Refused, "the newer commit "+theirs[:7], "nothing was pushed", "run this one again")
+			}
+		})
+	}
+}

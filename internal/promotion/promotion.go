@@ -88,12 +88,11 @@ type member struct {
 	target   fleet.Target
 	location workspace.Location
 	// plan stands for as long as the folder is as it was planned for.
-	plan *Plan
-	// firstTip is where its branch stood when this run began.
-	firstTip string
-	gated    bool
-	result   Result
-	err      error
+	plan   *Plan
+	delays []delay
+	gated  bool
+	result Result
+	err    error
 }
 
 func (m *member) fail(err error) { m.result.Status, m.err = Failed, err }
@@ -136,7 +135,10 @@ func (p promoter) open(ctx context.Context, targets []fleet.Target) []*member {
 	for i, outcome := range opened {
 		m := &member{target: targets[i], location: outcome.Value}
 		if m.location.Destination != nil {
-			m.result.Branch, m.firstTip = m.location.Destination.Branch(), m.location.Destination.Tip().ID()
+			m.result.Branch = m.location.Destination.Branch()
+			if p.options.Request.AwaitCaller != nil {
+				m.delays = []delay{{since: m.location.Destination.Tip().ID(), paths: []string{m.location.LockPath()}}}
+			}
 		}
 		if outcome.Err != nil {
 			m.fail(outcome.Err) // It keeps its location, so that it holds its branch.

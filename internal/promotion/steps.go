@@ -168,6 +168,9 @@ func (p promoter) publishOrRefresh(ctx context.Context, b *branch, attempt int) 
 	if !errors.Is(err, git.ErrMoved) {
 		return err
 	}
+	if errors.Is(err, git.ErrMovedInOutage) {
+		b.noteOutage()
+	}
 	if attempt == mostAttempts {
 		return fault.Errorf(fault.Temporary, "%w %d times while this promotion ran; run it again", err, attempt)
 	}

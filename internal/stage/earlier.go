@@ -14,7 +14,6 @@ import (
 	"github.com/rendergate/rendergate/internal/git"
 	"github.com/rendergate/rendergate/internal/inputs"
 	"github.com/rendergate/rendergate/internal/lock"
-	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/phrase"
 	"github.com/rendergate/rendergate/internal/source"
 )

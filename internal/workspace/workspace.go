@@ -64,7 +64,7 @@ type Workspace struct {
 	destinations memo.Table[destinationChoice, *git.Destination]
 	revisions    memo.Table[revisionChoice, mounted]
 	repositories memo.Table[repositoryChoice, *git.Repository]
-	commits memo.Table[revisionChoice, *git.Files]
+	commits      memo.Table[revisionChoice, *git.Files]
 	requests     atomic.Int64
 
 	scratch     func() (string, error)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"sync/atomic"
 )
 
@@ -28,6 +29,21 @@ func (s *Server) Fail(choose func(isPush bool) Failure) {
 	s.choosing.Lock()
 	defer s.choosing.Unlock()
 	s.choose = choose
+}
+
+// FailOnePush fails the next push, and calls meanwhile before it answers the request after that.
+func (s *Server) FailOnePush(failure Failure, meanwhile func()) {
+	hasFailed, once := false, sync.OnceFunc(meanwhile)
+	s.Fail(func(isPush bool) Failure {
+		if isPush && !hasFailed {
+			hasFailed = true
+			return failure
+		}
+		if hasFailed {
+			once()
+		}
+		return Works
+	})
 }
 
 func (s *Server) failure(isPush bool) Failure {

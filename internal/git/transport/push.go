@@ -12,8 +12,8 @@ import (
 	"github.com/rendergate/rendergate/internal/transfer"
 )
 
-// ErrOvertaken is gitdir.ErrMoved for a push that had failed before: someone else got in during the outage.
-var ErrOvertaken = fmt.Errorf("%w during an outage", gitdir.ErrMoved)
+// ErrMovedInOutage is gitdir.ErrMoved for a push that had failed before: someone else got in during the outage.
+var ErrMovedInOutage = fmt.Errorf("%w during an outage", gitdir.ErrMoved)
 
 // unanswered is the error of a push that was sent and got no report, so it may have landed.
 type unanswered struct{ error }
@@ -51,7 +51,7 @@ func (r *Remote) Push(ctx context.Context, request PushRequest) error {
 	}
 	err = r.tellRaceFromRefusal(ctx, request, r.explain(ctx, "push to", err))
 	if tries > 1 && errors.Is(err, gitdir.ErrMoved) {
-		return r.explain(ctx, "push to", ErrOvertaken)
+		return r.explain(ctx, "push to", ErrMovedInOutage)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/git/disk"
 	"github.com/rendergate/rendergate/internal/git/objects"
+	"github.com/rendergate/rendergate/internal/git/repopath"
 )
 
 // ChangedFrom gives the files in dir that differ from base, untracked ones included unless
