@@ -120,7 +120,7 @@ func (f Files) ReadDir(path string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, f.failedCall("open", path, err)
 	}
-	if name, isMounted := f.mount.nameOf(resolved); isMounted {
+	if name, isMounted := f.nameOf(resolved); isMounted {
 		return f.listMounted(name, path)
 	}
 	return os.ReadDir(resolved)
@@ -141,7 +141,7 @@ func (f Files) Open(path string) (File, error) {
 	if err != nil {
 		return nil, f.failedCall("open", path, err)
 	}
-	if name, isMounted := f.mount.nameOf(resolved); isMounted {
+	if name, isMounted := f.nameOf(resolved); isMounted {
 		return f.openMounted(name)
 	}
 	return os.Open(resolved)
@@ -155,7 +155,7 @@ func (f Files) Expect(paths []string) error {
 	}
 	var names []string
 	for _, path := range paths {
-		if name, isMounted := f.mount.nameOf(path); isMounted {
+		if name, isMounted := f.nameOf(path); isMounted {
 			names = append(names, name)
 		}
 	}

@@ -64,7 +64,7 @@ func (f Files) startOf(path string) (done, rest string) {
 }
 
 func (f Files) readLink(path string) (string, error) {
-	name, isMounted := f.mount.nameOf(path)
+	name, isMounted := f.nameOf(path)
 	if !isMounted {
 		return os.Readlink(path)
 	}

@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// Commit is a revision's files, by their paths from its top, which is "". It is asked only
-// about what its own lists show, and must be safe for concurrent use.
+// Commit is a revision's files, by their paths from its top, which is "". It must be safe
+// for concurrent use.
 type Commit interface {
 	// List gives a folder's entries, sorted by name. The caller does not change them.
 	List(ctx context.Context, folder string) ([]Entry, error)
@@ -38,6 +38,8 @@ type Entry struct {
 type mount struct {
 	dir    string
 	commit Commit
+	// ignoresCase is true where the disk does, as on macOS and Windows.
+	ignoresCase bool
 
 	// turn is held during a fetch, and guards fetches.
 	turn    chan struct{}
@@ -47,17 +49,44 @@ type mount struct {
 // Mount shows a commit in dir, an empty folder, as a checkout would have it there.
 func Mount(ctx context.Context, dir string, commit Commit) (Root, error) {
 	root, err := OpenRoot(dir)
-	root.mount = &mount{dir: root.dir, commit: commit, turn: make(chan struct{}, 1)}
+	root.mount = &mount{dir: root.dir, commit: commit, ignoresCase: ignoresCase(root.dir), turn: make(chan struct{}, 1)}
 	return root.During(ctx), err
 }
 
 // nameOf gives the commit's name for a clean, absolute path.
-func (m *mount) nameOf(path string) (name string, isMounted bool) {
-	if path == m.dir {
+func (f Files) nameOf(path string) (name string, isMounted bool) {
+	if path == f.mount.dir {
 		return "", true
 	}
-	below, isMounted := strings.CutPrefix(path, m.dir+separator)
-	return filepath.ToSlash(below), isMounted
+	below, isMounted := strings.CutPrefix(path, f.mount.dir+separator)
+	if name = filepath.ToSlash(below); isMounted && f.mount.ignoresCase {
+		name = f.asCommitted(name)
+	}
+	return name, isMounted
+}
+
+// asCommitted gives a name in the case that the commit has it in, as far as it exists.
+func (f Files) asCommitted(name string) string {
+	if name == "" {
+		return ""
+	}
+	folder, base := f.asCommitted(folderOf(name)), path.Base(name)
+	// Reading the name meets the same error, and reports it.
+	entries, _ := f.mount.commit.List(f.reading.ctx, folder)
+	at := slices.IndexFunc(entries, func(entry Entry) bool { return entry.Name == base })
+	if at < 0 {
+		at = slices.IndexFunc(entries, func(entry Entry) bool { return strings.EqualFold(entry.Name, base) })
+	}
+	if at >= 0 {
+		base = entries[at].Name
+	}
+	return path.Join(folder, base)
+}
+
+func ignoresCase(dir string) bool {
+	lower, lowerErr := os.Stat(strings.ToLower(dir))
+	upper, upperErr := os.Stat(strings.ToUpper(dir))
+	return lowerErr == nil && upperErr == nil && os.SameFile(lower, upper)
 }
 
 func (m *mount) pathOf(name string) string { return filepath.Join(m.dir, filepath.FromSlash(name)) }
@@ -111,7 +140,7 @@ func (f Files) find(name string) (Entry, error) {
 
 // lstatResolved takes a path whose folder is free of links.
 func (f Files) lstatResolved(path string) (fs.FileInfo, error) {
-	name, isMounted := f.mount.nameOf(path)
+	name, isMounted := f.nameOf(path)
 	if !isMounted {
 		return os.Lstat(path)
 	}

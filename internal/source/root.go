@@ -1,5 +1,5 @@
 // Package source reads the user's files: only inside a root folder, within
-// size limits, and however an editor saved them.
+// size limits, and however an editor saved them. They are on disk or in a commit.
 package source
 
 import (
