@@ -9,7 +9,6 @@ import (
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
-	"github.com/rendergate/rendergate/internal/output"
 	"github.com/rendergate/rendergate/internal/pipeline"
 	"github.com/rendergate/rendergate/internal/rendering"
 )
@@ -40,17 +39,17 @@ func (x *explainer) compareCluster(ctx context.Context) error {
 	for _, change := range capabilityChanges(x.lock.Cluster.Capabilities, capabilities) {
 		x.capability = append(x.capability, Cause{Kind: causeCluster, Subject: "capabilities", Message: change})
 	}
+	own, recorded := newOwnFiles(x.inClear), slices.SortedStableFunc(slices.Values(x.lock.Cluster.Lookups), lock.Lookup.Compare)
 	for _, asked := range x.fresh.Asked {
-		now := recordLookup(asked, x.inClear, mode)
-		at := slices.IndexFunc(x.lock.Cluster.Lookups, func(was lock.Lookup) bool { return was.Compare(now) == 0 })
-		if at >= 0 {
-			x.compareAnswer(asked, x.lock.Cluster.Lookups[at], now)
+		now := recordLookup(asked, own, mode)
+		if at, wasAsked := slices.BinarySearchFunc(recorded, now, lock.Lookup.Compare); wasAsked {
+			x.compareAnswer(asked, own, recorded[at], now)
 		}
 	}
 	return nil
 }
 
-func (x *explainer) compareAnswer(asked cluster.Asked, was, now lock.Lookup) {
+func (x *explainer) compareAnswer(asked cluster.Asked, own ownFiles, was, now lock.Lookup) {
 	subject := asked.Query.Subject()
 	add := func(kind, message string, certain bool, assigned []any) {
 		x.answers = append(x.answers, answer{
@@ -58,7 +57,7 @@ func (x *explainer) compareAnswer(asked cluster.Asked, was, now lock.Lookup) {
 			ask:   asked.Ask, certain: certain, assigned: assigned,
 		})
 	}
-	asCommitted, assigned := ownState(asked, x.inClear)
+	asCommitted, assigned := ownState(asked, own)
 	switch {
 	case asked.Hashed && was.Answer != now.Answer:
 		add(causeCluster, x.hashedChange(asked), true, nil)
@@ -102,13 +101,10 @@ func (x *explainer) hashedChange(asked cluster.Asked) string {
 
 // ownState reports whether the stage's own objects in an answer are as they were
 // committed, and gives the values that they have besides.
-func ownState(asked cluster.Asked, files []output.File) (asCommitted bool, assigned []any) {
-	var own []*object.Object
-	for _, file := range files {
-		own = append(own, pipeline.Answering(asked.Query, file.Objects)...)
-	}
+func ownState(asked cluster.Asked, files ownFiles) (asCommitted bool, assigned []any) {
+	manifests := pipeline.NewManifests(files.Answering(asked.Query))
 	for _, live := range asked.Objects() {
-		manifest := pipeline.OwnAmong(own, live)
+		manifest := manifests.Of(live)
 		if manifest == nil {
 			continue
 		}

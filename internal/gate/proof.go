@@ -108,7 +108,7 @@ func askAgain(ctx context.Context, c cluster.Cluster, committed *output.Reader, 
 	if !read {
 		return match{}
 	}
-	now := recordLookup(asked, []output.File{{Objects: own}}, c.Mode())
+	now := recordLookup(asked, newOwnFiles([]output.File{{Objects: own}}), c.Mode())
 	if now.Answer != was.Answer || now.Answer.Opaque {
 		return match{}
 	}
@@ -122,9 +122,9 @@ func askAgain(ctx context.Context, c cluster.Cluster, committed *output.Reader, 
 
 // allArrived reports whether each own object is in the answer once, and has all that its manifest says.
 func allArrived(own []*object.Object, asked cluster.Asked, defaultNamespace string) bool {
-	arrived := 0
+	manifests, arrived := pipeline.NewManifests(own), 0
 	for _, live := range asked.Objects() {
-		manifest := pipeline.OwnAmong(own, live)
+		manifest := manifests.Of(live)
 		if manifest == nil {
 			continue
 		}

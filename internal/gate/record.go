@@ -36,11 +36,12 @@ func RecordCluster(ctx context.Context, loaded *stage.Stage, traced *pipeline.Tr
 	if err != nil {
 		return recorded, err
 	}
+	own := newOwnFiles(files)
 	for _, asked := range traced.Asked {
 		if traced.Secrets.Questions[asked.Query] {
 			recorded.Incomplete = true
 		} else {
-			recorded.Lookups = append(recorded.Lookups, recordLookup(asked, files, c.Mode()))
+			recorded.Lookups = append(recorded.Lookups, recordLookup(asked, own, c.Mode()))
 		}
 	}
 	slices.SortFunc(recorded.Lookups, lock.Lookup.Compare)
@@ -49,8 +50,25 @@ func RecordCluster(ctx context.Context, loaded *stage.Stage, traced *pipeline.Tr
 	return recorded, nil
 }
 
-// recordLookup records a question. files are the stage's own.
-func recordLookup(asked cluster.Asked, files []output.File, mode cluster.Mode) lock.Lookup {
+// ownFiles are the stage's own objects, and the file that each is in.
+type ownFiles struct {
+	pipeline.Manifests
+	objects []*object.Object
+	fileOf  map[*object.Object]string
+}
+
+func newOwnFiles(files []output.File) ownFiles {
+	own := ownFiles{fileOf: map[*object.Object]string{}}
+	for _, file := range files {
+		for _, o := range file.Objects {
+			own.objects, own.fileOf[o] = append(own.objects, o), file.Name
+		}
+	}
+	own.Manifests = pipeline.NewManifests(own.objects)
+	return own
+}
+
+func recordLookup(asked cluster.Asked, files ownFiles, mode cluster.Mode) lock.Lookup {
 	recorded := lock.Lookup{
 		APIVersion: asked.APIVersion, Kind: asked.Kind, Namespace: asked.Namespace, Name: asked.Name,
 		Hashed: asked.Hashed, Release: asked.Release, Template: asked.Template,
@@ -61,15 +79,15 @@ func recordLookup(asked cluster.Asked, files []output.File, mode cluster.Mode) l
 		}
 		return recorded
 	}
-	var own []*object.Object
-	for _, file := range files {
-		if matching := pipeline.Answering(asked.Query, file.Objects); len(matching) > 0 {
-			own, recorded.OwnFiles = append(own, matching...), append(recorded.OwnFiles, file.Name)
-		}
+	own := files.Answering(asked.Query)
+	for _, o := range own {
+		recorded.OwnFiles = append(recorded.OwnFiles, files.fileOf[o])
 	}
+	recorded.OwnFiles = slices.Compact(recorded.OwnFiles)
+	manifests := pipeline.NewManifests(own)
 	var ours, others []map[string]any
 	for _, live := range asked.Objects() {
-		if pipeline.OwnAmong(own, live) != nil {
+		if manifests.Of(live) != nil {
 			ours = append(ours, live)
 		} else {
 			others = append(others, live)
@@ -79,7 +97,7 @@ func recordLookup(asked cluster.Asked, files []output.File, mode cluster.Mode) l
 	recorded.Expected = expectedDigest(own, ours)
 	recorded.NoSuchKind = asked.Name == "" && asked.Answer == nil && mode != cluster.ModeOffline
 	if recorded.NoSuchKind {
-		recorded.OwnKind = slices.ContainsFunc(files, func(file output.File) bool { return addsKind(file.Objects, asked.Query) })
+		recorded.OwnKind = addsKind(files.objects, asked.Query)
 	}
 	return recorded
 }
@@ -93,13 +111,13 @@ func addsKind(objects []*object.Object, query cluster.Query) bool {
 
 // expectedDigest gives "" if a Secret has more than its manifest, since no digest may cover that.
 func expectedDigest(own []*object.Object, live []map[string]any) string {
+	manifests, under := pipeline.NewManifests(own), map[*object.Object]map[string]any{}
+	for _, fields := range slices.Backward(live) {
+		under[manifests.Of(fields)] = fields
+	}
 	var parts []string
 	for _, manifest := range own {
-		var under map[string]any
-		if at := slices.IndexFunc(live, func(fields map[string]any) bool { return pipeline.OwnAmong(own, fields) == manifest }); at >= 0 {
-			under = live[at]
-		}
-		switch seen := pipeline.Expected(under, manifest); {
+		switch seen := pipeline.Expected(under[manifest], manifest); {
 		case !manifest.IsSecret():
 			parts = append(parts, digestOf(seen))
 		case diff.Equal(seen, pipeline.Expected(nil, manifest)):

@@ -42,16 +42,6 @@ func Expected(live map[string]any, manifest *object.Object) map[string]any {
 	return merged
 }
 
-// OwnAmong finds the stage's manifest for a live object.
-func OwnAmong(own []*object.Object, live map[string]any) *object.Object {
-	id := object.IDOf(live)
-	query := cluster.Query{APIVersion: object.Text(live, "apiVersion"), Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
-	if index := slices.IndexFunc(own, func(o *object.Object) bool { return query.Matches(o.ID) }); index >= 0 {
-		return own[index]
-	}
-	return nil
-}
-
 // asApplied gives a manifest as the server would store it in a namespace, or with none.
 func asApplied(o *object.Object, namespace string) map[string]any {
 	stored := cluster.AsStored(o.Fields())

@@ -60,7 +60,8 @@ func (w *tripwire) MarshalText() ([]byte, error) { return w.MarshalJSON() }
 // and the like of the stage's own objects. Trying other values could not show that,
 // since a chart may test for just the one that a GitOps tool will write.
 func IgnoresBookkeeping(ctx context.Context, render *Render) bool {
-	findsOwn := func(asked cluster.Asked) bool { return len(Answering(asked.Query, render.Objects)) > 0 }
+	manifests := NewManifests(render.Objects)
+	findsOwn := func(asked cluster.Asked) bool { return len(manifests.Answering(asked.Query)) > 0 }
 	if render.unsettled || !slices.ContainsFunc(render.Asked, findsOwn) {
 		return !render.unsettled
 	}

@@ -60,8 +60,9 @@ func (s *settler) overrulesCluster(attempt []hiddenFinding, found, hidden *rende
 			if finding.ask != asked.Ask {
 				continue
 			}
+			manifests := NewManifests(finding.objects)
 			for _, live := range asked.Objects() {
-				own := OwnAmong(finding.objects, live)
+				own := manifests.Of(live)
 				if own == nil || after[own.ID] == nil {
 					continue
 				}

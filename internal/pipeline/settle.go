@@ -8,6 +8,7 @@ import (
 
 	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/diff"
+	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/rendering"
 )
 
@@ -88,7 +89,7 @@ func (s *settler) mayHaveSkippedObjects() bool {
 // only Secrets and ConfigMaps are laid over, which the server keeps as they are.
 func (s *settler) overlay(ctx context.Context, current state) (state, error) {
 	v := *current.view
-	v.own, v.ownKinds = current.output, current.output.Kinds
+	v.own, v.manifests, v.ownKinds = current.output, NewManifests(current.output.Objects), current.output.Kinds
 	next, err := s.build(ctx, v)
 	if err != nil && !v.dataOnly {
 		v.dataOnly, s.result.unsettled = true, true
@@ -124,16 +125,21 @@ func neverSettles(change diff.Change, output *rendering.Output) error {
 // renamedLookups warns where a chart looks for its own object under a name that
 // Kustomize then changes.
 func (s *settler) renamedLookups(output *rendering.Output) []string {
+	renamed := map[string][]object.ID{}
+	for _, o := range output.Objects {
+		if origin, fromChart := output.Origins[o.ID]; fromChart && origin.Rendered != o.ID {
+			renamed[origin.Rendered.Name] = append(renamed[origin.Rendered.Name], o.ID)
+		}
+	}
 	var warnings []string
 	for _, asked := range s.result.Asked {
 		if asked.Values || asked.Name == "" {
 			continue
 		}
-		for _, o := range output.Objects {
-			origin, fromChart := output.Origins[o.ID]
-			if fromChart && asked.Query.Matches(origin.Rendered) && !asked.Query.Matches(o.ID) {
+		for _, id := range renamed[asked.Name] {
+			if asked.Query.Matches(output.Origins[id].Rendered) && !asked.Query.Matches(id) {
 				warnings = append(warnings, fmt.Sprintf("%s looks up %s, but Kustomize turns that into %s, so the chart never finds the live one; "+
-					"set the name or namespace through the chart's values instead", asked.Template, asked.Query.Subject(), o.ID))
+					"set the name or namespace through the chart's values instead", asked.Template, asked.Query.Subject(), id))
 			}
 		}
 	}

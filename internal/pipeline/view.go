@@ -15,11 +15,12 @@ import (
 // view is the cluster as one render shows it to the charts.
 type view struct {
 	settler *settler
-	// own is laid over the cluster's answers. It is nil in the first render.
-	own      *rendering.Output
-	ownKinds []cluster.Kind
-	dataOnly bool
-	hidden   []hiddenFinding
+	// own is laid over the cluster's answers, and manifests finds its objects. It is nil in the first render.
+	own       *rendering.Output
+	manifests Manifests
+	ownKinds  []cluster.Kind
+	dataOnly  bool
+	hidden    []hiddenFinding
 	// releases are those that asked for capabilities.
 	releases []string
 }
@@ -168,9 +169,10 @@ func (v *view) hide(ask cluster.Ask, objects []map[string]any) []map[string]any 
 	for _, hidden := range v.hidden {
 		if hidden.ask == ask {
 			home := cmp.Or(ask.ReleaseNamespace, v.settler.in.Namespace, "default")
+			manifests := NewManifests(hidden.objects)
 			objects = slices.DeleteFunc(objects, func(fields map[string]any) bool {
 				// A manifest with no namespace must not hide its namesake in another.
-				own, namespace := OwnAmong(hidden.objects, fields), object.IDOf(fields).Namespace
+				own, namespace := manifests.Of(fields), object.IDOf(fields).Namespace
 				return own != nil && (own.Namespace == namespace || namespace == "" || namespace == home)
 			})
 		}
@@ -182,7 +184,11 @@ func (v *view) layOver(query cluster.Query, scope cluster.Scope, objects []map[s
 	if v.own == nil || (v.dataOnly && query.Kind != "Secret" && query.Kind != "ConfigMap") {
 		return objects
 	}
-	for _, o := range Answering(query, v.own.Objects) {
+	positions := map[object.ID]int{}
+	for at, live := range slices.Backward(objects) {
+		positions[object.IDOf(live)] = at
+	}
+	for _, o := range v.manifests.Answering(query) {
 		id := o.ID
 		id.Namespace = cmp.Or(o.Namespace, v.own.Origins[o.ID].Namespace, v.settler.in.Namespace, "default")
 		if scope == cluster.ScopeCluster {
@@ -196,9 +202,10 @@ func (v *view) layOver(query cluster.Query, scope cluster.Scope, objects []map[s
 		if alter := v.settler.in.alterOwn; alter != nil {
 			stored = alter(stored)
 		}
-		if at := slices.IndexFunc(objects, func(live map[string]any) bool { return object.IDOf(live) == id }); at >= 0 {
+		if at, isThere := positions[id]; isThere {
 			objects[at], _ = applied(objects[at], stored).(map[string]any)
 		} else {
+			positions[id] = len(objects)
 			objects = append(objects, stored)
 		}
 	}
