@@ -20,8 +20,6 @@ func generatedFleet() map[string]string {
 	return files
 }
 
-const objectsPerService = 5
-
 const serviceTemplate = `{{- range $i := until (int .Values.services) }}
 {{- $name := printf "%s-%d" $.Release.Name $i }}
 ---

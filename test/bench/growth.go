@@ -91,7 +91,7 @@ func (b *bench) growth() error {
 			promotions, verifications = append(promotions, promotion), append(verifications, verification)
 		}
 		promotion, verification := median(promotions), median(verifications)
-		ratio := promotion.cpu.Seconds() / verification.cpu.Seconds()
+		ratio := promotion.cpuOver(verification)
 		fmt.Printf("| %s | %s | %s | %.1fx | %s | %s | %s |\n", w.name, promotion.cpuSeconds(), verification.cpuSeconds(),
 			ratio, promotion.megabytes(), verification.megabytes(), w.target(ratio, promotion.peak))
 	}
@@ -100,12 +100,8 @@ func (b *bench) growth() error {
 
 // promoteAndVerify works in a new repository, so that the promotion is a first one.
 func (b *bench) promoteAndVerify(w workload, folder string) (promotion, verification cost, err error) {
-	fresh := *b
-	fresh.repo = filepath.Join(b.scratch, folder)
-	if err := writeFiles(fresh.repo, w.files()); err != nil {
-		return cost{}, cost{}, err
-	}
-	if err := fresh.startHistory(); err != nil {
+	fresh, err := b.inNewRepository(folder, w.files())
+	if err != nil {
 		return cost{}, cost{}, err
 	}
 	where := []string{"stage", "--out", "out", "--timeout", "30m"}
@@ -118,6 +114,15 @@ func (b *bench) promoteAndVerify(w workload, folder string) (promotion, verifica
 	}
 	verification, err = fresh.time(slices.Concat(command{b.program, "verify"}, where))
 	return promotion, verification, err
+}
+
+func (b *bench) inNewRepository(folder string, files map[string]string) (*bench, error) {
+	fresh := *b
+	fresh.repo = filepath.Join(b.scratch, folder)
+	if err := writeFiles(fresh.repo, files); err != nil {
+		return nil, err
+	}
+	return &fresh, fresh.startHistory()
 }
 
 func (w workload) target(ratio float64, peak int64) string {

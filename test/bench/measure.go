@@ -36,6 +36,8 @@ func (c cost) megabytes() string  { return fmt.Sprintf("%d MB", c.peak/1e6) }
 
 func (c cost) over(other cost) float64 { return c.wall.Seconds() / other.wall.Seconds() }
 
+func (c cost) cpuOver(other cost) float64 { return c.cpu.Seconds() / other.cpu.Seconds() }
+
 // median takes the middle of each figure on its own.
 func median(samples []cost) cost {
 	var walls, cpus []time.Duration

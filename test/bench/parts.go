@@ -115,25 +115,6 @@ func (b *bench) copyStage(app, from, to string) error {
 	return os.WriteFile(path, bytes.ReplaceAll(text, []byte(stagePath(app, from)), []byte(stagePath(app, to))), 0o600) //nolint:gosec // In our scratch folder.
 }
 
-func (b *bench) manyObjects() error {
-	fmt.Printf("\n| One large stage (%d runs) | kustomize | verify | Ratio |\n| --- | --- | --- | --- |\n", b.longRuns())
-	for _, objects := range []int{325, 650, 1300} {
-		app := fmt.Sprintf("objects-%d", objects)
-		if err := writeFiles(b.repo, appFiles(app, objects/objectsPerService, 0, []string{"prod"})); err != nil {
-			return err
-		}
-		if _, err := b.promote(stagePath(app, "prod")); err != nil {
-			return err
-		}
-		costs, err := b.interleave(b.longRuns(), []command{baseline(app, "prod")}, b.rendergate("verify", []string{stagePath(app, "prod")}))
-		if err != nil {
-			return err
-		}
-		fmt.Printf("| %d objects | %s | %s | %.1fx |\n", objects, costs[0].seconds(), costs[1].seconds(), costs[0].over(costs[1]))
-	}
-	return nil
-}
-
 // apply promotes an app's first stage in clear, applies it, and gives its folder.
 func (b *bench) apply(app string) (string, error) {
 	out := "plain/" + app
