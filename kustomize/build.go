@@ -120,7 +120,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 		if output, err = s.kustomize(shape, charts); err != nil {
 			return nil, cmp.Or(s.files.firstBroken(), err)
 		}
-		if len(s.builds) < resultsKept {
+		if s.mayKeep(len(s.builds)) {
 			s.builds[key] = output
 		}
 	}

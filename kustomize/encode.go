@@ -17,6 +17,10 @@ func asKustomizeYAML(node *kyaml.RNode) ([]byte, error) {
 	if value, isPlain := plainValue(node.YNode(), false); isPlain {
 		return yamlv2.Marshal(value)
 	}
+	return throughJSON(node)
+}
+
+func throughJSON(node *kyaml.RNode) ([]byte, error) {
 	asJSON, err := node.MarshalJSON()
 	if err != nil {
 		return nil, err

@@ -12,10 +12,6 @@ import (
 	"github.com/rendergate/rendergate/render"
 )
 
-// resultsKept bounds what one stage remembers. The first results are those of
-// its real passes, and later ones are probes that do not come back.
-const resultsKept = 6
-
 // prepared is an entry with one set of values, and what it has rendered to.
 type prepared struct {
 	spec    rendering.Release
@@ -46,7 +42,7 @@ func (s *Stage) inflate(ctx context.Context, env rendering.Environment, e *entry
 	if err != nil {
 		return nil, err
 	}
-	if result.answers = answers; len(p.results) < resultsKept {
+	if result.answers = answers; s.mayKeep(len(p.results)) {
 		p.results = append(p.results, result)
 	}
 	return result, nil
@@ -68,7 +64,7 @@ func (s *Stage) prepare(ctx context.Context, e *entry, values map[string]any) (*
 	if p.release, err = s.loader.renderer.Prepare(ctx, e.chart, p.spec); err != nil {
 		return nil, err
 	}
-	if len(e.prepared) < resultsKept {
+	if s.mayKeep(len(e.prepared)) {
 		e.prepared = append(e.prepared, p)
 	}
 	return p, nil

@@ -35,12 +35,14 @@ type Loader struct {
 	inlined   *memo.Table[[3]string, map[string]any]
 	// checked holds what came of parsing a YAML file, by its name and digest.
 	checked *memo.Table[[2]string, struct{}]
+
+	shortcuts shortcuts
 }
 
 // NewLoader takes the places that charts and remote bases come from.
 func NewLoader(charts *chartstore.Store, remotes inputs.Remotes) *Loader {
 	l := &Loader{
-		charts: charts, remotes: remotes,
+		charts: charts, remotes: remotes, shortcuts: allShortcuts(),
 		documents: memo.Keeping[documentKey, []chartObject](4096), inlined: memo.Keeping[[3]string, map[string]any](64),
 		checked: memo.Keeping[[2]string, struct{}](4096),
 	}
@@ -83,6 +85,8 @@ type Stage struct {
 	builds map[string]*rendering.Output
 	// withoutCharts is built on first need, for valuesFrom.
 	withoutCharts *rendering.Output
+	// whyWhole is nil if the last build was in parts.
+	whyWhole error
 }
 
 // Load reads everything that a stage is made from.

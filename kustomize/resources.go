@@ -79,7 +79,7 @@ func (s *Stage) asResources(ctx context.Context, env rendering.Environment, e *e
 func (s *Stage) parseDocuments(documents []rendering.Document) ([][]chartObject, error) {
 	parsed := make([][]chartObject, len(documents))
 	failures := make([]error, len(documents))
-	held := s.unreachable()
+	held := s.bulkToHold()
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, document := range documents {
@@ -97,22 +97,9 @@ func (s *Stage) parseDocuments(documents []rendering.Document) ([][]chartObject,
 	return parsed, nil
 }
 
-// parseDocument shares its work, since most documents are the same in every pass and stage.
-func (l *Loader) parseDocument(document rendering.Document, held holding) ([]chartObject, error) {
-	return l.documents.Get(documentKey{document, held}, func() (objects []chartObject, err error) {
-		defer recoverAsError(&err)
-		return parseChartObjects(document, held)
-	})
-}
-
-type documentKey struct {
-	rendering.Document
-	holding
-}
-
 // startOnCRDs works on a chart's crds folders while Helm renders its templates.
 func (s *Stage) startOnCRDs(e *entry) {
-	held := s.unreachable()
+	held := s.bulkToHold()
 	if !e.config.IncludeCRDs || !held.crds {
 		return
 	}

@@ -19,13 +19,11 @@ import (
 )
 
 func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*rendering.Output, error) {
-	view, err := s.newOverlay(shape, charts)
-	if err != nil {
-		return nil, err
-	}
-	resources, err := s.run(view)
-	if err != nil {
-		return nil, s.reword(err)
+	resources, err := s.runInParts(shape, charts)
+	if s.whyWhole = err; err != nil {
+		if resources, err = s.runWhole(shape, charts); err != nil {
+			return nil, err
+		}
 	}
 	resources = s.withoutLeftOutHooks(resources)
 	output := &rendering.Output{Origins: map[object.ID]rendering.Origin{}, Objects: make([]*object.Object, len(resources))}
@@ -76,17 +74,37 @@ func (s *Stage) kustomize(shape variant, charts map[*entry]*inflated) (*renderin
 	return output, nil
 }
 
+func (s *Stage) runWhole(shape variant, charts map[*entry]*inflated) ([]*resource.Resource, error) {
+	view, err := s.newOverlay(shape, charts)
+	if err != nil {
+		return nil, err
+	}
+	resources, err := s.run(view)
+	if err != nil {
+		return nil, s.reword(err)
+	}
+	return resources, nil
+}
+
 func (s *Stage) run(view *overlay) (resources []*resource.Resource, err error) {
 	defer recoverAsError(&err)
-	defer kustomizeGlobals.acquire(slices.ContainsFunc(s.folders, func(f *folder) bool { return len(f.spec.OpenAPI) > 0 }))()
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	options.LoadRestrictions = types.LoadRestrictionsNone
-	built, err := krusty.MakeKustomizer(options).Run(view, s.top.dir)
+	defer kustomizeGlobals.acquire(s.hasOwnSchema())()
+	built, err := newKustomizer().Run(view, s.top.dir)
 	if err != nil {
 		return nil, err
 	}
 	return built.Resources(), nil
+}
+
+func (s *Stage) hasOwnSchema() bool {
+	return slices.ContainsFunc(s.folders, func(f *folder) bool { return len(f.spec.OpenAPI) > 0 })
+}
+
+func newKustomizer() *krusty.Kustomizer {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	return krusty.MakeKustomizer(options)
 }
 
 func (s *Stage) asObject(id object.ID, r *resource.Resource, declared *entry, held *heldBulk) (o *object.Object, err error) {
@@ -94,11 +112,11 @@ func (s *Stage) asObject(id object.ID, r *resource.Resource, declared *entry, he
 	if err := s.tidyAnnotations(r, declared); err != nil {
 		return nil, err
 	}
-	text, err := asKustomizeYAML(&r.RNode)
+	text, err := s.write(&r.RNode)
 	if err == nil && bytes.Contains(text, []byte(originAnnotation)) {
 		// A replacement copied a whole map of annotations.
 		removeKey(r.YNode(), originAnnotation)
-		text, err = asKustomizeYAML(&r.RNode)
+		text, err = s.write(&r.RNode)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be written as a manifest: %s; correct it in its source", id, withoutContent(err.Error()))

@@ -79,7 +79,7 @@ func compare(t *testing.T, with helm, dir, stage, reference string, flags ...str
 
 func TestOutputEqualsTheRealTools(t *testing.T) {
 	t.Run("helm3", func(t *testing.T) {
-		compareCases(t, helm3, "entries", "charts", "layers", "kustomize", "crds", "configmaps")
+		compareCases(t, helm3, "entries", "charts", "layers", "kustomize", "crds", "configmaps", "large")
 	})
 	// The other archives are about what Kustomize does with a chart's output.
 	t.Run("helm4", func(t *testing.T) { compareCases(t, helm4, "entries", "charts", "layers") })

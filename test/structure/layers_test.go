@@ -24,6 +24,7 @@ var layers = []string{
 	"lock",
 
 	"kustomize",
+	"split",
 	"render",
 	"rendering templates",
 	"budget generated",
