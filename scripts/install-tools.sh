@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the programs that tests and lint run into .tools/bin: those named as
-# arguments, or all. A program that is there at its pinned version is left alone.
+# arguments, or all that tests need. A program that is there at its pinned version
+# is left alone.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -140,7 +141,7 @@ pin() {
 	esac
 }
 
-[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops gpg ssh-keygen actionlint kustomize helm helm4 sealed-secrets-controller golangci-lint
+[ $# -gt 0 ] || set -- kube-apiserver kube-controller-manager kubectl etcd sops gpg ssh-keygen actionlint kustomize helm helm4 sealed-secrets-controller
 for name; do
 	stamp=$TOOLS_DIR/stamps/$name
 	if [ -x "$TOOLS_DIR/bin/$name" ] && [ "$(cat "$stamp" 2>/dev/null)" = "$(pin "$name")" ]; then

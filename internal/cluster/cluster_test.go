@@ -14,9 +14,10 @@ import (
 	"github.com/rendergate/rendergate/test/check"
 )
 
-var server *apiserver.Server
-
-func TestMain(m *testing.M) { apiserver.Main(m, &server) }
+func TestMain(m *testing.M) {
+	apiserver.Isolate()
+	os.Exit(apiserver.Run(m))
+}
 
 const world = apiserver.WidgetDefinition + `
 --- {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
@@ -34,6 +35,7 @@ const world = apiserver.WidgetDefinition + `
 var applyWorld sync.Once
 
 func liveWorld(t *testing.T) {
+	server := apiserver.Shared(t)
 	applyWorld.Do(func() { server.Apply(t, world) })
 }
 
@@ -64,9 +66,9 @@ func lookup(t *testing.T, c Cluster, query Query) map[string]any {
 
 func TestLiveAndSnapshotAnswerAlike(t *testing.T) {
 	liveWorld(t)
-	exported := server.Kubectl(t, "get", "-A", "-o", "yaml", "crd,widgets.v1.example.com,configmaps,secrets,clusterroles")
+	exported := apiserver.Shared(t).Kubectl(t, "get", "-A", "-o", "yaml", "crd,widgets.v1.example.com,configmaps,secrets,clusterroles")
 	for name, options := range map[string]Options{
-		"live":              {Kubeconfig: server.Kubeconfig},
+		"live":              {Kubeconfig: apiserver.Shared(t).Kubeconfig},
 		"written snapshot":  {Snapshot: folderWith(t, map[string]string{"deep/er/all.yml": world})},
 		"exported snapshot": {Snapshot: folderWith(t, map[string]string{"all.yaml": exported})},
 	} {
@@ -155,7 +157,7 @@ func checkKinds(t *testing.T, c Cluster) {
 }
 
 func TestOfflineFindsNothingButKnowsEveryBuiltinKind(t *testing.T) {
-	found, err := AsLive(open(t, Options{Kubeconfig: server.Kubeconfig})).discovered(t.Context())
+	found, err := AsLive(open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig})).discovered(t.Context())
 	check.NoError(t, err)
 	for kind, resource := range found.resources {
 		got, _ := Offline().Scope(t.Context(), kind.apiVersion, kind.kind)
@@ -170,11 +172,11 @@ func TestOfflineFindsNothingButKnowsEveryBuiltinKind(t *testing.T) {
 
 func TestStableOutlastsBookkeeping(t *testing.T) {
 	const manifest = `{apiVersion: v1, kind: ConfigMap, metadata: {name: stable, namespace: kube-public}, data: {a: b}}`
-	c := open(t, Options{Kubeconfig: server.Kubeconfig})
-	server.Apply(t, manifest)
+	c := open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig})
+	apiserver.Shared(t).Apply(t, manifest)
 	queries := []Query{{"v1", "ConfigMap", "kube-public", "stable"}, {"v1", "ConfigMap", "kube-public", ""}}
 	before := []map[string]any{lookup(t, c, queries[0]), lookup(t, c, queries[1])}
-	server.Apply(t, manifest, "--server-side=false")
+	apiserver.Shared(t).Apply(t, manifest, "--server-side=false")
 	for i, query := range queries {
 		after := lookup(t, c, query)
 		check.Equal[any](t, "the answer", Stable(after), Stable(before[i]))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/fault"
+	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/check"
 )
 
@@ -28,8 +29,8 @@ func TestOnlyARefusedReadIsForbidden(t *testing.T) {
 		cluster Cluster
 		want    bool
 	}{
-		"an account with no rule": {NewPass(open(t, Options{Kubeconfig: server.User(t)})), true},
-		"an administrator":        {open(t, Options{Kubeconfig: server.Kubeconfig}), false},
+		"an account with no rule": {NewPass(open(t, Options{Kubeconfig: apiserver.Shared(t).User(t)})), true},
+		"an administrator":        {open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig}), false},
 		"refused discovery":       {answering(t, "/apis", http.StatusForbidden), false},
 		"refused credentials":     {answering(t, "/sizing", http.StatusUnauthorized), false},
 	} {
@@ -54,7 +55,7 @@ func TestEachAnswerHasItsKind(t *testing.T) {
 }
 
 func TestAnUntrustedServerIsAMatterOfOptions(t *testing.T) {
-	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", server.Config.Host))}).Lookup(t.Context(), sizing)
+	_, err := open(t, Options{KubeconfigData: []byte(kubeconfigFor("a", apiserver.Shared(t).Config.Host))}).Lookup(t.Context(), sizing)
 	check.Error(t, err, "certificate-authority")
 	check.Kind(t, err, fault.Options)
 }

@@ -40,8 +40,8 @@ func kubeconfigFor(context, address string) string {
 func through(t *testing.T, intercept func(http.ResponseWriter, *http.Request) bool) *Live {
 	t.Helper()
 	liveWorld(t)
-	target, _ := url.Parse(server.Config.Host)
-	transport, err := rest.TransportFor(server.Config)
+	target, _ := url.Parse(apiserver.Shared(t).Config.Host)
+	transport, err := rest.TransportFor(apiserver.Shared(t).Config)
 	check.NoError(t, err)
 	proxy := &httputil.ReverseProxy{
 		Transport:    transport,
@@ -64,7 +64,7 @@ func withoutAggregation(_ http.ResponseWriter, r *http.Request) bool {
 
 func TestCapabilitiesAreThoseOfClientGoDiscovery(t *testing.T) {
 	liveWorld(t)
-	client := discovery.NewDiscoveryClientForConfigOrDie(server.Config)
+	client := discovery.NewDiscoveryClientForConfigOrDie(apiserver.Shared(t).Config)
 	version, versionErr := client.ServerVersion()
 	_, lists, err := client.ServerGroupsAndResources()
 	check.NoError(t, errors.Join(versionErr, err))
@@ -76,7 +76,7 @@ func TestCapabilitiesAreThoseOfClientGoDiscovery(t *testing.T) {
 		}
 	}
 	want.APIVersions = sortedSet(want.APIVersions)
-	for _, c := range []Cluster{open(t, Options{Kubeconfig: server.Kubeconfig}), through(t, withoutAggregation)} {
+	for _, c := range []Cluster{open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig}), through(t, withoutAggregation)} {
 		got, err := c.Capabilities(t.Context())
 		check.Equal[any](t, "the answer", []any{got, err}, []any{want, nil})
 	}
@@ -99,7 +99,7 @@ func TestPagedListsHaveTheShapeOfOneRequest(t *testing.T) {
 			"ConfigMap": {Version: "v1", Resource: "configmaps"},
 			"Widget":    {Group: "example.com", Version: "v1", Resource: "widgets"},
 		} {
-			list, err := dynamic.NewForConfigOrDie(server.Config).Resource(resource).Namespace("shop").List(t.Context(), meta.ListOptions{})
+			list, err := dynamic.NewForConfigOrDie(apiserver.Shared(t).Config).Resource(resource).Namespace("shop").List(t.Context(), meta.ListOptions{})
 			check.NoError(t, err)
 			got, want := lookup(t, c, Query{resource.GroupVersion().String(), kind, "shop", ""}), list.UnstructuredContent()
 			object.Map(got, "metadata")["resourceVersion"] = list.GetResourceVersion()
@@ -120,7 +120,7 @@ func TestNamesAskForMetadataOnly(t *testing.T) {
 
 func TestRefusalNamesARuleThatWorks(t *testing.T) {
 	liveWorld(t)
-	nobody := open(t, Options{Kubeconfig: server.User(t)})
+	nobody := open(t, Options{Kubeconfig: apiserver.Shared(t).User(t)})
 	for query, parts := range map[Query][]string{
 		{"v1", "Secret", "shop", "db"}:       {"Secret shop/db", "a Role in namespace shop"},
 		{"example.com/v1", "Widget", "", ""}: {"the list of Widget", "a ClusterRole"},
@@ -129,7 +129,7 @@ func TestRefusalNamesARuleThatWorks(t *testing.T) {
 		check.Error(t, err, parts...)
 		var rule apiserver.Rule
 		check.NoError(t, yaml.UnmarshalStrict([]byte(err.Error()[strings.LastIndex(err.Error(), "{"):]), &rule))
-		if lookup(t, open(t, Options{Kubeconfig: server.User(t, rule)}), query) == nil {
+		if lookup(t, open(t, Options{Kubeconfig: apiserver.Shared(t).User(t, rule)}), query) == nil {
 			t.Errorf("%v found nothing with %v", query, rule)
 		}
 	}
@@ -137,23 +137,23 @@ func TestRefusalNamesARuleThatWorks(t *testing.T) {
 
 func TestIdentityIsReadOnceAndEmptyIfForbidden(t *testing.T) {
 	var requests atomic.Int32
-	admin := open(t, Options{Kubeconfig: server.Kubeconfig, OnRequest: func() { requests.Add(1) }})
-	want := server.Kubectl(t, "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}")
+	admin := open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig, OnRequest: func() { requests.Add(1) }})
+	want := apiserver.Shared(t).Kubectl(t, "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}")
 	for range 2 {
 		got, err := NewPass(admin).Identity(t.Context())
 		check.Equal[any](t, "the answer", []any{got, err, requests.Load()}, []any{want, nil, int32(1)})
 	}
-	got, err := open(t, Options{Kubeconfig: server.User(t)}).Identity(t.Context())
+	got, err := open(t, Options{Kubeconfig: apiserver.Shared(t).User(t)}).Identity(t.Context())
 	check.Equal[any](t, "the answer", []any{got, err}, []any{"", nil})
 }
 
 func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
 	liveWorld(t)
 	const metrics = "metrics.example.com/v1"
-	server.Apply(t, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.metrics.example.com},
+	apiserver.Shared(t).Apply(t, `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.metrics.example.com},
   spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: shop, name: absent}}}`)
 	unhealthyNow := func() bool {
-		capabilities, _ := open(t, Options{Kubeconfig: server.Kubeconfig}).Capabilities(t.Context())
+		capabilities, _ := open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig}).Capabilities(t.Context())
 		return slices.Contains(capabilities.Unhealthy, metrics)
 	}
 	await := func(want bool) {
@@ -165,7 +165,7 @@ func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
 		})
 	}
 	await(true)
-	for _, c := range []Cluster{NewPass(open(t, Options{Kubeconfig: server.Kubeconfig})), through(t, withoutAggregation)} {
+	for _, c := range []Cluster{NewPass(open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig})), through(t, withoutAggregation)} {
 		if lookup(t, c, sizing) == nil {
 			t.Error("a healthy group's object was not found")
 		}
@@ -175,22 +175,22 @@ func TestUnhealthyGroupFailsOnlyItsOwnLookups(t *testing.T) {
 		_, err = c.Scope(t.Context(), metrics, "Reading")
 		check.Error(t, err, "unhealthy")
 	}
-	server.Kubectl(t, "delete", "apiservice", "v1.metrics.example.com")
+	apiserver.Shared(t).Kubectl(t, "delete", "apiservice", "v1.metrics.example.com")
 	await(false)
 }
 
 func TestKindsThatComeAndGoAfterDiscovery(t *testing.T) {
-	early, gadget := open(t, Options{Kubeconfig: server.Kubeconfig}), Query{"late.example/v1", "Widget", "default", "a"}
+	early, gadget := open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig}), Query{"late.example/v1", "Widget", "default", "a"}
 	if lookup(t, NewPass(early), gadget) != nil {
 		t.Fatal("found before it exists")
 	}
-	server.Apply(t, strings.ReplaceAll(apiserver.WidgetDefinition, "example.com", "late.example")+
+	apiserver.Shared(t).Apply(t, strings.ReplaceAll(apiserver.WidgetDefinition, "example.com", "late.example")+
 		"--- {apiVersion: late.example/v1, kind: Widget, metadata: {name: a}}")
-	late := open(t, Options{Kubeconfig: server.Kubeconfig})
+	late := open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig})
 	if lookup(t, NewPass(early), gadget) == nil || lookup(t, late, gadget) == nil {
 		t.Error("a new pass missed a new kind")
 	}
-	server.Kubectl(t, "delete", "crd", "widgets.late.example")
+	apiserver.Shared(t).Kubectl(t, "delete", "crd", "widgets.late.example")
 	apiserver.Eventually(t, func() error {
 		list, err := late.Lookup(t.Context(), Query{gadget.APIVersion, gadget.Kind, "", ""})
 		if list != nil {
@@ -239,7 +239,7 @@ func TestThrottlingIsWaitedOut(t *testing.T) {
 func TestQPSSpacesRequests(t *testing.T) {
 	liveWorld(t)
 	start := time.Now()
-	lookup(t, open(t, Options{Kubeconfig: server.Kubeconfig, QPS: 10}), sizing)
+	lookup(t, open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig, QPS: 10}), sizing)
 	if took := time.Since(start); took < 290*time.Millisecond {
 		t.Errorf("four requests at ten a second took %v", took)
 	}

@@ -90,11 +90,11 @@ func TestBadOptionsAreRefused(t *testing.T) {
 
 func TestPodAccount(t *testing.T) {
 	liveWorld(t)
-	server.Kubectl(t, "create", "serviceaccount", "pod")
-	server.Kubectl(t, "create", "clusterrolebinding", "pod", "--clusterrole=system:aggregate-to-view", "--serviceaccount=default:pod")
-	address, _ := url.Parse(server.Config.Host)
+	apiserver.Shared(t).Kubectl(t, "create", "serviceaccount", "pod")
+	apiserver.Shared(t).Kubectl(t, "create", "clusterrolebinding", "pod", "--clusterrole=system:aggregate-to-view", "--serviceaccount=default:pod")
+	address, _ := url.Parse(apiserver.Shared(t).Config.Host)
 	config, err := podConfig(environment("KUBERNETES_SERVICE_HOST", address.Hostname(), "KUBERNETES_SERVICE_PORT", address.Port()),
-		folderWith(t, map[string]string{"token": server.Kubectl(t, "create", "token", "pod"), "ca.crt": string(server.Config.CAData)}))
+		folderWith(t, map[string]string{"token": apiserver.Shared(t).Kubectl(t, "create", "token", "pod"), "ca.crt": string(apiserver.Shared(t).Config.CAData)}))
 	check.NoError(t, err)
 	client, err := newClient(config, Options{Getenv: environment()})
 	check.NoError(t, err)
@@ -105,7 +105,7 @@ func TestPodAccount(t *testing.T) {
 
 func TestMissingExecPluginIsExplained(t *testing.T) {
 	kubeconfig := `{apiVersion: v1, kind: Config, current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
-  clusters: [{name: a, cluster: {server: "` + server.Config.Host + `"}}],
+  clusters: [{name: a, cluster: {server: "` + apiserver.Shared(t).Config.Host + `"}}],
   users: [{name: a, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: no-such-login}}}]}`
 	_, err := open(t, Options{KubeconfigData: []byte(kubeconfig)}).Capabilities(t.Context())
 	check.Error(t, err, "no-such-login", "exec plugin")

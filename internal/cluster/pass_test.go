@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/check"
 )
 
 func TestPassAsksEachQuestionOnce(t *testing.T) {
 	liveWorld(t)
 	var requests atomic.Int32
-	c := open(t, Options{Kubeconfig: server.Kubeconfig, OnRequest: func() { requests.Add(1) }})
+	c := open(t, Options{Kubeconfig: apiserver.Shared(t).Kubeconfig, OnRequest: func() { requests.Add(1) }})
 	check.Equal[any](t, "the answer", requests.Load(), int32(0))
 	const forDiscovery, forQuestions = 3, 4
 	for round := range int32(2) {

@@ -139,7 +139,7 @@ func TestEditsByOtherMeansAreFound(t *testing.T) {
 	t.Run("creating it anew", func(t *testing.T) {
 		s := newScene(t)
 		s.commit(web)
-		server.KubectlInput(t, strings.Replace(edited, "env:", "env:\n        - {name: DEBUG}", 1), "create", "--validate=false", "-n", s.namespace, "-f", "-")
+		apiserver.Shared(t).KubectlInput(t, strings.Replace(edited, "env:", "env:\n        - {name: DEBUG}", 1), "create", "--validate=false", "-n", s.namespace, "-f", "-")
 		result := s.want("Deployment web.env[name=DEBUG] added by kubectl-create")
 		wantLines(t, "not compared", paths(result.NotCompared), "Deployment spec.template.spec.priorityClassName")
 	})
@@ -184,7 +184,7 @@ func TestLimitedAccounts(t *testing.T) {
 		t.Errorf("a reader got %+v", result)
 	}
 	s.kubectl("patch role/a --type=json -p", `[{"op": "replace", "path": "/rules/0/verbs/0", "value": "get"}]`)
-	result := s.checkAs(server.User(t, apiserver.Rule{
+	result := s.checkAs(apiserver.Shared(t).User(t, apiserver.Rule{
 		APIGroups: []string{"*"}, Resources: []string{"deployments", "roles", "configmaps"}, Verbs: []string{"get", "patch"},
 	}))
 	wantLines(t, "without escalate, or any right to services", describe(result), "Service unchecked",
@@ -216,7 +216,7 @@ func TestCheckOnlyReadsAndAsksTwiceAnObject(t *testing.T) {
 	s.kubectl("set image deployment/web web=web:2")
 	before := s.kubectl("get deployments,services,configmaps -o yaml --show-managed-fields")
 	var requests atomic.Int32
-	c, err := cluster.Open(cluster.Options{Kubeconfig: server.Kubeconfig, OnRequest: func() { requests.Add(1) }})
+	c, err := cluster.Open(cluster.Options{Kubeconfig: apiserver.Shared(t).Kubeconfig, OnRequest: func() { requests.Add(1) }})
 	check.NoError(t, err)
 	const forDiscovery = 3
 	pass := cluster.NewPass(c)
@@ -235,7 +235,7 @@ func TestCheckOnlyReadsAndAsksTwiceAnObject(t *testing.T) {
 
 func TestNothingToCompareIsAnError(t *testing.T) {
 	objects, _ := object.Parse("commit", []byte(web))
-	live, _ := cluster.Open(cluster.Options{Kubeconfig: server.Kubeconfig})
+	live, _ := cluster.Open(cluster.Options{Kubeconfig: apiserver.Shared(t).Kubeconfig})
 	stopped := httptest.NewServer(nil)
 	stopped.Close()
 	dead, _ := cluster.Open(cluster.Options{KubeconfigData: []byte(`{apiVersion: v1, kind: Config, current-context: a,

@@ -17,6 +17,7 @@ import (
 	"github.com/rendergate/rendergate/internal/lock"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/internal/secrets"
+	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/project"
@@ -47,7 +48,7 @@ func TestAFieldThatTheLockListsAsSecretStaysHidden(t *testing.T) {
 		"a secret one":   {lock.Secrets{Fields: field}, false},
 		"a former one":   {lock.Secrets{Former: field}, false},
 	} {
-		result, err := s.checkCommitted(server.Kubeconfig, lock.Lock{Secrets: c.secrets}, project.Files{"out/app.yaml": settingsMap("app", "url: new")}, drift.FolderOptions{})
+		result, err := s.checkCommitted(apiserver.Shared(t).Kubeconfig, lock.Lock{Secrets: c.secrets}, project.Files{"out/app.yaml": settingsMap("app", "url: new")}, drift.FolderOptions{})
 		check.NoError(t, err)
 		changed := result.Found.Objects[0].Fields[0]
 		check.Equal(t, name+" is shown", changed.New == "old-password", c.shown)
@@ -61,21 +62,21 @@ func TestAFolderThatCannotBeHeldAgainstTheClusterIsAnError(t *testing.T) {
 	s, app := applied(t, settingsMap("app", "a: b")), project.Files{"out/app.yaml": settingsMap("app", "a: b")}
 	elsewhere := lock.Lock{Cluster: lock.Cluster{Mode: "live", Identity: "another-uid"}}
 
-	_, err := s.checkCommitted(server.Kubeconfig, lock.Lock{}, nil, drift.FolderOptions{})
+	_, err := s.checkCommitted(apiserver.Shared(t).Kubeconfig, lock.Lock{}, nil, drift.FolderOptions{})
 	check.Kind(t, err, fault.Options, "no manifest is committed in out")
-	_, err = s.checkCommitted(server.Kubeconfig, lock.Lock{}, project.Files{"out/disabled/app.yaml": settingsMap("app", "a: b")}, drift.FolderOptions{})
+	_, err = s.checkCommitted(apiserver.Shared(t).Kubeconfig, lock.Lock{}, project.Files{"out/disabled/app.yaml": settingsMap("app", "a: b")}, drift.FolderOptions{})
 	check.Error(t, err, "out/disabled/app.yaml", "what the cluster should hold is not known")
-	_, err = s.checkCommitted(server.Kubeconfig, elsewhere, app, drift.FolderOptions{})
+	_, err = s.checkCommitted(apiserver.Shared(t).Kubeconfig, elsewhere, app, drift.FolderOptions{})
 	check.Kind(t, err, fault.Refused, "another cluster")
 
-	accepted := check.Value(s.checkCommitted(server.Kubeconfig, elsewhere, app, drift.FolderOptions{AnyCluster: true}))(t)
+	accepted := check.Value(s.checkCommitted(apiserver.Shared(t).Kubeconfig, elsewhere, app, drift.FolderOptions{AnyCluster: true}))(t)
 	check.Equal(t, "checked and drifted", []int{accepted.Found.Checked, len(accepted.Found.Objects)}, []int{1, 0})
 }
 
 func TestACheckWithGapsIsTemporaryOnlyIfEachGapIs(t *testing.T) {
 	s := applied(t, settingsMap("busy", "a: b")+"--- "+settingsMap("closed", "a: b"))
-	proxy := httputil.NewSingleHostReverseProxy(check.Value(url.Parse(server.Config.Host))(t))
-	proxy.Transport = check.Value(rest.TransportFor(server.Config))(t)
+	proxy := httputil.NewSingleHostReverseProxy(check.Value(url.Parse(apiserver.Shared(t).Config.Host))(t))
+	proxy.Transport = check.Value(rest.TransportFor(apiserver.Shared(t).Config))(t)
 	failing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if status := map[string]int{"busy": http.StatusInternalServerError, "closed": http.StatusForbidden}[path.Base(r.URL.Path)]; status != 0 {
 			w.WriteHeader(status)

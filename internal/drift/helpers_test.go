@@ -3,6 +3,7 @@ package drift_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,12 +20,9 @@ import (
 	"github.com/rendergate/rendergate/test/check"
 )
 
-var (
-	server     *apiserver.Server
-	namespaces atomic.Int32
-)
+var namespaces atomic.Int32
 
-func TestMain(m *testing.M) { apiserver.Main(m, &server) }
+func TestMain(m *testing.M) { os.Exit(apiserver.Run(m)) }
 
 // scene is some manifests, applied to a namespace of their own.
 type scene struct {
@@ -35,6 +33,7 @@ type scene struct {
 }
 
 func newScene(t *testing.T) *scene {
+	server := apiserver.Shared(t)
 	namespace := fmt.Sprintf("ns%d", namespaces.Add(1))
 	created := &core.Namespace{ObjectMeta: meta.ObjectMeta{Name: namespace}}
 	if _, err := kubernetes.NewForConfigOrDie(server.Config).CoreV1().Namespaces().Create(t.Context(), created, meta.CreateOptions{}); err != nil {

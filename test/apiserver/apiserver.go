@@ -2,28 +2,35 @@
 // RBAC is on. Admission webhooks are off, because charts register webhooks that
 // nothing here serves. It never reads the machine's own kubeconfig.
 //
-// A package starts one server for all its tests:
-//
-//	var server *apiserver.Server
-//
-//	func TestMain(m *testing.M) { apiserver.Main(m, &server) }
+// It does without controller-runtime's envtest, which has the race run compile
+// all of client-go's informers and makes every test binary slower to link.
 package apiserver
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/tool"
+)
+
+const (
+	adminFile = "admin.kubeconfig"
+	// startAttempts allows for another process taking a port between its choice and its use.
+	startAttempts = 3
+	startTimeout  = 2 * time.Minute
 )
 
 // Server is a running API server. Its methods are safe for parallel tests.
@@ -33,59 +40,34 @@ type Server struct {
 	// Config is the same account, for client-go.
 	Config *rest.Config
 
-	environment *envtest.Environment
-	dir         string
+	dir string
 
-	mutex       sync.Mutex
-	users       int
-	controllers *exec.Cmd
+	mutex          sync.Mutex
+	processes      []*process
+	hasControllers bool
 }
 
 // Start gives a server that the caller must Stop.
 func Start() (*Server, error) {
-	apiServer, apiErr := program("kube-apiserver")
-	etcd, etcdErr := program("etcd")
-	if err := errors.Join(apiErr, etcdErr); err != nil {
-		return nil, err
+	var err error
+	for range startAttempts {
+		s := &Server{}
+		if err = s.start(); err == nil {
+			return s, nil
+		}
+		err = errors.Join(err, s.Stop())
+		if !errors.Is(err, errEnded) {
+			break
+		}
 	}
-	dir, err := os.MkdirTemp("", "rendergate-apiserver-")
-	if err != nil {
-		return nil, err
-	}
-	// Left unset, it prints a stack trace once the process is 30 seconds old.
-	log.SetLogger(log.Log.WithSink(log.NullLogSink{}))
-	environment := &envtest.Environment{
-		UseExistingCluster:       new(false),
-		BinaryAssetsDirectory:    filepath.Dir(apiServer),
-		ControlPlaneStartTimeout: 2 * time.Minute,
-		ControlPlaneStopTimeout:  time.Minute,
-	}
-	environment.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
-	environment.ControlPlane.GetAPIServer().Path = apiServer
-	environment.ControlPlane.GetAPIServer().Configure().
-		Set("disable-admission-plugins", "ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook").
-		Set("service-cluster-ip-range", "10.0.0.0/16").
-		// Without these two, the server needs a default route to start.
-		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none")
-
-	s := &Server{Kubeconfig: filepath.Join(dir, "admin.kubeconfig"), environment: environment, dir: dir}
-	if s.Config, err = environment.Start(); err == nil {
-		err = os.WriteFile(s.Kubeconfig, environment.KubeConfig, 0o600)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting kube-apiserver: %w", err), s.Stop())
-	}
-	return s, nil
+	return nil, fmt.Errorf("starting kube-apiserver: %w", err)
 }
 
-// New gives a server that stops when the test ends.
+// New gives a server for one test, which stops when the test ends. Under -short it skips the test.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s, err := Start()
-	if err != nil {
-		t.Fatal(err)
-	}
+	tool.SkipIfShort(t, "needs kube-apiserver")
+	s := check.Value(Start())(t)
 	t.Cleanup(func() {
 		if err := s.Stop(); err != nil {
 			t.Error(err)
@@ -94,63 +76,102 @@ func New(t testing.TB) *Server {
 	return s
 }
 
-// Main is the body of a TestMain: it sets *server, runs the tests, and exits.
-func Main(m *testing.M, server **Server) {
-	s, err := Start()
+func (s *Server) start() (err error) {
+	if s.dir, err = os.MkdirTemp("", "rendergate-apiserver-"); err != nil {
+		return err
+	}
+	ports, err := freePorts(3)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		return err
 	}
-	*server = s
-	status := m.Run()
-	if err := s.Stop(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		status = 1
+	port, etcd, etcdPeer := ports[0], "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]
+	address := "https://127.0.0.1:" + port + "/"
+	if err := s.writeAuthority(); err != nil {
+		return err
 	}
-	os.Exit(status)
+	if err := s.writeKubeconfig(s.file(adminFile), address, "admin", "system:masters"); err != nil {
+		return err
+	}
+	if err := s.connect(); err != nil {
+		return err
+	}
+
+	err = s.run("etcd", "--data-dir="+s.file("etcd"),
+		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls="+etcdPeer)
+	if err != nil {
+		return err
+	}
+	certificate, key := s.file(certificateFile), s.file(keyFile)
+	err = s.run("kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--secure-port="+port,
+		"--tls-cert-file="+certificate, "--tls-private-key-file="+key, "--client-ca-file="+certificate,
+		"--service-account-issuer="+address, "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
+		"--authorization-mode=RBAC", "--allow-privileged=true", "--service-cluster-ip-range=10.0.0.0/16",
+		"--disable-admission-plugins=ServiceAccount,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+		// Without these two, the server needs a default route to start.
+		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
+	if err != nil {
+		return err
+	}
+	return s.await(s.answers("/readyz", "/api/v1/namespaces/kube-system", "/api/v1/namespaces/default"))
+}
+
+// connect fills in the administrator's account from the server's folder.
+func (s *Server) connect() (err error) {
+	s.Kubeconfig = s.file(adminFile)
+	if s.Config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig); err == nil {
+		s.Config.QPS = -1
+	}
+	return err
+}
+
+func (s *Server) file(name string) string { return filepath.Join(s.dir, name) }
+
+// answers gives a check that each path can be read.
+func (s *Server) answers(paths ...string) func() error {
+	client := kubernetes.NewForConfigOrDie(s.Config).RESTClient()
+	return func() error {
+		for _, path := range paths {
+			if err := client.Get().AbsPath(path).MaxRetries(0).Timeout(10 * time.Second).Do(context.Background()).Error(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func freePorts(count int) ([]string, error) {
+	var ports []string
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		// Each stays open to the end, so that they differ.
+		defer func() { _ = listener.Close() }()
+		ports = append(ports, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports, nil
 }
 
 // Stop ends the server's processes and removes its files.
 func (s *Server) Stop() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.controllers != nil {
-		_ = s.controllers.Process.Kill()
-		_ = s.controllers.Wait()
-		s.controllers = nil
+	for _, p := range slices.Backward(s.processes) {
+		p.kill()
 	}
-	return errors.Join(s.environment.Stop(), os.RemoveAll(s.dir))
-}
-
-// program never falls back to PATH, where the version could be any.
-func program(name string) (string, error) {
-	for _, dir := range []string{os.Getenv("KUBEBUILDER_ASSETS"), tool.Dir()} {
-		if dir == "" {
-			continue
-		}
-		path := filepath.Join(dir, name)
-		if _, err := os.Stat(path); err == nil {
-			return filepath.Abs(path)
-		}
-	}
-	return "", fmt.Errorf("%s is not installed; run `make tools`, or set KUBEBUILDER_ASSETS to a folder that holds it", name)
+	s.processes = nil
+	return os.RemoveAll(s.dir)
 }
 
 // Eventually polls until check gives nil, and fails the test with its last
 // error after a minute.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	if err := poll(check); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func poll(check func() error) error {
 	deadline := time.Now().Add(time.Minute)
-	for {
-		err := check()
-		if err == nil || time.Now().After(deadline) {
-			return err
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatal(err)
 		}
 		time.Sleep(50 * time.Millisecond)
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // Command prepares the real kubectl as the administrator, with a home and a
@@ -29,6 +30,7 @@ func (s *Server) Command(t testing.TB, args ...string) *exec.Cmd {
 		"KUBECONFIG=" + s.Kubeconfig,
 		"KUBECACHEDIR=" + filepath.Join(s.dir, "cache"),
 		"PATH=" + os.Getenv("PATH"),
+		tool.LessGC,
 	}
 	return command
 }

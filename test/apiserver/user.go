@@ -1,17 +1,18 @@
 package apiserver
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 
 	authorization "k8s.io/api/authorization/v1"
 	rbac "k8s.io/api/rbac/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/rendergate/rendergate/test/check"
 )
 
 // Rule is one RBAC rule.
@@ -26,10 +27,10 @@ func ReadOnly() Rule {
 // every namespace. With none, it may only use discovery.
 func (s *Server) User(t testing.TB, rules ...Rule) string {
 	t.Helper()
-	name, path, err := s.addUser()
-	if err != nil {
-		t.Fatal(err)
-	}
+	// The name is random, since other processes may use this server.
+	name := "user-" + strings.ToLower(rand.Text()[:10])
+	path := s.file(name + ".kubeconfig")
+	check.NoError(t, s.writeKubeconfig(path, s.Config.Host, name))
 	if len(rules) == 0 {
 		return path
 	}
@@ -60,21 +61,4 @@ func (s *Server) User(t testing.TB, rules ...Rule) string {
 		return err
 	})
 	return path
-}
-
-func (s *Server) addUser() (name, path string, err error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.users++
-	name = fmt.Sprintf("user-%d", s.users)
-	user, err := s.environment.AddUser(envtest.User{Name: name}, nil)
-	if err != nil {
-		return "", "", err
-	}
-	kubeconfig, err := user.KubeConfig()
-	if err != nil {
-		return "", "", err
-	}
-	path = filepath.Join(s.dir, name+".kubeconfig")
-	return name, path, os.WriteFile(path, kubeconfig, 0o600)
 }

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/cli"
@@ -20,6 +19,7 @@ import (
 	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 const programName = "rendergate"
@@ -30,38 +30,21 @@ const noRaceDelay = "GORACE=atexit_sleep_ms=0"
 // VersionVariable in a Repo's Env stands in for the version that the linker sets.
 const VersionVariable = "HARNESS_VERSION"
 
-var (
-	started      *apiserver.Server
-	sharedServer = sync.OnceValues(func() (*apiserver.Server, error) {
-		var err error
-		started, err = apiserver.Start()
-		return started, err
-	})
-)
-
 // Main is the body of a TestMain. The test binary doubles as the program, so it
 // is linked once, and -race covers the program too.
 func Main(m *testing.M) {
 	if len(os.Args) > 0 && os.Args[0] == programName {
 		os.Exit(cli.Main(os.Getenv(VersionVariable)))
 	}
-	status := m.Run()
-	if started != nil {
-		if err := started.Stop(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			status = 1
-		}
-	}
+	status := apiserver.Run(m)
+	_ = os.RemoveAll(binaryDir)
 	os.Exit(status)
 }
 
-// Cluster gives the package's one API server, which starts on first use. Tests
-// that share it keep to namespaces of their own.
+// Cluster gives the shared API server. Tests keep to namespaces of their own.
 func Cluster(t testing.TB) *apiserver.Server {
 	t.Helper()
-	server, err := sharedServer()
-	check.NoError(t, err)
-	return server
+	return apiserver.Shared(t)
 }
 
 // Repo is a checkout to run commands in.
@@ -82,7 +65,7 @@ func NewRepo(t testing.TB, files map[string]string) *Repo {
 
 // In runs commands in an existing folder, with a cache and a scratch folder of their own.
 func In(t testing.TB, dir string) *Repo {
-	return &Repo{T: t, Dir: dir, Env: []string{"PATH=", "TMPDIR=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir(), noRaceDelay}}
+	return &Repo{T: t, Dir: dir, Env: []string{"PATH=", "TMPDIR=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir(), noRaceDelay, tool.LessGC}}
 }
 
 // Write changes files in the work tree.

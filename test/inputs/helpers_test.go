@@ -10,11 +10,15 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/gitserver"
 	"github.com/rendergate/rendergate/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	apiserver.Isolate()
+	harness.Main(m)
+}
 
 type files = map[string]string
 

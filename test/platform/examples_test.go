@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -65,13 +66,13 @@ func TestSchemasTellGoodFromBad(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	run(t, t.TempDir(), []string{"PATH=" + os.Getenv("PATH")}, inRepository("scripts/demo.sh"), binary(t)).
+	run(t, t.TempDir(), []string{"PATH=" + os.Getenv("PATH")}, inRepository("scripts/demo.sh"), harness.Binary(t)).
 		expect(t, 0, "Deployment shop/web spec.replicas: 2 -> 5", "ConfigMap platform/sizing", "(exit status 1)")
 }
 
 func TestVersionNamesWhatTheReferenceToolsAreBuiltFrom(t *testing.T) {
 	t.Parallel()
-	version := run(t, t.TempDir(), nil, binary(t), "--version").expect(t, 0)
+	version := run(t, t.TempDir(), nil, harness.Binary(t), "--version").expect(t, 0)
 	for line, module := range map[string]string{
 		"Helm %s\n": "helm.sh/helm/v3", "Helm %s (with helm: 4)\n": "helm.sh/helm/v4", "Kustomize API %s\n": "sigs.k8s.io/kustomize/api",
 	} {

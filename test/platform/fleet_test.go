@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/harness"
 )
 
 type jobSpec struct {
@@ -30,7 +31,7 @@ func TestFleetExamples(t *testing.T) {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	write(t, kubeconfig, cluster.limited)
 	checkout, origin := shop(t)
-	run(t, checkout, nil, binary(t), "promote", "**", "--branch=stage/{stage}", "--out={app}", "--push", "--kubeconfig="+kubeconfig).expect(t, 0)
+	run(t, checkout, nil, harness.Binary(t), "promote", "**", "--branch=stage/{stage}", "--out={app}", "--push", "--kubeconfig="+kubeconfig).expect(t, 0)
 
 	// pod runs a Job's container in a fresh shallow clone, as its init container leaves it.
 	pod := func(t *testing.T, job jobSpec, index int) finished {
@@ -42,7 +43,7 @@ func TestFleetExamples(t *testing.T) {
 		for _, arg := range job.Template.Spec.Containers[0].Args {
 			args = append(args, inPod.Replace(arg))
 		}
-		return run(t, source, []string{"HOME=" + t.TempDir()}, binary(t), args...)
+		return run(t, source, []string{"HOME=" + t.TempDir()}, harness.Binary(t), args...)
 	}
 
 	t.Run("the API server accepts the manifests under the restricted policy", func(t *testing.T) {

@@ -2,8 +2,10 @@ package platform_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -82,7 +85,7 @@ func newRunner(t *testing.T, workspace string) *runner {
 	temp := t.TempDir()
 	// As for an Action in the job's own repository, which has no release.
 	known := contexts{"runner.temp": temp, "github.action_repository": "", "github.action_ref": ""}
-	return &runner{workspace: workspace, temp: temp, contexts: known, cached: binary(t)}
+	return &runner{workspace: workspace, temp: temp, contexts: known, cached: harness.Binary(t)}
 }
 
 // job replays a job of a workflow up to its use of the Action.
@@ -148,6 +151,16 @@ func (r *runner) action(t *testing.T, inputs map[string]string) finished {
 	return last
 }
 
+// goWithOurFlags gives a folder whose go adds this test's GOFLAGS to the Action's.
+// With other compiler flags than ours, the Action would compile everything again.
+func goWithOurFlags(t *testing.T) string {
+	dir, program := t.TempDir(), check.Value(exec.LookPath("go"))(t)
+	quoted := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	script := fmt.Sprintf("#!/bin/sh\nGOFLAGS=%s\" $GOFLAGS\" exec %s \"$@\"\n", quoted(os.Getenv("GOFLAGS")), quoted(program))
+	check.NoError(t, os.WriteFile(filepath.Join(dir, "go"), []byte(script), 0o700))
+	return dir
+}
+
 func (r *runner) shell(t *testing.T, step githubStep, scope contexts) finished {
 	if expression.MatchString(step.Run) {
 		t.Errorf("an expression inside a script can inject commands: %s", step.Run)
@@ -158,7 +171,7 @@ func (r *runner) shell(t *testing.T, step githubStep, scope contexts) finished {
 	environment := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.temp}
 	if strings.Contains(step.Run, " go ") {
 		// The build needs the caches and settings of the Go that runs this test.
-		environment = os.Environ()
+		environment = append(os.Environ(), "PATH="+goWithOurFlags(t)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	}
 	environment = append(environment, "GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH="+tool.Repository(), "GITHUB_OUTPUT="+outputFile,
 		"GITHUB_STEP_SUMMARY="+summaryFile, "RUNNER_TEMP="+r.temp, "RUNNER_OS=Linux", "RUNNER_ARCH=X64")
@@ -262,7 +275,7 @@ func TestWorkflows(t *testing.T) {
 
 // proposeForProd replays the pull request's workflow up to its `gh` command.
 func proposeForProd(t *testing.T, cluster shopCluster, checkout, origin string) {
-	run(t, checkout, nil, binary(t), "promote", "*/stages/staging", "--branch", "stage/{stage}", "--out", "{app}",
+	run(t, checkout, nil, harness.Binary(t), "promote", "*/stages/staging", "--branch", "stage/{stage}", "--out", "{app}",
 		"--push", "--kubeconfig", cluster.Kubeconfig).expect(t, 0)
 	key, r := gitserver.NewSigningKey(t, gitserver.SSH, ""), newRunner(t, "")
 	r.contexts["secrets.KUBECONFIG"], r.contexts["secrets.SIGNING_KEY"], r.contexts["github.run_id"] = cluster.limited, key.Private, "7"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/harness"
 )
 
 type gitlabJob struct {
@@ -47,7 +48,7 @@ func replayGitLab(t *testing.T, cluster shopCluster) {
 		git(t, dir, "remote", "set-url", "origin", origin)
 		git(t, dir, "config", "url."+withJobToken.Replace(host)+".insteadOf", host)
 		environment := []string{
-			"PATH=" + filepath.Dir(binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + t.TempDir(),
+			"PATH=" + filepath.Dir(harness.Binary(t)) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + t.TempDir(),
 			"CI_PROJECT_URL=" + host + "/shop/deploy", "KUBECONFIG=" + kubeconfig, "RENDERGATE_GIT_TOKEN=" + token,
 		}
 		return run(t, dir, environment, "sh", "-e", "-c", strings.Join(pipeline.Jobs[name].Script, "\n"))

@@ -5,50 +5,22 @@ package platform_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
-var buildDir string
-
-func TestMain(m *testing.M) {
-	var err error
-	if buildDir, err = os.MkdirTemp("", "rendergate-platform-"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	status := m.Run()
-	_ = os.RemoveAll(buildDir)
-	os.Exit(status)
-}
-
-// Built on first use, so that `make generate` does not wait for it.
-var build = sync.OnceValue(func() error {
-	command := exec.Command("go", "build", "-ldflags=-s -w", "-o", buildDir, "./cmd/rendergate")
-	command.Dir = tool.Repository()
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
-	}
-	return nil
-})
-
-func binary(t *testing.T) string {
-	t.Helper()
-	check.NoError(t, build())
-	return filepath.Join(buildDir, "rendergate")
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func inRepository(path string) string { return filepath.Join(tool.Repository(), path) }
 

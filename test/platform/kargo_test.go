@@ -13,6 +13,7 @@ import (
 	"github.com/expr-lang/expr"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/harness"
 )
 
 type object = map[string]any
@@ -193,7 +194,7 @@ func runContainerStep(t *testing.T, work, name string, config object) finished {
 	for _, variable := range definition.Spec.Env {
 		environment = append(environment, variable.Name+"="+evaluateKargo(t, variable.Value, scope).(string))
 	}
-	done := run(t, work, environment, binary(t), definition.Spec.Command[1:]...)
+	done := run(t, work, environment, harness.Binary(t), definition.Spec.Command[1:]...)
 	done.outputs = parseOutputs(t, read(t, outputFile))
 	if done.lastLine() != "rendergate: "+done.outputs["summary"] {
 		t.Errorf("the log does not end with the verdict %q:\n%s", done.outputs["summary"], done.log)

@@ -14,6 +14,7 @@ import (
 	"github.com/rendergate/rendergate/test/chartserver"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/harness"
 )
 
 const otherToken = "other-token-0123456789"
@@ -150,7 +151,7 @@ func TestTheRepositoryCannotWeakenTheSecretsPolicy(t *testing.T) {
 	const password = "from-the-cluster-only"
 	w := newWorld(t)
 	ours, theirs := check.Value(age.GenerateX25519Identity())(t), check.Value(age.GenerateX25519Identity())(t)
-	cluster.Kubectl(t, "-n", w.namespace, "create", "secret", "generic", "db", "--from-literal", "password="+password)
+	harness.Cluster(t).Kubectl(t, "-n", w.namespace, "create", "secret", "generic", "db", "--from-literal", "password="+password)
 	w.edit(map[string]string{extraFile: `apiVersion: v1
 kind: Secret
 metadata: {name: copy, namespace: {{ .Release.Namespace }} }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
@@ -38,7 +39,7 @@ func TestItDoesNotStartWithoutAToken(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	gitserver.Write(t, dir, map[string]string{"server.yaml": "callers: [{name: shop, tokenEnv: SHOP_TOKEN}]"})
-	command := exec.CommandContext(t.Context(), binary, "serve", "--server-config", filepath.Join(dir, "server.yaml"), "--listen", anyPort)
+	command := exec.CommandContext(t.Context(), harness.Binary(t), "serve", "--server-config", filepath.Join(dir, "server.yaml"), "--listen", anyPort)
 	command.Env = []string{"SHOP_TOKEN="}
 	output, _ := command.CombinedOutput()
 	if command.ProcessState.ExitCode() != 2 {
@@ -72,14 +73,14 @@ func TestTheExampleBaseApplies(t *testing.T) {
 	base := filepath.Join(tool.Repository(), "examples/server/base")
 	manifests := check.Value(exec.Command(tool.Path(t, "kustomize"), "build", base).Output())(t)
 	// The namespace warns of a pod that is not "restricted".
-	cluster.Apply(t, string(manifests), "--server-side", "--warnings-as-errors")
-	cluster.Kubectl(t, "-n", "default", "create", "rolebinding", "rendergate", "--clusterrole", "rendergate-lookup", "--serviceaccount", "rendergate:rendergate")
+	harness.Cluster(t).Apply(t, string(manifests), "--server-side", "--warnings-as-errors")
+	harness.Cluster(t).Kubectl(t, "-n", "default", "create", "rolebinding", "rendergate", "--clusterrole", "rendergate-lookup", "--serviceaccount", "rendergate:rendergate")
 	for question, want := range map[string]string{
 		"get namespace/kube-system": "yes", "get secrets -n default": "yes",
 		"get secrets -n kube-system": "no", "patch deployments -n default": "no",
 	} {
 		eventually(t, "the answer "+want+" to "+question, func() bool {
-			output, _ := cluster.Command(t, strings.Fields("auth can-i --as system:serviceaccount:rendergate:rendergate "+question)...).Output()
+			output, _ := harness.Cluster(t).Command(t, strings.Fields("auth can-i --as system:serviceaccount:rendergate:rendergate "+question)...).Output()
 			return strings.HasPrefix(string(output), want)
 		})
 	}

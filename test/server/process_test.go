@@ -4,7 +4,6 @@ package server_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,41 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/harness"
 	"github.com/rendergate/rendergate/test/tool"
 )
 
-var (
-	cluster *apiserver.Server
-	binary  string
-)
-
-func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "rendergate-binary-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "rendergate")
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/rendergate")
-	build.Dir = tool.Repository()
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
-	}
-	if cluster, err = apiserver.Start(); err != nil {
-		return err
-	}
-	m.Run()
-	return cluster.Stop()
-}
+func TestMain(m *testing.M) { harness.Main(m) }
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
@@ -79,8 +49,8 @@ func serve(t testing.TB, configFile, listen string, environment ...string) *proc
 	p.client = &http.Client{Timeout: kargoTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	log := check.Value(os.Create(p.logFile))(t)
 	defer func() { _ = log.Close() }()
-	p.command = exec.Command(binary, "serve", "--server-config", configFile, "--listen", listen)
-	p.command.Env, p.command.Stdout, p.command.Stderr = append([]string{"PATH="}, environment...), log, log
+	p.command = exec.Command(harness.Binary(t), "serve", "--server-config", configFile, "--listen", listen)
+	p.command.Env, p.command.Stdout, p.command.Stderr = append([]string{"PATH=", tool.LessGC}, environment...), log, log
 	check.NoError(t, p.command.Start())
 	t.Cleanup(func() {
 		p.kill()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/harness"
 )
 
 func TestKargoPromotesAndKeepsVerifying(t *testing.T) {
@@ -71,10 +72,10 @@ func TestDriftNeedsNoSource(t *testing.T) {
 		t.Errorf("the outputs are %+v", promoted)
 	}
 	check.Contains(t, gitserver.Git(t, w.repo.Dir, "log", "--format=%(trailers)", prodBranch), "Rendergate-Request: "+promoted.Request)
-	cluster.Apply(t, w.committed("web/*.yaml"))
+	harness.Cluster(t).Apply(t, w.committed("web/*.yaml"))
 	request := fields{"repo": w.repo.URL, "branch": prodBranch, "out": "web", "cluster": "local"}
 	server.poll("drift", shopToken, request).expect(t, "same")
-	cluster.Kubectl(t, "-n", w.namespace, "scale", "deployment", "web", "--replicas", "7")
+	harness.Cluster(t).Kubectl(t, "-n", w.namespace, "scale", "deployment", "web", "--replicas", "7")
 	request["patch"] = true
 	check.Contains(t, server.poll("drift", shopToken, request).expect(t, "differs", "spec.replicas").Patch, "replicas: 7")
 }

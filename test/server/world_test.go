@@ -18,6 +18,7 @@ import (
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/harness"
 )
 
 const (
@@ -70,6 +71,7 @@ var worlds atomic.Int32
 
 func newWorld(t testing.TB) *world {
 	t.Helper()
+	cluster := harness.Cluster(t)
 	w := &world{t: t, dir: t.TempDir(), namespace: fmt.Sprint("shop-", worlds.Add(1)), git: gitserver.Start(t, gitserver.Options{})}
 	w.repo = w.git.Repo(t, "shop/deploy", sourceFiles(w.namespace))
 	w.gitURL = strings.TrimSuffix(w.repo.URL, "/shop/deploy.git")
@@ -140,7 +142,7 @@ func (w *world) promotion(server *process, name string, vars ...variable) *promo
 func (w *world) edit(files map[string]string) { w.repo.Commit(w.t, "main", "Edit the source", files) }
 
 func (w *world) setReplicas(count int) {
-	cluster.Kubectl(w.t, "-n", w.namespace, "patch", "configmap", "tuning", "-p", fmt.Sprintf(`{"data": {"replicas": "%d"}}`, count))
+	harness.Cluster(w.t).Kubectl(w.t, "-n", w.namespace, "patch", "configmap", "tuning", "-p", fmt.Sprintf(`{"data": {"replicas": "%d"}}`, count))
 }
 
 // committed gives the text of all files in the stage's branch, or of those that match a pattern.
