@@ -90,11 +90,11 @@ func (s *scene) check() *drift.Result {
 var sharedReader atomic.Value
 
 func (s *scene) reader() string {
-	if s.server != server {
+	if s.server != apiserver.Shared(s) {
 		return s.server.User(s, apiserver.ReadOnly())
 	}
 	if sharedReader.Load() == nil {
-		sharedReader.Store(server.User(s, apiserver.ReadOnly()))
+		sharedReader.Store(s.server.User(s, apiserver.ReadOnly()))
 	}
 	return sharedReader.Load().(string)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func getenv(variables map[string]string) func(string) string {
@@ -73,6 +74,7 @@ func TestChartVersions(t *testing.T) {
 }
 
 func TestOutputsFitKargosLimit(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	result := &step.Result{}
 	for i := range 20_000 {
 		result.Add(step.StageResult{Charts: []step.ChartResult{{Release: fmt.Sprint("release-", i), Version: "1.0.0"}}})

@@ -19,6 +19,7 @@ import (
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 type files = map[string]string
@@ -50,6 +51,7 @@ type forge struct {
 }
 
 func newForge(t *testing.T) *forge {
+	tool.SkipIfShort(t, "needs git")
 	program, err := exec.LookPath("git")
 	check.NoError(t, err)
 	f := &forge{dir: t.TempDir()}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // endOfBlock is printed after each block, to tell their outputs apart.
@@ -68,6 +69,7 @@ func (seen *commitNumbers) generalise(output string) string {
 }
 
 func TestTheTutorialRunsAsPrinted(t *testing.T) {
+	tool.SkipIfShort(t, "needs git")
 	exercises := exercisesIn(t, parsePage(check.Value(fs.ReadFile(repository(), "docs/tutorial.md"))(t)))
 	var script strings.Builder
 	for _, e := range exercises {

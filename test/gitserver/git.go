@@ -1,6 +1,7 @@
 // Package gitserver gives tests the real git: as a command, and as a server over
 // HTTP and SSH on loopback. None of it reads the machine's git configuration,
 // identity or keys, and everything ends with the test that started it.
+// Under -short, a test that needs git is skipped.
 package gitserver
 
 import (
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // Env is a whole environment for the real git, with a fixed identity.
@@ -47,6 +49,7 @@ func Try(dir string, args ...string) (string, error) {
 // Git is Try that fails the test.
 func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
+	tool.SkipIfShort(t, "needs git")
 	output, err := Try(dir, args...)
 	check.NoError(t, err)
 	return output

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // The one account of every server.
@@ -64,6 +65,7 @@ type Server struct {
 // Start starts a server with no repositories.
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
+	tool.SkipIfShort(t, "needs git")
 	git, err := exec.LookPath("git")
 	check.NoError(t, err)
 	s := &Server{options: options, dir: TempDir(t)}

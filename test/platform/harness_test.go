@@ -104,6 +104,7 @@ func (f finished) lastLine() string {
 // run gives a program no variables but those in environment.
 func run(t *testing.T, dir string, environment []string, program string, args ...string) finished {
 	t.Helper()
+	tool.SkipIfShort(t, "needs the programs that the examples run")
 	var log bytes.Buffer
 	command := exec.CommandContext(t.Context(), program, args...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = dir, append([]string{}, environment...), &log, &log

@@ -38,6 +38,7 @@ func (i systemImporter) Import(path string) (*types.Package, error) {
 
 // typeErrors gives what is wrong in the folders on a platform, but for the unknown imports.
 func typeErrors(t *testing.T, platform string, dirs []string) []string {
+	tool.SkipIfShort(t, "is slow")
 	// The source importer takes its platform only from here.
 	defer func(host build.Context) { build.Default = host }(build.Default)
 	build.Default.GOOS, build.Default.GOARCH, _ = strings.Cut(platform, "/")
