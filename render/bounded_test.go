@@ -56,7 +56,7 @@ func TestARunawayTemplateFailsWithItsFileAndLine(t *testing.T) {
 		`{{ define "a" }}` + strings.Repeat("{{ if 1 }}", 5000) + `{{ template "a" }}` + strings.Repeat("{{ end }}", 5001) + `{{ template "a" }}`: tooDeep,
 		`{{ define "a" }}{{ if lt . 900 }}{{ include "a" (add1 .) }}{{ end }}{{ fail "the bottom" }}{{ end }}{{ include "a" 0 }}`:                 "the bottom",
 		`{{ tpl (repeat 100001 "{{if 1}}") . }}`:                                                                                                  "100,000 blocks",
-		`{{ tpl (repeat 5000000 "{{") . }}`:                                                                                                       "limit of 8 MiB",
+		`{{ tpl (repeat 5000000 "{{") . }}`:                                                                                                       atOnce,
 		`{{ $v := list }}{{ range until 2000 }}{{ $v = list $v }}{{ end }}{{ $v }}`:                                                               "nested deeper than the limit of 1,000",
 		`{{ $s := repeat 1000000 "a" }}{{ range until 99 }}{{ $s = cat $s $s }}{{ end }}`:                                                         atOnce,
 		`{{ $v := until 1000000 }}{{ range until 99 }}{{ $v = concat $v $v }}{{ end }}`:                                                           atOnce,
@@ -65,7 +65,11 @@ func TestARunawayTemplateFailsWithItsFileAndLine(t *testing.T) {
 		twoCycles + `{{ mustMergeOverwrite dict $v $w }}`:                                                                                         "nested deeper",
 		shared + `{{ $_ := merge $v $v }}`:                                                                                                        atOnce,
 		shared + `{{ toYaml $v }}`:                                                                                                                atOnce,
-		shared + `{{ $v }}`:                                                                                                                       atOnce,
+		shared + `{{ $_ := set .Values "v" $v }}{{ .Values.YAML }}`:                                                                               atOnce,
+		shared + `{{ $_ := set .Values "v" $v }}{{ $.Values.YAML }}`:                                                                              atOnce,
+		shared + `{{ $_ := set .Values "v" $v }}{{ (.Values).YAML }}`:                                                                             atOnce,
+		`{{ range 3 }}{{ randAlpha 0 }}{{ randBytes 900000 }}{{ end }}`:                                                                           "limit of 2 MiB",
+		shared + `{{ $v }}`: atOnce,
 	}
 	for _, call := range []string{
 		`$v`, `printf "%v" $v`, `print $v`, `println $v`, `html $v`, `quote $v`, `toString $v`, `cat $v`, `int $v`, `deepCopy $v`, `toToml $v`, `toYamlPretty $v`,
@@ -74,7 +78,7 @@ func TestARunawayTemplateFailsWithItsFileAndLine(t *testing.T) {
 		cases[cycle+"{{ "+call+" }}"] = ownContent
 	}
 	for _, function := range []string{"randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes"} {
-		cases["{{ "+function+" 10000000000 }}"] = "limit of 1 MiB"
+		cases["{{ "+function+" 10000000000 }}"] = "limit of 2 MiB"
 	}
 	for _, call := range []string{
 		`until 2000000000`, `untilStep 0 -2000000000 -1`, `untilStep 0 9223372036854775807 4611686018427387904`, `seq 1 2000000000`, `repeat 200000000 "abcd"`,
@@ -94,6 +98,7 @@ func TestARunawayTemplateFailsWithItsFileAndLine(t *testing.T) {
 
 func TestAValueThatContainsItselfWorksWhereItDoesInHelm(t *testing.T) {
 	const text = `{{ $_ := set . "root" . }}{{ define "a" }}{{ .of.root.root.Chart.Name }}{{ end }}{{ include "a" (merge (dict "of" .) .) }}` +
+		`{{ $d := dict "YAML" 7 "of" . }}{{ $d.YAML }} {{ with $d }}{{ .YAML }}{{ end }} {{ .Values.YAML }} {{ (dict).YAML }} ` +
 		`{{ len (append (list .) .) }} {{ kindOf (default . nil) }} {{ eq . nil }}` + cycle + `[{{ toYaml $v }}{{ toJson $v }}{{ toPrettyJson $v }}]`
 	forEachHelm(t, func(t *testing.T, major version.Helm) {
 		both := enginesFor(t, major, chartOfTemplates(map[string]string{"a.yaml": text}), nil)

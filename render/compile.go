@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 
+	"github.com/rendergate/rendergate/internal/memo"
 	"github.com/rendergate/rendergate/internal/templates"
 )
 
@@ -18,9 +19,12 @@ type compiled struct {
 	stubs    map[*chart.File]*chart.File
 	texts    []string
 	crds     sync.Map
+	orders   *memo.Table[string, []sorted]
 	// listsVersions is true if a template uses APIVersions other than through Has.
 	listsVersions bool
 }
+
+const ordersKept = 8
 
 func (r *Renderer) compile(original *chart.Chart) *compiled {
 	c, _ := r.compiled.Get(original, func() (*compiled, error) { return compileChart(original), nil })
@@ -28,7 +32,7 @@ func (r *Renderer) compile(original *chart.Chart) *compiled {
 }
 
 func compileChart(original *chart.Chart) *compiled {
-	c := &compiled{original: original, stubs: map[*chart.File]*chart.File{}}
+	c := &compiled{original: original, stubs: map[*chart.File]*chart.File{}, orders: memo.Keeping[string, []sorted](ordersKept)}
 	var all []*chart.File
 	var files []templates.File
 	eachTemplate(original, func(owner *chart.Chart, file *chart.File) {

@@ -2,6 +2,8 @@ package render
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +21,8 @@ func (r *Release) documents(files map[string]string) ([]rendering.Document, erro
 	var texts []string
 	outlines := make(map[string]string, len(files))
 	size := 0
-	for name, text := range files {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		text := files[name]
 		if size += len(text); size > source.MaxOutput {
 			return nil, rendering.ErrTooLarge
 		}
@@ -33,7 +36,8 @@ func (r *Release) documents(files map[string]string) ([]rendering.Document, erro
 		}
 		outlines[name] = strings.Join(outlined, "\n---\n")
 	}
-	ordered, err := r.helm.sort(outlines)
+	// Other passes and stages mostly have the same outlines.
+	ordered, err := r.compiled.orders.Get(source.Digest(fmt.Appendf(nil, "%T%q", r.helm, outlines)), func() ([]sorted, error) { return r.helm.sort(outlines) })
 	if err != nil {
 		return nil, fmt.Errorf("%w (the line counts in the template's output)\n%s", err, correctTheTemplate)
 	}

@@ -7,9 +7,6 @@ import (
 	"context"
 	"runtime"
 	"runtime/metrics"
-	"strings"
-
-	"github.com/rendergate/rendergate/internal/source"
 )
 
 // Exceeded is the error for a limit that was passed.
@@ -18,19 +15,18 @@ type Exceeded string
 func (e Exceeded) Error() string { return string(e) }
 
 const (
-	mostRounds     = 10_000_000
-	errRounds      = Exceeded("the chart's loops pass the limit of 10,000,000 rounds; look for a loop that is far too long")
+	mostRounds     = 5_000_000
+	errRounds      = Exceeded("the chart's loops pass the limit of 5,000,000 rounds; look for a loop that is far too long")
 	mostCalls      = 1_000_000
 	errCalls       = Exceeded("the chart's templates call each other more than the limit of 1,000,000 times; look for a recursion that never ends")
 	mostDepth      = 5_000
 	errDepth       = Exceeded("templates are nested deeper than the limit of 5,000; look for a template that includes itself, or a value that passes itself to tpl")
-	mostDraws      = 100_000
-	errDraws       = Exceeded("the chart generates more than the limit of 100,000 values; look for a loop that is far too long")
-	mostDrawn      = 1 << 20
-	errDrawn       = Exceeded("the chart asks for a random value that is longer than the limit of 1 MiB; lower the count")
+	mostDraws      = 50_000
+	errDraws       = Exceeded("the chart generates more than the limit of 50,000 values; look for a loop that is far too long")
+	mostDrawn      = 2 << 20
+	errDrawn       = Exceeded("the chart asks for more random text than the limit of 2 MiB; lower the count")
 	mostHeapGrowth = 512 << 20
 	errHeap        = Exceeded("the chart's templates hold more memory than the limit of 512 MiB; look for a loop that keeps adding to a value")
-	errOutput      = Exceeded("a template's output is larger than the limit of 256 MiB; look for a runaway loop in the chart")
 )
 
 const (
@@ -44,7 +40,7 @@ const (
 type Budget struct {
 	ctx context.Context //nolint:containedctx // Template functions are called with none.
 
-	steps, rounds, calls, depth, draws int
+	steps, rounds, calls, depth, draws, drawn, printed int
 	// made counts bytes, including those that are garbage by now.
 	made, nextLook int
 	startHeap      uint64
@@ -92,7 +88,7 @@ func (b *Budget) Draw(length int, args []any) error {
 	if b.draws++; b.draws > mostDraws {
 		return errDraws
 	}
-	if length > mostDrawn {
+	if b.drawn += min(length, mostDrawn+1); b.drawn > mostDrawn {
 		return errDrawn
 	}
 	size, err := weigh(args)
@@ -125,24 +121,3 @@ func heapBytes(metric string) uint64 {
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }
-
-// Output collects what a template prints.
-type Output struct {
-	budget *Budget
-	text   strings.Builder
-}
-
-// NewOutput gives an empty one.
-func (b *Budget) NewOutput() *Output { return &Output{budget: b} }
-
-func (o *Output) Write(data []byte) (int, error) {
-	if o.text.Len()+len(data) > source.MaxOutput {
-		return 0, errOutput
-	}
-	if err := o.budget.Made(len(data)); err != nil {
-		return 0, err
-	}
-	return o.text.Write(data)
-}
-
-func (o *Output) String() string { return o.text.String() }

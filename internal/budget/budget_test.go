@@ -2,6 +2,7 @@ package budget
 
 import (
 	"runtime"
+	"strings"
 	"testing"
 	"text/template"
 
@@ -54,4 +55,15 @@ func TestAFormatsWidthsAreAddedUp(t *testing.T) {
 	for format, want := range map[string]float64{"%s 100%% 7": 0, "%-20s%5.2f": 27, "%*d": 1e6, "%99999999999999999999d": 1e7} {
 		check.Equal(t, format, widthsIn(format), want)
 	}
+}
+
+func TestALongOutputIsKeptWhole(t *testing.T) {
+	b := New(t.Context())
+	output, line := b.NewOutput(), strings.Repeat("a", 999)+"\n"
+	for range 3000 {
+		check.Value(output.Write([]byte(line)))(t)
+	}
+	check.Equal(t, "it is as written", check.Value(output.Text())(t) == strings.Repeat(line, 3000), true)
+	check.NoError(t, b.Print(strings.Repeat("a,b\n", mostPrinted/2)))
+	check.Equal(t, "one line more", b.Print("\n"), error(errPrinted))
 }

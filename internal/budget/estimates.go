@@ -25,6 +25,12 @@ func writingOut(args arguments) (float64, error) {
 	return float64(s.size), nil
 }
 
+// converting is for the functions that take most memory for what they write.
+func converting(args arguments) (float64, error) {
+	size, err := writingOut(args)
+	return 2 * size, err
+}
+
 // copyingTheTop counts text that is only held too, since a method such as Files.Get may just have made it.
 func copyingTheTop(args arguments) (float64, error) {
 	size := perItem

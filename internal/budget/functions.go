@@ -32,6 +32,8 @@ func estimateFor(function string) estimate {
 		return slicing
 	case "merge", "mergeOverwrite":
 		return merging
+	case "html", "js", "toToml", "toYaml", "toYamlPretty", "urlquery":
+		return converting
 	case "uniq":
 		return comparingPairs
 	case "until", "untilStep":

@@ -8,8 +8,7 @@ import (
 const (
 	mostBlocks = 100_000
 	errBlocks  = Exceeded("a template has more than the limit of 100,000 blocks such as if and range; split it")
-	mostInline = 8 << 20
-	errInline  = Exceeded("the template passed to tpl is larger than the limit of 8 MiB; look for a value that grows without end")
+	errInline  = Exceeded("the template passed to tpl would take more memory than the limit of 64 MiB; look for a value that grows without end")
 )
 
 var opensBlock = regexp.MustCompile(`\{\{-?\s*(?:if|else|with|range|block|define)\b`)
@@ -22,10 +21,12 @@ func CheckTemplate(text string) error {
 	return nil
 }
 
-// CheckInline is for a template that the chart made itself, and so has no file's limit.
-func CheckInline(text string) error {
-	if len(text) > mostInline {
+// Inline counts a template that the chart made itself, and that is about to be parsed.
+func (b *Budget) Inline(text string) error {
+	const perByte, perAction = 8, 512
+	size := perByte*len(text) + perAction*strings.Count(text, "{{")
+	if size > mostAtOnce {
 		return errInline
 	}
-	return nil
+	return b.Made(size)
 }

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -16,15 +15,11 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// A render makes much short-lived garbage, so collecting less often trades a
-// little memory for much time.
-const gcPercent = 400
-
 // Main runs the process's command line and gives its exit status. An empty
 // version stands for the one that Go recorded.
 func Main(version string) int {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		paceCollector()
 	}
 	// Helm and client-go log values, which may be secret.
 	log.SetOutput(io.Discard)

@@ -13,6 +13,7 @@ const (
 	enterFunction     = "_enter"
 	leaveFunction     = "_leave"
 	printableFunction = "_printable"
+	receiverFunction  = "_receiver"
 )
 
 // heightPerLevel is how many nested blocks take as much stack as one include.
@@ -152,13 +153,33 @@ func (r *instrumenter) operand(node parse.Node, label string) parse.Node {
 	case *parse.PipeNode:
 		r.pipeline(node, label)
 	case *parse.ChainNode:
-		node.Node = r.operand(node.Node, label)
+		if node.Node = r.operand(node.Node, label); node.Field[len(node.Field)-1] == yamlMethod {
+			return checkedYAML(at(node.Pos), node.Node, node.Field[:len(node.Field)-1])
+		}
+	case *parse.FieldNode:
+		if here, last := at(node.Pos), len(node.Ident)-1; node.Ident[last] == yamlMethod {
+			return checkedYAML(here, here.pipe(here.dot()), node.Ident[:last])
+		}
+	case *parse.VariableNode:
+		if here, last := at(node.Pos), len(node.Ident)-1; node.Ident[last] == yamlMethod {
+			return checkedYAML(here, here.variable(node.Ident[0]), node.Ident[1:last])
+		}
 	case *parse.IdentifierNode:
 		if here, method := at(node.Pos), siteMethod(node.Ident); method != "" {
 			return here.method(r.site(here, label), method)
 		}
 	}
 	return node
+}
+
+// yamlMethod is the one method of Helm's that writes a value out, as in .Values.YAML.
+const yamlMethod = "YAML"
+
+func checkedYAML(here at, receiver parse.Node, fields []string) parse.Node {
+	for _, field := range fields {
+		receiver = here.method(receiver, field)
+	}
+	return here.method(here.pipe(here.function(receiverFunction), receiver), yamlMethod)
 }
 
 // nestedRender has include and tpl open a frame, where what they render may have sites.

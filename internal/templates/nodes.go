@@ -35,5 +35,9 @@ func (a at) number(number int) parse.Node {
 	return &parse.NumberNode{NodeType: parse.NodeNumber, Pos: parse.Pos(a), IsInt: true, Int64: int64(number), Text: strconv.Itoa(number)}
 }
 
+func (a at) variable(name string) parse.Node {
+	return &parse.VariableNode{NodeType: parse.NodeVariable, Pos: parse.Pos(a), Ident: []string{name}}
+}
+
 func (a at) dot() parse.Node  { return &parse.DotNode{NodeType: parse.NodeDot, Pos: parse.Pos(a)} }
 func (a at) none() parse.Node { return &parse.NilNode{NodeType: parse.NodeNil, Pos: parse.Pos(a)} }

@@ -106,8 +106,8 @@ func (r *Run) File(scope any) (string, error) {
 	r.template, _ = member(member(scope, "Template"), "Name").(string)
 	r.frames = []frame{fileFrame(r.template)}
 	output, err := r.include(r.template, scope)
-	if r.err = err; r.runaway != nil {
-		r.err = r.runaway
+	if err = cmp.Or(err, r.budget.Print(output)); err != nil {
+		r.err = r.located(err, r.template)
 	}
 	return output, r.err
 }
@@ -127,7 +127,7 @@ func (r *Run) include(name string, data any) (string, error) {
 	if err := r.named.ExecuteTemplate(output, name, data); err != nil {
 		return "", r.located(err, name)
 	}
-	return output.String(), nil
+	return output.Text()
 }
 
 // perClone is about the memory that a copy of a chart's named templates takes.
@@ -135,7 +135,7 @@ const perClone = 256 << 10
 
 // tpl renders text, whose own defines hold until it ends.
 func (r *Run) tpl(text string, data any) (string, error) {
-	if err := budget.CheckInline(text); err != nil {
+	if err := r.budget.Inline(text); err != nil {
 		return "", err
 	}
 	file := r.program.parseInline(text)
@@ -160,7 +160,7 @@ func (r *Run) tpl(text string, data any) (string, error) {
 	if err := inline.Execute(output, data); err != nil {
 		return "", r.located(err, "")
 	}
-	return output.String(), nil
+	return output.Text()
 }
 
 // Runaway is a failure that Helm must not be asked to repeat: a limit, or an error deep in a recursion.

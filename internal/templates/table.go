@@ -63,8 +63,21 @@ func (r *Run) instruments() template.FuncMap {
 			r.budget.Leave(levels)
 			return false
 		},
+		receiverFunction: func(value reflect.Value) (reflect.Value, error) {
+			if _, hasMethod := valueOf(value).(interface{ YAML() (string, error) }); !hasMethod {
+				return value, nil // YAML is then only a key.
+			}
+			return value, budget.CheckPrintable(value)
+		},
 		printableFunction: func(value reflect.Value) (reflect.Value, error) { return value, budget.CheckPrintable(value) },
 	}
+}
+
+func valueOf(value reflect.Value) any {
+	if !value.IsValid() {
+		return nil
+	}
+	return value.Interface()
 }
 
 func required(message string, value any) (any, error) {

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// A render makes much short-lived garbage, so collecting less often trades a
+// little memory for much time.
+const (
+	// firstPercent puts the first collection at 128 MB, which most single stages never reach.
+	firstPercent = 3200
+	mostPercent  = 400
+	leastPercent = 100
+	// headroom is how much garbage may gather, unless that is below leastPercent.
+	headroom = 384 << 20
+)
+
+func paceCollector() {
+	debug.SetGCPercent(firstPercent)
+	paceAfterNextCollection()
+}
+
+func paceAfterNextCollection() {
+	// It holds a pointer so that it is allocated alone, and so is freed by the next collection.
+	bait := new(*byte)
+	runtime.AddCleanup(bait, func(struct{}) {
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(sample)
+		debug.SetGCPercent(percentFor(sample[0].Value.Uint64()))
+		paceAfterNextCollection()
+	}, struct{}{})
+}
+
+func percentFor(live uint64) int {
+	return int(min(mostPercent, max(leastPercent, 100*headroom/max(live, 1))))
+}
