@@ -3,6 +3,7 @@ package kustomize
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -55,7 +56,7 @@ func newRandomStage(seed uint64, isOdd bool) map[string]string {
 	g.files["chart/charts/app/Chart.yaml"], g.files["chart/charts/app/values.yaml"] = "apiVersion: v2\nname: app\nversion: 1.0.0\n", "{}\n"
 	fromChart = g.folder("chart", "helmCharts: [{name: app, releaseName: shop}]\n", fromChart)
 	plain := g.folder("plain", "resources: [all.yaml]\n", g.objects("plain/all.yaml", "plain"))
-	bases, all := "../chart, ../plain", append(fromChart, plain...)
+	bases, all := "../chart, ../plain", slices.Concat(fromChart, plain)
 	if g.oneIn(3) {
 		bases, all = "../chart", fromChart
 		for i := range 2 + g.IntN(3) {
