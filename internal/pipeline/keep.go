@@ -207,6 +207,8 @@ func (k *keeper) adoptReadBack(ctx context.Context, traced *Traced) []generated.
 	if !readsOwn {
 		return nil
 	}
+	// In `$live | default (randAlphaNum 20)` a value is drawn and not used. It must not stand in the live one's way.
+	in.Replay = in.Replay.Without(drawnInVain(traced.Evidence))
 	// A chart that fails without its Secrets draws nothing for them.
 	render, err := settle(ctx, in)
 	if err != nil {
@@ -219,6 +221,17 @@ func (k *keeper) adoptReadBack(ctx context.Context, traced *Traced) []generated.
 	values, warnings := generated.AdoptReadBack(traced.Evidence, drawing.Evidence)
 	k.warnings = append(k.warnings, warnings...)
 	return values
+}
+
+// drawnInVain lists the new values that the output does not depend on.
+func drawnInVain(evidence generated.Evidence) []generated.ID {
+	var ids []generated.ID
+	for id, use := range evidence.Uses {
+		if use.State == generated.New && !use.Matters {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // keylessButShown lists the certificates whose private key is now wanted but was never kept.

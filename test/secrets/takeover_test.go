@@ -329,11 +329,20 @@ func TestAReleaseOfHelmInstallIsTakenOver(t *testing.T) {
 
 func TestAdoptingTakesAPasswordThatTheChartReadsBack(t *testing.T) {
 	t.Parallel()
-	renamed := strings.NewReplacer(`"db"`, `"auth"`, "name: db", "name: auth").Replace(readBack)
-	for name, first := range map[string][]string{"at once": {"--adopt"}, "later": nil} {
-		underEachPolicy(t, name, files{"db.yaml": readBack}, func(t *testing.T, a *app) {
+	opening, _, _ := strings.Cut(readBack, "{{ if $live }}")
+	drawsAnyway := opening + "{{ ($live.data).password | default (randAlphaNum 20 | b64enc) }}\n"
+	for name, test := range map[string]struct {
+		template string
+		first    []string
+	}{
+		"at once":                     {readBack, []string{"--adopt"}},
+		"later":                       {readBack, nil},
+		"though the chart also draws": {drawsAnyway, []string{"--adopt"}},
+	} {
+		renamed := strings.NewReplacer(`"db"`, `"auth"`, "name: db", "name: auth").Replace(test.template)
+		underEachPolicy(t, name, files{"db.yaml": test.template}, func(t *testing.T, a *app) {
 			a.holds(live("db", "password", livePassword))
-			a.promote(0, first...)
+			a.promote(0, test.first...)
 			a.promote(0, "--adopt").Lacks(spellings(livePassword)...)
 			a.isAtRest()
 			head := a.Head()
