@@ -226,7 +226,8 @@ func ReadBack(e Evidence) (values []Value, warnings []string) {
 		if at >= 0 {
 			values = append(values, value)
 			warnings = append(warnings, fmt.Sprintf("%s was not regenerated: the chart reads %s back from the cluster. "+
-				"Change or delete it there, then promote with --regenerate again", value, e.Show(field.Parse(value.Places[at].Field))))
+				"Change it there, or delete the Secret if no SealedSecret would restore it, then promote with --regenerate again",
+				value, e.Show(field.Parse(value.Places[at].Field))))
 		}
 	}
 	return values, warnings

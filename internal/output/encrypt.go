@@ -71,6 +71,7 @@ const (
 	sealedNotSops       Mismatch = "committed as a SealedSecret, but the policy is sops"
 	forOtherCertificate Mismatch = "sealed for another certificate than the policy's"
 	forOtherNamespace   Mismatch = "sealed for another namespace"
+	lockedForOthers     Mismatch = "kept in the lock for other recipients than the policy's"
 )
 
 // Mismatches holds the committed Secrets against the policy.

@@ -134,7 +134,7 @@ func (r *Reader) mismatchOfSealed(o *object.Object, proof sealed.Proof, encrypti
 	case encryption.Namespaces[proof.Secret.ID] != proof.Namespace:
 		return forOtherNamespace
 	case !slices.Equal(encryption.Recipients.Strings(), locked.Recipients):
-		return ForOtherRecipients
+		return lockedForOthers
 	}
 	return r.sealMismatch(o, proof)
 }

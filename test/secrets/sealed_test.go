@@ -179,7 +179,7 @@ func TestASealedValueChangesOnlyWithItsPlainTextOrTheCertificate(t *testing.T) {
 
 	next := newIdentity(t)
 	a.edit(sealedFor(t, next))
-	a.verify(1).Says("other recipients")
+	a.verify(1).Says("kept in the lock for other recipients")
 	a.Env[len(a.Env)-1] += "\n" + next.String()
 	a.promote(0)
 	a.use(next)
