@@ -15,12 +15,15 @@ type Exceeded string
 func (e Exceeded) Error() string { return string(e) }
 
 const (
-	mostRounds     = 5_000_000
-	errRounds      = Exceeded("the chart's loops pass the limit of 5,000,000 rounds; look for a loop that is far too long")
-	mostCalls      = 1_000_000
-	errCalls       = Exceeded("the chart's templates call each other more than the limit of 1,000,000 times; look for a recursion that never ends")
-	mostDepth      = 5_000
-	errDepth       = Exceeded("templates are nested deeper than the limit of 5,000; look for a template that includes itself, or a value that passes itself to tpl")
+	mostRounds = 5_000_000
+	errRounds  = Exceeded("the chart's loops pass the limit of 5,000,000 rounds; look for a loop that is far too long")
+	mostCalls  = 1_000_000
+	errCalls   = Exceeded("the chart's templates call each other more than the limit of 1,000,000 times; look for a recursion that never ends")
+	mostDepth  = 5_000
+	errDepth   = Exceeded("templates are nested deeper than the limit of 5,000; look for a template that includes itself, or a value that passes itself to tpl")
+	// mostIncludes is Helm's own limit.
+	mostIncludes   = 1_001
+	errIncludes    = Exceeded("a template is nested in itself through include more than the 1,000 times that Helm allows; look for a recursion that never ends")
 	mostDraws      = 50_000
 	errDraws       = Exceeded("the chart generates more than the limit of 50,000 values; look for a loop that is far too long")
 	mostDrawn      = 2 << 20
@@ -31,9 +34,10 @@ const (
 
 const (
 	stepsPerLook = 64
-	// The heap is the whole process's, so only a render that has made this much is blamed for it.
-	madeBeforeBlame = 128 << 20
-	madePerLook     = 32 << 20
+	// The heap is the whole process's, so only a render that has made this much, or is this deep, is blamed for it.
+	madeBeforeBlame  = 128 << 20
+	depthBeforeBlame = 100
+	madePerLook      = 32 << 20
 )
 
 // Budget is for one render, on one goroutine.
@@ -44,11 +48,13 @@ type Budget struct {
 	// made counts bytes, including those that are garbage by now.
 	made, nextLook int
 	startHeap      uint64
+	// included counts the open includes of each template.
+	included map[string]int
 }
 
 // New starts a render, which also stops when ctx ends.
 func New(ctx context.Context) *Budget {
-	return &Budget{ctx: ctx, nextLook: madeBeforeBlame, startHeap: liveHeap()}
+	return &Budget{ctx: ctx, nextLook: madeBeforeBlame, startHeap: liveHeap(), included: map[string]int{}}
 }
 
 func (b *Budget) step() error {
@@ -74,11 +80,26 @@ func (b *Budget) Enter(levels int) error {
 	if b.calls++; b.calls > mostCalls {
 		return errCalls
 	}
+	// Each level may hold what a method such as Files.Get made, which nothing counts.
+	if b.depth > depthBeforeBlame {
+		return b.checkHeap()
+	}
 	return b.step()
 }
 
 // Leave undoes Enter's depth.
 func (b *Budget) Leave(levels int) { b.depth -= levels }
+
+// EnterInclude counts an include of a named template.
+func (b *Budget) EnterInclude(name string) error {
+	if b.included[name]++; b.included[name] > mostIncludes {
+		return errIncludes
+	}
+	return nil
+}
+
+// LeaveInclude undoes EnterInclude.
+func (b *Budget) LeaveInclude(name string) { b.included[name]-- }
 
 // Depth is how many levels are open.
 func (b *Budget) Depth() int { return b.depth }
@@ -98,12 +119,22 @@ func (b *Budget) Draw(length int, args []any) error {
 	return b.Made(length + int(size))
 }
 
+// Received counts a value that the render was given a copy of. No size is refused, since the chart did not choose it.
+func (b *Budget) Received(value any) error {
+	size, _ := weigh(value)
+	return b.Made(int(size))
+}
+
 // Made counts bytes that the render has allocated.
 func (b *Budget) Made(bytes int) error {
 	if b.made += bytes; b.made < b.nextLook {
 		return b.step()
 	}
 	b.nextLook = b.made + madePerLook
+	return b.checkHeap()
+}
+
+func (b *Budget) checkHeap() error {
 	if heapBytes("/memory/classes/heap/objects:bytes") <= b.startHeap+mostHeapGrowth {
 		return b.step()
 	}

@@ -31,12 +31,16 @@ func TestEachCountEndsAtItsLimit(t *testing.T) {
 	}
 }
 
-func TestMemoryIsBlamedOnlyOnARenderThatHasMadeMuchAndOnlyWhileItIsHeld(t *testing.T) {
+func TestMemoryIsBlamedOnlyOnARenderThatHasMadeMuchOrIsDeepAndOnlyWhileItIsHeld(t *testing.T) {
 	runtime.GC()
 	small, large := New(t.Context()), New(t.Context())
 	held := make([]byte, mostHeapGrowth+madePerLook)
 	check.NoError(t, small.Made(1<<20))
 	check.Equal(t, "while it is held", large.Made(len(held)), error(errHeap))
+	check.NoError(t, small.Enter(depthBeforeBlame))
+	check.Equal(t, "deep in a recursion", small.Enter(1), error(errHeap))
+	answer := map[string]any{"data": strings.Repeat("a", madePerLook)}
+	check.Equal(t, "after a large lookup", large.Received(answer), error(errHeap))
 	runtime.KeepAlive(held)
 	check.NoError(t, large.Made(madePerLook))
 }

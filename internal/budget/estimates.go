@@ -220,6 +220,32 @@ func parsing(args arguments) (float64, error) {
 	return args.length(0) + marks*perItem, nil
 }
 
+// textInTOML finds strings and comments, whose brackets and dots mean nothing.
+var textInTOML = regexp.MustCompile(`(?s:"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5})|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*`)
+
+// parsingTOML allows for a parser that has no limit on nesting, and keeps the whole path of each key.
+func parsingTOML(args arguments) (float64, error) {
+	size, _ := parsing(args)
+	var marks, brackets, dots, mostBrackets, mostDots float64
+	for _, c := range []byte(textInTOML.ReplaceAllString(args.text(0), "")) {
+		switch c {
+		case '[', '{':
+			marks, brackets = marks+1, brackets+1
+		case ']', '}':
+			brackets--
+		case '.':
+			marks, dots = marks+1, dots+1
+		case '=':
+			marks, dots = marks+1, 0
+		case ',', '\n':
+			dots = 0
+		}
+		mostBrackets, mostDots = max(mostBrackets, brackets), max(mostDots, dots)
+	}
+	longestPath := (mostBrackets + 1) * (mostDots + 1)
+	return size + marks*longestPath*perSlot, nil
+}
+
 const errAliases = Exceeded("the text passed to fromYaml is nested too deep, or its aliases expand to too much; use fewer nested aliases")
 
 func parsingYAML(args arguments) (float64, error) {

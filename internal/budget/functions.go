@@ -58,8 +58,10 @@ func estimateFor(function string) estimate {
 		return listingMatches
 	case "regexReplaceAll", "regexReplaceAllLiteral":
 		return replacingMatches
-	case "fromJson", "fromJsonArray", "fromToml":
+	case "fromJson", "fromJsonArray":
 		return parsing
+	case "fromToml":
+		return parsingTOML
 	case "fromYaml", "fromYamlArray":
 		return parsingYAML
 	}

@@ -14,7 +14,7 @@ const (
 	errNested  = Exceeded("a value is nested deeper than the limit of 1,000; look for a loop that puts a value inside another")
 	errCycle   = Exceeded("a value contains itself, so it cannot be printed, compared, copied or merged; look for a set or a merge that puts a map inside itself")
 
-	// perItem is what one item of a list or a map takes while it is converted, besides its text.
+	// perItem is what one item of a list or a map takes while it is converted or merged, besides its text.
 	perItem = 64
 	// perSlot is what it takes in a list or a map that only holds it.
 	perSlot = 16
@@ -70,6 +70,23 @@ func (s *scale) add(value any, depth int) error {
 		return s.addList(holder, depth+1)
 	case reflect.Map:
 		return s.addMap(holder, depth+1)
+	case reflect.Struct, reflect.Pointer:
+		return s.addFields(reflect.Indirect(holder), depth+1)
+	}
+	return nil
+}
+
+// addFields is for Helm's own objects, such as .Chart and .Capabilities.
+func (s *scale) addFields(object reflect.Value, depth int) error {
+	if object.Kind() != reflect.Struct {
+		return nil
+	}
+	for i := range object.NumField() {
+		if field := object.Field(i); field.CanInterface() {
+			if err := s.add(field.Interface(), depth); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -107,7 +124,7 @@ func (s *scale) addMerge(into, from reflect.Value, depth int) error {
 	if into.Kind() != reflect.Map || from.Kind() != reflect.Map || into.Type().Key() != from.Type().Key() {
 		return nil
 	}
-	if err := s.count(perSlot*from.Len(), depth); err != nil {
+	if err := s.count(perItem*from.Len(), depth); err != nil {
 		return err
 	}
 	for each := from.MapRange(); each.Next(); {

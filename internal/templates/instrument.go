@@ -158,7 +158,7 @@ func (r *instrumenter) operand(node parse.Node, label string) parse.Node {
 		}
 	case *parse.FieldNode:
 		if here, last := at(node.Pos), len(node.Ident)-1; node.Ident[last] == yamlMethod {
-			return checkedYAML(here, here.pipe(here.dot()), node.Ident[:last])
+			return checkedYAML(here, here.dot(), node.Ident[:last])
 		}
 	case *parse.VariableNode:
 		if here, last := at(node.Pos), len(node.Ident)-1; node.Ident[last] == yamlMethod {

@@ -105,7 +105,7 @@ func (r *Run) Err() error { return r.err }
 func (r *Run) File(scope any) (string, error) {
 	r.template, _ = member(member(scope, "Template"), "Name").(string)
 	r.frames = []frame{fileFrame(r.template)}
-	output, err := r.include(r.template, scope)
+	output, err := r.execute(r.template, scope)
 	if err = cmp.Or(err, r.budget.Print(output)); err != nil {
 		r.err = r.located(err, r.template)
 	}
@@ -123,6 +123,14 @@ func member(container any, key string) any {
 }
 
 func (r *Run) include(name string, data any) (string, error) {
+	defer r.budget.LeaveInclude(name)
+	if err := r.budget.EnterInclude(name); err != nil {
+		return "", err
+	}
+	return r.execute(name, data)
+}
+
+func (r *Run) execute(name string, data any) (string, error) {
 	output := r.budget.NewOutput()
 	if err := r.named.ExecuteTemplate(output, name, data); err != nil {
 		return "", r.located(err, name)

@@ -113,5 +113,9 @@ func (s callSite) draw(function string, args ...any) (generated.Value, error) {
 
 // Lookup replaces lookup.
 func (s callSite) Lookup(apiVersion, kind, namespace, name string) (map[string]any, error) {
-	return s.run.hooks.Lookup(s.run.template, cluster.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
+	answer, err := s.run.hooks.Lookup(s.run.template, cluster.Query{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name})
+	if err != nil {
+		return nil, err
+	}
+	return answer, s.run.budget.Received(answer)
 }

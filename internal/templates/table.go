@@ -63,21 +63,24 @@ func (r *Run) instruments() template.FuncMap {
 			r.budget.Leave(levels)
 			return false
 		},
-		receiverFunction: func(value reflect.Value) (reflect.Value, error) {
-			if _, hasMethod := valueOf(value).(interface{ YAML() (string, error) }); !hasMethod {
-				return value, nil // YAML is then only a key.
-			}
-			return value, budget.CheckPrintable(value)
-		},
+		receiverFunction:  checkReceiver,
 		printableFunction: func(value reflect.Value) (reflect.Value, error) { return value, budget.CheckPrintable(value) },
 	}
 }
 
-func valueOf(value reflect.Value) any {
+// checkReceiver passes on the value whose YAML a template asks for.
+func checkReceiver(value reflect.Value) (reflect.Value, error) {
 	if !value.IsValid() {
-		return nil
+		return value, nil
 	}
-	return value.Interface()
+	switch value.Interface().(type) {
+	case nil:
+		// Helm fails here. Once passed on, nil would count as no value, whose keys are all empty.
+		return value, errors.New("nil pointer evaluating " + yamlMethod)
+	case interface{ YAML() (string, error) }:
+		return value, budget.CheckPrintable(value)
+	}
+	return value, nil // YAML is then only a key.
 }
 
 func required(message string, value any) (any, error) {
