@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"sigs.k8s.io/kustomize/api/provider"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -13,8 +14,7 @@ import (
 	"github.com/rendergate/rendergate/internal/source"
 )
 
-// chartObject is one object of a chart's output, cut open at its metadata. It is
-// not changed once made.
+// chartObject is one object of a chart's output, cut open at its metadata. Stages share it.
 type chartObject struct {
 	id            object.ID
 	apiVersion    string
@@ -23,6 +23,8 @@ type chartObject struct {
 	// repeated are the map keys that the chart printed twice.
 	repeated []string
 	held     *heldBulk
+	// lastWritten is what the next pass or stage most likely asks for again.
+	lastWritten *atomic.Pointer[writtenMetadata]
 }
 
 func parseChartObjects(document rendering.Document, held holding) ([]chartObject, error) {
@@ -124,6 +126,7 @@ func newChartObject(node *kyaml.RNode, text string, held holding) (chartObject, 
 	}
 	lendName(node)
 	o := chartObject{apiVersion: node.GetApiVersion(), id: object.NewID(node.GetApiVersion(), node.GetKind(), node.GetNamespace(), node.GetName())}
+	o.lastWritten = &atomic.Pointer[writtenMetadata]{}
 	if o.id.Kind == "" || o.id.Name == "" {
 		return o, object.ErrNotManifest
 	}

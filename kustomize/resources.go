@@ -114,16 +114,32 @@ func (s *Stage) startOnCRDs(e *entry) {
 // write adds the object to a stream, marked as a chart's. Only its metadata is
 // written anew: encoding YAML can change folded text, and costs time.
 func (o chartObject) write(stream *bytes.Buffer, mark, namespace string) error {
+	last := o.lastWritten.Load()
+	if last == nil || last.mark != mark || last.namespace != namespace {
+		text, err := o.markedMetadata(mark, namespace)
+		if err != nil {
+			return err
+		}
+		last = &writtenMetadata{mark: mark, namespace: namespace, text: text}
+		o.lastWritten.Store(last)
+	}
+	stream.WriteString("---\n" + o.before + last.text + o.after)
+	return nil
+}
+
+type writtenMetadata struct{ mark, namespace, text string }
+
+func (o chartObject) markedMetadata(mark, namespace string) (string, error) {
 	head := kyaml.NewMapRNode(&map[string]string{"apiVersion": o.apiVersion, "kind": o.id.Kind})
 	if err := head.PipeE(kyaml.SetField("metadata", kyaml.NewRNode(kyaml.CopyYNode(o.metadata)))); err != nil {
-		return err
+		return "", err
 	}
 	marked := &resource.Resource{RNode: *head}
 	if err := marked.PipeE(kyaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")); err != nil {
-		return err
+		return "", err
 	}
 	if err := marked.PipeE(kyaml.SetAnnotation(originAnnotation, mark)); err != nil {
-		return err
+		return "", err
 	}
 	if namespace != "" {
 		// Patches that name the object without a namespace must still find it.
@@ -131,12 +147,10 @@ func (o chartObject) write(stream *bytes.Buffer, mark, namespace string) error {
 		marked.StorePreviousId()
 		release()
 		if err := marked.SetNamespace(namespace); err != nil {
-			return err
+			return "", err
 		}
 	}
-	metadata, err := kyaml.String(&kyaml.Node{Kind: kyaml.MappingNode, Content: []*kyaml.Node{
+	return kyaml.String(&kyaml.Node{Kind: kyaml.MappingNode, Content: []*kyaml.Node{
 		{Kind: kyaml.ScalarNode, Value: "metadata"}, marked.Field("metadata").Value.YNode(),
 	}})
-	stream.WriteString("---\n" + o.before + metadata + o.after)
-	return err
 }
