@@ -5,8 +5,6 @@ package budget
 
 import (
 	"context"
-	"runtime"
-	"runtime/metrics"
 )
 
 // Exceeded is the error for a limit that was passed.
@@ -22,23 +20,15 @@ const (
 	mostDepth  = 5_000
 	errDepth   = Exceeded("templates are nested deeper than the limit of 5,000; look for a template that includes itself, or a value that passes itself to tpl")
 	// mostIncludes is Helm's own limit.
-	mostIncludes   = 1_001
-	errIncludes    = Exceeded("a template is nested in itself through include more than the 1,000 times that Helm allows; look for a recursion that never ends")
-	mostDraws      = 50_000
-	errDraws       = Exceeded("the chart generates more than the limit of 50,000 values; look for a loop that is far too long")
-	mostDrawn      = 2 << 20
-	errDrawn       = Exceeded("the chart asks for more random text than the limit of 2 MiB; lower the count")
-	mostHeapGrowth = 512 << 20
-	errHeap        = Exceeded("the chart's templates hold more memory than the limit of 512 MiB; look for a loop that keeps adding to a value")
+	mostIncludes = 1_001
+	errIncludes  = Exceeded("a template is nested in itself through include more than the 1,000 times that Helm allows; look for a recursion that never ends")
+	mostDraws    = 50_000
+	errDraws     = Exceeded("the chart generates more than the limit of 50,000 values; look for a loop that is far too long")
+	mostDrawn    = 2 << 20
+	errDrawn     = Exceeded("the chart asks for more random text than the limit of 2 MiB; lower the count")
 )
 
-const (
-	stepsPerLook = 64
-	// The heap is the whole process's, so only a render that has made this much, or is this deep, is blamed for it.
-	madeBeforeBlame  = 128 << 20
-	depthBeforeBlame = 100
-	madePerLook      = 32 << 20
-)
+const stepsPerLook = 64
 
 // Budget is for one render, on one goroutine.
 type Budget struct {
@@ -117,38 +107,4 @@ func (b *Budget) Draw(length int, args []any) error {
 		return err
 	}
 	return b.Made(length + int(size))
-}
-
-// Received counts a value that the render was given a copy of. No size is refused, since the chart did not choose it.
-func (b *Budget) Received(value any) error {
-	size, _ := weigh(value)
-	return b.Made(int(size))
-}
-
-// Made counts bytes that the render has allocated.
-func (b *Budget) Made(bytes int) error {
-	if b.made += bytes; b.made < b.nextLook {
-		return b.step()
-	}
-	b.nextLook = b.made + madePerLook
-	return b.checkHeap()
-}
-
-func (b *Budget) checkHeap() error {
-	if heapBytes("/memory/classes/heap/objects:bytes") <= b.startHeap+mostHeapGrowth {
-		return b.step()
-	}
-	runtime.GC()
-	if liveHeap() > b.startHeap+mostHeapGrowth {
-		return errHeap
-	}
-	return b.step()
-}
-
-func liveHeap() uint64 { return heapBytes("/gc/heap/live:bytes") }
-
-func heapBytes(metric string) uint64 {
-	sample := []metrics.Sample{{Name: metric}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
 }

@@ -3,6 +3,7 @@ package budget
 import (
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"text/template"
 
@@ -43,6 +44,17 @@ func TestMemoryIsBlamedOnlyOnARenderThatHasMadeMuchOrIsDeepAndOnlyWhileItIsHeld(
 	check.Equal(t, "after a large lookup", large.Received(answer), error(errHeap))
 	runtime.KeepAlive(held)
 	check.NoError(t, large.Made(madePerLook))
+}
+
+func TestARenderOutlastsAnotherThatFillsTheMemory(t *testing.T) {
+	runtime.GC()
+	b := New(t.Context())
+	var held atomic.Pointer[[mostHeapGrowth + madePerLook]byte]
+	held.Store(new([mostHeapGrowth + madePerLook]byte))
+	runtime.GC()
+	// The other render ends only after this one's first look.
+	runtime.AddCleanup(new(*byte), func(struct{}) { held.Store(nil) }, struct{}{})
+	check.NoError(t, b.Made(madeBeforeBlame))
 }
 
 func TestAFunctionThatIsNotKnownIsBoundedToo(t *testing.T) {
