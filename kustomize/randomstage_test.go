@@ -130,7 +130,7 @@ func (g *randomStage) objects(file, dir string) []made {
 func (g *randomStage) folder(dir, text string, objects []made) []made {
 	for _, line := range []string{
 		"namespace: " + g.space(), "namePrefix: p-", "nameSuffix: -s", "commonLabels: {" + dir + ": a}",
-		"labels: [{pairs: {tier: b}, includeTemplates: true}]", "images: [{name: app, newTag: " + dir + "}]",
+		"labels: [{pairs: {tier: b}, includeTemplates: true}]", "images: [{name: other, tagSuffix: -a}, {name: app, newName: other}, {name: other, newTag: " + dir + "}]",
 		"commonAnnotations: {nginx.ingress.kubernetes.io/auth-secret: " + g.reference(dir) + "}",
 	} {
 		if g.oneIn(3) {

@@ -18,7 +18,7 @@ import (
 type effect struct {
 	deletes           bool
 	names, namespaces []string
-	mentions          []string
+	mentions, images  []string
 }
 
 const directive = "$patch"
@@ -33,12 +33,13 @@ func mergeEffect(patch *resource.Resource, options *types.PatchArgs) (effect, er
 	}
 	if whole := patch.Field(directive); whole != nil {
 		if e.deletes = kyaml.GetValue(whole.Value) == "delete"; !e.deletes {
-			return e, errInstructs
+			return e, errOwnAnnotations
 		}
 	}
 	if metadata := patch.Field("metadata"); metadata == nil || !sparesOwnAnnotations(metadata.Value) {
-		return e, errInstructs
+		return e, errOwnAnnotations
 	}
+	e.images = imagesIn(patch.YNode())
 	var err error
 	e.mentions, err = mentionsIn(patch)
 	return e, err
@@ -54,7 +55,7 @@ func sparesOwnAnnotations(metadata *kyaml.RNode) bool {
 		return isMerged(metadata)
 	}
 	keys, _ := annotations.Value.Fields()
-	return isMerged(metadata) && isMerged(annotations.Value) && !slices.ContainsFunc(keys, instructs)
+	return isMerged(metadata) && isMerged(annotations.Value) && !slices.ContainsFunc(keys, namesOwnAnnotation)
 }
 
 func jsonEffect(text []byte) (effect, error) {
@@ -88,8 +89,8 @@ func (e *effect) add(operation map[string]any) error {
 	}
 	path, _ := operation["path"].(string)
 	texts := textsIn(value)
-	if instructs(path) || slices.ContainsFunc(texts, instructs) {
-		return errInstructs
+	if namesOwnAnnotation(path) || slices.ContainsFunc(texts, namesOwnAnnotation) {
+		return errOwnAnnotations
 	}
 	text, isText := value.(string)
 	// The library ignores whatever comes before the first slash.
@@ -103,7 +104,7 @@ func (e *effect) add(operation map[string]any) error {
 	case slices.Contains([]string{"", "apiVersion", "kind", "metadata", "metadata/name", "metadata/namespace"}, field):
 		return fmt.Errorf("a JSON patch changes %q", path)
 	default:
-		e.mentions = append(e.mentions, texts...)
+		e.mentions, e.images = append(e.mentions, texts...), append(e.images, texts...)
 	}
 	return nil
 }

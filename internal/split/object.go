@@ -25,6 +25,9 @@ type object struct {
 	mayBeHashed    bool
 	// mentions are the texts that may come to stand where it refers to other objects.
 	mentions []string
+	// images are those that it may have had by this step, unless hasAnyImage says that they are not known.
+	images      []string
+	hasAnyImage bool
 	// pieces are those that make it or may change it.
 	pieces   []*piece
 	position int
@@ -46,7 +49,7 @@ func readObject(r *resource.Resource) (*object, error) {
 	var earlier []resid.ResId
 	for _, id := range r.PrevIds() {
 		if id.Kind != o.gvk.Kind {
-			return nil, errInstructs
+			return nil, errOwnAnnotations
 		}
 		earlier = append(earlier, resid.NewResIdWithNamespace(o.gvk, id.Name, id.Namespace))
 	}
@@ -54,6 +57,7 @@ func readObject(r *resource.Resource) (*object, error) {
 	o.prefixes, o.suffixes = r.GetNamePrefixes(), r.GetNameSuffixes()
 	o.keepsNamespace = r.GetAnnotations()[konfig.HelmGeneratedAnnotation] == "true"
 	o.mayBeHashed = r.NeedHashSuffix()
+	o.images = imagesIn(r.YNode())
 	var err error
 	o.mentions, err = mentionsIn(r)
 	return o, err
@@ -64,6 +68,10 @@ var (
 	datedName = regexp.MustCompile(`^\d{4}-\d\d?-\d`)
 )
 
+func isPlain(name string) bool {
+	return plainName.MatchString(name) && !datedName.MatchString(name) && !kyaml.IsValueNonString(name)
+}
+
 // checkNames makes sure that names can be compared as text. A JSON patch
 // turns 010 into 8, and Kustomize keeps earlier names in a list with commas.
 func (o *object) checkNames() error {
@@ -73,7 +81,7 @@ func (o *object) checkNames() error {
 	}
 	slices.Sort(texts)
 	for _, text := range slices.Compact(texts) {
-		if !plainName.MatchString(text) || datedName.MatchString(text) || kyaml.IsValueNonString(text) {
+		if !isPlain(text) {
 			return fmt.Errorf("%q is not a plain name", text)
 		}
 	}

@@ -55,6 +55,9 @@ func (f finalIDs) sourcesOf(id resid.ResId) []*object {
 }
 
 func inOrder(kustomizer *krusty.Kustomizer, outputs []output, options *types.SortOptions) ([]*resource.Resource, error) {
+	if err := checkDistinct(outputs); err != nil {
+		return nil, err
+	}
 	// This run also checks the options, which the parts did not get.
 	ranks, err := rankKinds(kustomizer, outputs, options)
 	if err != nil {
@@ -78,6 +81,19 @@ func inOrder(kustomizer *krusty.Kustomizer, outputs []output, options *types.Sor
 		resources[i] = o.resource
 	}
 	return resources, nil
+}
+
+// checkDistinct stands in for Kustomize's sort, which the parts skip.
+// Nothing before it notices a local-config object that has taken another's ID.
+func checkDistinct(outputs []output) error {
+	seen := map[identity]bool{}
+	for _, o := range outputs {
+		if seen[identityOf(o.id)] {
+			return fmt.Errorf("two objects end as %s", o.id)
+		}
+		seen[identityOf(o.id)] = true
+	}
+	return nil
 }
 
 // sortKey is what Kustomize orders the objects of one kind by.

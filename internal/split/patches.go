@@ -121,7 +121,7 @@ func (t *tree) addTargeted(f *folder, patch types.Patch, s *scope) error {
 		return err
 	}
 	// After such a patch Kustomize checks all IDs, and not only those of its targets.
-	for _, o := range s.rivals {
+	for _, o := range s.clashing {
 		o.pieces = append(o.pieces, p)
 	}
 	return nil
@@ -179,7 +179,7 @@ func (s *scope) patchSelected(p *piece, target *types.Selector, e effect) error 
 
 // apply keeps the object's IDs among those that it may have, since the patch may miss it.
 func (s *scope) apply(e effect, o *object) {
-	o.mentions = append(o.mentions, e.mentions...)
+	o.mentions, o.images = append(o.mentions, e.mentions...), append(o.images, e.images...)
 	o.isUncertain = o.isUncertain || e.deletes || len(e.names)+len(e.namespaces) > 0
 	for _, name := range e.names {
 		s.rename(o, slices.Concat(o.now, called(o.now, name)))

@@ -48,8 +48,8 @@ func isForLabels(key string) bool {
 	return key == "labels" || key == "matchLabels" || key == "selector"
 }
 
-// sighting is a text as seen from where objects end up.
-type sighting struct {
+// textFrom is a text as seen from where objects end up.
+type textFrom struct {
 	text string
 	// from is a namespace as written, or one of the two below.
 	from string
@@ -63,21 +63,21 @@ const (
 
 type directory struct {
 	// byName has each object under all its names.
-	byName map[sighting][]*object
+	byName map[textFrom][]*object
 	// byOrigin has objects under the namespace that they began in. A reference with a namespace
 	// means the original one if any object at all began there, so one that surely did is enough.
-	byOrigin map[sighting][]*object
+	byOrigin map[textFrom][]*object
 }
 
 func newDirectory(objects []*object) directory {
-	d := directory{byName: map[sighting][]*object{}, byOrigin: map[sighting][]*object{}}
+	d := directory{byName: map[textFrom][]*object{}, byOrigin: map[textFrom][]*object{}}
 	for _, o := range objects {
 		for _, place := range o.places() {
 			for _, name := range namesOf(o.ever) {
-				d.byName[sighting{name, place}] = append(d.byName[sighting{name, place}], o)
+				d.byName[textFrom{name, place}] = append(d.byName[textFrom{name, place}], o)
 			}
 			for _, origin := range o.origins() {
-				key := sighting{origin, place}
+				key := textFrom{origin, place}
 				switch known := d.byOrigin[key]; {
 				case len(known) > 0 && !known[0].isUncertain:
 				case o.isUncertain:
@@ -115,8 +115,8 @@ func (o *object) origins() []string {
 	return origins
 }
 
-// outlook gives the places that an object's references may look in.
-func (o *object) outlook() []string {
+// placesSearched gives the places that an object's references may look in.
+func (o *object) placesSearched() []string {
 	if o.gvk.IsClusterScoped() {
 		return []string{everywhere}
 	}
@@ -136,7 +136,7 @@ func (o *object) outlook() []string {
 
 func (d directory) guestsOf(referrer *object) []*object {
 	var guests []*object
-	places, texts, seen := referrer.outlook(), slices.Clone(referrer.mentions), map[string]bool{}
+	places, texts, seen := referrer.placesSearched(), slices.Clone(referrer.mentions), map[string]bool{}
 	for len(texts) > 0 {
 		text := texts[0]
 		if texts = texts[1:]; seen[text] {
@@ -144,8 +144,8 @@ func (d directory) guestsOf(referrer *object) []*object {
 		}
 		seen[text] = true
 		for _, place := range places {
-			guests = append(guests, d.byOrigin[sighting{text, place}]...)
-			for _, o := range withoutSpareStrangers(referrer, text, d.byName[sighting{text, place}]) {
+			guests = append(guests, d.byOrigin[textFrom{text, place}]...)
+			for _, o := range withoutSpareCopies(referrer, text, d.byName[textFrom{text, place}]) {
 				guests = append(guests, o)
 				// Kustomize follows some fields twice, and then finds what it has written.
 				for _, id := range o.now {
@@ -157,20 +157,20 @@ func (d directory) guestsOf(referrer *object) []*object {
 	return guests
 }
 
-// withoutSpareStrangers is for a base that is included under many prefixes. Kustomize takes an object with
+// withoutSpareCopies is for a base that is included under many prefixes. Kustomize takes an object with
 // another prefix than the referrer's only if there is no second choice, so two that are alike stand for all.
-func withoutSpareStrangers(referrer *object, name string, namesakes []*object) []*object {
+func withoutSpareCopies(referrer *object, name string, namesakes []*object) []*object {
 	type likeness struct {
 		gvk            resid.Gvk
 		origin, ending string
 	}
 	var kept []*object
-	strangers := map[likeness]int{}
+	copies := map[likeness]int{}
 	for _, o := range namesakes {
-		isStranger := !endAlike(o.prefixes, referrer.prefixes) || !endAlike(o.suffixes, referrer.suffixes)
-		if isStranger && !o.isUncertain && o.now[0].Name != name {
+		hasOtherAffix := !endAlike(o.prefixes, referrer.prefixes) || !endAlike(o.suffixes, referrer.suffixes)
+		if hasOtherAffix && !o.isUncertain && o.now[0].Name != name {
 			like := likeness{gvk: o.gvk, origin: o.ever[0].EffectiveNamespace(), ending: o.now[0].Namespace}
-			if strangers[like]++; strangers[like] > 2 {
+			if copies[like]++; copies[like] > 2 {
 				continue
 			}
 		}

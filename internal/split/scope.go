@@ -14,8 +14,8 @@ type scope struct {
 	named map[string][]*object
 	// holders has the first object that may have had an ID within this scope.
 	holders map[identity]*object
-	// rivals may have had the ID of another.
-	rivals []*object
+	// clashing are those that may have had the ID of another.
+	clashing []*object
 }
 
 func newScope() *scope {
@@ -54,7 +54,7 @@ func (s *scope) claim(o *object, id resid.ResId) {
 	case o:
 	default:
 		unite(holder, o)
-		s.rivals = append(s.rivals, o)
+		s.clashing = append(s.clashing, o)
 	}
 }
 

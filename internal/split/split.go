@@ -11,6 +11,7 @@
 //     objects may refer to. Those are guests, whose output is taken from another part.
 //   - The output has an order, which is restored at the end.
 //
+// A part gets only the patches and images that may change its objects.
 // Each "may" errs towards yes, and whatever the rules do not cover is an error.
 package split
 

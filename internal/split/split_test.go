@@ -89,6 +89,7 @@ func TestWhatTheRulesDoNotCoverIsLeftWhole(t *testing.T) {
 		{"commonAnnotations: {internal.config.kubernetes.io/prefixes: a}", "own annotations"},
 		{"configMapGenerator: [{name: '010'}]", "not a plain name"},
 		{"configMapGenerator: [{name: a}, {name: a-2456789bcd}]", "a generated object's name"},
+		{"configMapGenerator: [{name: a, files: [component/kustomization.yaml]}]", "read a kustomization"},
 		{patch("{kind: Service, metadata: {name: web, annotations: null}}"), "own annotations"},
 		{patch("{kind: Service, metadata: {name: web}, $patch: replace}"), "own annotations"},
 		{patch("{kind: Service, metadata: {name: web}, a: !!binary d2Vi}"), "base64"},
@@ -109,12 +110,13 @@ func TestPartsStaySmallAsAStageGrows(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: NAME}, subjects: [{kind: ServiceAccount, name: NAME, namespace: default}]}
 ---
-{apiVersion: v1, kind: Pod, metadata: {name: NAME}, spec: {serviceAccountName: NAME, volumes: [{configMap: {name: shared}}]}}
+{apiVersion: v1, kind: Pod, metadata: {name: NAME}, spec: {serviceAccountName: NAME, containers: [{image: example.com/NAME}], volumes: [{configMap: {name: shared}}]}}
 `
 	const copies, size = 200, 12
 	for shape, own := range map[string]string{"names": "", "namespaces": "namespace: NAME", "prefixes": "namePrefix: NAME-"} {
 		text := "-- base/kustomization.yaml --\nresources: [all.yaml]\n-- base/all.yaml --\n" + strings.ReplaceAll(service, "NAME", "web")
 		top := "-- kustomization.yaml --\nnameSuffix: -prod\nconfigMapGenerator: [{name: shared}]\nresources:\n"
+		images := "images:\n"
 		for i := range copies {
 			entry, files := "NAME", "-- NAME/kustomization.yaml --\nresources: [../base]\n"+own+"\n"
 			if own == "" {
@@ -122,13 +124,17 @@ func TestPartsStaySmallAsAStageGrows(t *testing.T) {
 			}
 			named := strings.NewReplacer("NAME", fmt.Sprint("copy-", i))
 			text, top = text+named.Replace(files), top+"- "+named.Replace(entry)+"\n"
+			images += named.Replace("- {name: example.com/NAME, newTag: new}\n")
 		}
-		stage := check.Value(readTree(inMemory(t, txtar.Parse([]byte(text+top))), "/"))(t)
+		stage := check.Value(readTree(inMemory(t, txtar.Parse([]byte(text+top+images))), "/"))(t)
 		parts := stage.divide(size)
 		for _, p := range parts {
 			if p.objects > 2*size {
 				t.Fatalf("with many %s, a part has %d objects", shape, p.objects)
 			}
+		}
+		if taken := len(kept(stage.top.images, parts[1])); taken > size {
+			t.Errorf("with many %s, a part has %d items of images", shape, taken)
 		}
 		check.Equal(t, "whether parts are cheaper with many "+shape, stage.isCheaperIn(parts), true)
 	}

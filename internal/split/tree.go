@@ -53,6 +53,7 @@ type folder struct {
 	mergePatches         []listed[types.PatchStrategicMerge]
 	patches, jsonPatches []listed[types.Patch]
 	replicas             []listed[types.Replica]
+	images               []listed[types.Image]
 }
 
 type resourceEntry struct {
@@ -125,7 +126,7 @@ func (t *tree) visit(dir string, entry *piece, s *scope) (*folder, error) {
 			return nil, err
 		}
 	}
-	return f, nil
+	return f, t.addImages(f, s)
 }
 
 func (t *tree) open(dir string, entry *piece) (*folder, error) {
@@ -196,15 +197,15 @@ func checkFields(spec types.Kustomization) error {
 	return checkGeneratorOptions(spec.GeneratorOptions)
 }
 
-// errInstructs is for the annotations in which Kustomize keeps an object's earlier names and the like.
-var errInstructs = errors.New("it changes Kustomize's own annotations")
+// errOwnAnnotations is for the annotations in which Kustomize keeps an object's earlier names and the like.
+var errOwnAnnotations = errors.New("it changes Kustomize's own annotations")
 
-func instructs(text string) bool { return strings.Contains(text, konfig.ConfigAnnoDomain) }
+func namesOwnAnnotation(text string) bool { return strings.Contains(text, konfig.ConfigAnnoDomain) }
 
 func checkAnnotations(annotations map[string]string) error {
 	for key := range annotations {
-		if instructs(key) {
-			return errInstructs
+		if namesOwnAnnotation(key) {
+			return errOwnAnnotations
 		}
 	}
 	return nil
@@ -285,6 +286,9 @@ func addGenerated(p *piece, kind string, generator types.GeneratorArgs, s *scope
 	if err := checkGeneratorOptions(generator.Options); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(slices.Concat(generator.FileSources, generator.EnvSources), mayBeKustomization) {
+		return errors.New("a generator may read a kustomization, which each part has its own text for")
+	}
 	id := resid.NewResIdWithNamespace(resid.NewGvk("", "v1", kind), generator.Name, generator.Namespace)
 	concerned := s.everCalled(id)
 	// One that merges or replaces keeps the other object's names and place.
@@ -295,6 +299,10 @@ func addGenerated(p *piece, kind string, generator types.GeneratorArgs, s *scope
 		concerned = append(concerned, made)
 	}
 	return p.stayWith(concerned)
+}
+
+func mayBeKustomization(source string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return strings.HasSuffix(source, name) })
 }
 
 // stayWith is for a piece that fails unless it finds its object, or if it finds two.

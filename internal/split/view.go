@@ -23,7 +23,7 @@ func (p *part) view(t *tree) (*view, error) {
 func (v *view) queue(f *folder, p *part) error {
 	spec := f.spec
 	spec.ConfigMapGenerator, spec.SecretGenerator = kept(f.configMaps, p), kept(f.secrets, p)
-	spec.Patches, spec.Replicas = kept(f.patches, p), kept(f.replicas, p)
+	spec.Patches, spec.Replicas, spec.Images = kept(f.patches, p), kept(f.replicas, p), kept(f.images, p)
 	spec.PatchesStrategicMerge, spec.PatchesJson6902 = kept(f.mergePatches, p), kept(f.jsonPatches, p) //nolint:staticcheck // Deprecated, yet in use.
 	// This also keeps a kustomization from being empty, which Kustomize refuses.
 	spec.SortOptions = &types.SortOptions{Order: types.FIFOSortOrder}
