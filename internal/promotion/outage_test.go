@@ -155,7 +155,8 @@ func TestARetriedPushUndoesNoNewerChange(t *testing.T) {
 			} else {
 				o.repo.Commit(t, "prod", "Theirs", c.files)
 			}
-			theirs := o.repo.Tip(t, "prod")
+			// Within one second, the same promotion would be the very same commit.
+			theirs := gitserver.Git(t, o.repo.Dir, "commit-tree", "-p", before, "-m", "Theirs", "prod^{tree}")
 			moveTo := func(commit string) { gitserver.Write(t, o.repo.Dir, files{"refs/heads/prod": commit + "\n"}) }
 			moveTo(before)
 			o.server.FailOnePush(gitserver.Before, func() { moveTo(theirs) })
@@ -168,4 +169,19 @@ func TestARetriedPushUndoesNoNewerChange(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARetriedPushUndoesNoNewerPromotionOfAStageThatItLeftAlone(t *testing.T) {
+	o := newOutage(t, "http")
+	const other = "web/stages/test"
+	o.Commit("Add a stage", files{other + "/kustomization.yaml": o.Read(project.Stage + "/kustomization.yaml")})
+	o.Fleet.Out = []string{"{stage}"}
+	before, theirs := o.promote("silver").Value.Commit, o.promote("platinum").Value.Commit
+	moveTo := func(commit string) { gitserver.Write(t, o.repo.Dir, files{"refs/heads/prod": commit + "\n"}) }
+	moveTo(before)
+	o.server.FailOnePush(gitserver.Before, func() { moveTo(theirs) })
+
+	o.Fleet.Stages = append(o.Fleet.Stages, other)
+	check.Kind(t, o.promote("silver").Err, fault.Refused, "the newer commit "+theirs[:7])
+	check.Equal(t, "the branch", o.repo.Tip(t, "prod"), theirs)
 }

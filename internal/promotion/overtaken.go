@@ -23,7 +23,8 @@ type delay struct {
 // noteOutage is for a branch that moved while an outage held up its push.
 func (b *branch) noteOutage() {
 	for _, m := range b.members {
-		held := delay{since: b.destination.Tip().ID()}
+		// The lock counts even for a stage that had no change, since the next attempt would give it one.
+		held := delay{since: b.destination.Tip().ID(), paths: []string{m.location.LockPath()}}
 		for _, change := range b.changesOf(m) {
 			held.paths = append(held.paths, change.Path)
 		}
