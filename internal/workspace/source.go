@@ -68,6 +68,10 @@ func (w *Workspace) HoldsLF(path string, data []byte) bool {
 // ErrNotInRevision marks a revision that lacks the root folder.
 var ErrNotInRevision = errors.New("check --root")
 
+// keptRevisions bounds the memory of a fleet whose stages each record another commit.
+// An open revision holds the files that were read from it.
+const keptRevisions = 8
+
 type revisionChoice struct{ root, revision string }
 
 // mounted is another revision of the source, shown in an empty scratch folder.

@@ -62,9 +62,9 @@ type Workspace struct {
 	clusters     memo.Table[fleet.ClusterChoice, cluster.Cluster]
 	checkouts    memo.Table[string, *git.Checkout]
 	destinations memo.Table[destinationChoice, *git.Destination]
-	revisions    memo.Table[revisionChoice, mounted]
+	revisions    *memo.Table[revisionChoice, mounted]
 	repositories memo.Table[repositoryChoice, *git.Repository]
-	commits      memo.Table[revisionChoice, *git.Files]
+	commits      *memo.Table[revisionChoice, *git.Files]
 	requests     atomic.Int64
 
 	scratch     func() (string, error)
@@ -74,6 +74,8 @@ type Workspace struct {
 // New opens nothing yet. Close it when the run ends.
 func New(options Options) *Workspace {
 	w := &Workspace{Options: options, Keyring: sops.NewKeyring(options.Getenv)}
+	w.revisions = memo.Keeping[revisionChoice, mounted](keptRevisions)
+	w.commits = memo.Keeping[revisionChoice, *git.Files](keptRevisions)
 	w.scratch = sync.OnceValues(w.makeScratch)
 
 	remotes := remotebase.Options{Getenv: options.Getenv, Allow: options.Service.AllowFetch, Trusted: w.gitOptions().Trusted}

@@ -130,6 +130,19 @@ func TestAnotherRevisionIsShownInAFolderThatCloseRemoves(t *testing.T) {
 	check.Equal(t, "scratch folders once closed", scratchFolders(), 0)
 }
 
+func TestOnlyTheLatestRevisionsStayOpen(t *testing.T) {
+	pass, target := project.New(t, nil).Open()
+	shownIn := func(revision string) string {
+		return check.Value(pass.Workspace.SourceAt(t.Context(), target, revision, ""))(t).Dir()
+	}
+	inUse, unused := shownIn("HEAD"), shownIn("@")
+	for n := range 20 {
+		shownIn("HEAD" + strings.Repeat("~0", n+1))
+		check.Equal(t, "the folder of one that is in use", shownIn("HEAD"), inUse)
+	}
+	check.Equal(t, "whether an unused one stayed open", shownIn("@") == unused, false)
+}
+
 func TestAFileThatAnEarlierLockWroteIsStillTheStages(t *testing.T) {
 	const template, manifest = project.Templates + "more.yaml", "out/shop-configmap-more.yaml"
 	p := project.New(t, files{template: project.ConfigMap("shop", "more", "a: b")})
