@@ -105,6 +105,10 @@ func (s *Store) Need(ctx context.Context, ids []ID) error {
 	s.fetching.Lock()
 	defer s.fetching.Unlock()
 	missing := slices.DeleteFunc(Distinct(ids), s.Has)
+	if len(missing) > 0 {
+		s.lookAgain()
+		missing = slices.DeleteFunc(missing, s.Has)
+	}
 	if len(missing) > 0 && s.remote == nil {
 		return fmt.Errorf("the git object %s %w, and there is no origin to fetch it from", missing[0], ErrMissing)
 	}
@@ -115,6 +119,15 @@ func (s *Store) Need(ctx context.Context, ids []ID) error {
 		}
 	}
 	return nil
+}
+
+// lookAgain finds the objects that git gc has packed during this run.
+func (s *Store) lookAgain() {
+	for layer := s; layer != nil; layer = layer.below {
+		if layer.disk != nil {
+			_ = layer.disk.LookAgain() // A damaged pack's objects stay missing.
+		}
+	}
 }
 
 // Read gives a tree's or a blob's content, from the remote if need be.

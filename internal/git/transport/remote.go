@@ -131,7 +131,7 @@ func (r *Remote) download(ctx context.Context, request objects.Request) (*object
 	}
 	content := objects.InMemory(memory.Bytes())
 	if file != nil {
-		if content, err = objects.WholeFile(file); err != nil {
+		if content, err = contentOf(file); err != nil {
 			return nil, err
 		}
 	}
@@ -141,4 +141,19 @@ func (r *Remote) download(ctx context.Context, request objects.Request) (*object
 	}
 	p.Shallow = shallow
 	return p, nil
+}
+
+// largestInMemory is the size above which a downloaded pack stays in its file.
+const largestInMemory = 1 << 20
+
+// contentOf closes a small pack's file. A run may fetch more packs than it may keep files open.
+func contentOf(file *os.File) (*io.SectionReader, error) {
+	content, err := objects.WholeFile(file)
+	if err != nil || content.Size() > largestInMemory {
+		return content, err
+	}
+	defer func() { _ = file.Close() }()
+	data := make([]byte, content.Size())
+	_, err = io.ReadFull(content, data)
+	return objects.InMemory(data), err
 }
