@@ -324,8 +324,7 @@ func BenchmarkReplay(b *testing.B) {
 	measure("helm", both.plain)
 	measure("replay", replay)
 	// A chart is parsed once in a run, however often it renders.
-	measure("parse and replay", func() (map[string]string, error) {
-		compileChart(c)
-		return replay()
+	measure("prepare and replay", func() (map[string]string, error) {
+		return enginesFor(b, version.Helm3, c, nil).ours(generated.NewReplay(values.All(), false))
 	})
 }

@@ -11,6 +11,7 @@ package templates
 import (
 	"fmt"
 	"runtime"
+	"sync"
 	"text/template/parse"
 
 	"golang.org/x/sync/errgroup"
@@ -35,6 +36,8 @@ type Program struct {
 	// to know its caller. Calls to the others keep no track of that, which is faster.
 	varies map[string]bool
 	inline memo.Table[string, *parsedFile]
+	// awaitParse ends the parsing, which runs while Helm merges the values.
+	awaitParse func()
 }
 
 // inlineKept bounds the text passed to tpl that stays parsed, in bytes.
@@ -54,9 +57,12 @@ func Compile(files []File) (*Program, []string) {
 		}
 		stubs[i] = stubsByText[file.Text]
 	}
-	p.eachFile((*parsedFile).parse)
-	p.varies = findVarying(p.byStub)
-	p.eachFile(p.instrument)
+	p.awaitParse = sync.OnceFunc(func() {
+		p.eachFile((*parsedFile).parse)
+		p.varies = findVarying(p.byStub)
+		p.eachFile(p.instrument)
+	})
+	go p.awaitParse()
 	return p, stubs
 }
 

@@ -56,6 +56,7 @@ func (p *Program) NewRun(ctx context.Context, helms template.FuncMap, stubs map[
 	r := &Run{program: p, hooks: hooks, budget: budget.New(ctx)}
 	r.functions = r.chartFunctions(helms)
 	r.named = template.New(inlineName).Option(missingKeys).Funcs(r.functions).Funcs(r.instruments())
+	p.awaitParse()
 	for _, name := range slices.SortedFunc(maps.Keys(stubs), helmsOrder) {
 		file := p.byStub[stubs[name]]
 		if err := r.check(file); err != nil {
