@@ -39,7 +39,7 @@ func Shared(t testing.TB) *Server {
 	return check.Value(shared())(t)
 }
 
-// Isolate, in a TestMain, keeps other packages off this one's Shared server. It
+// Isolate is for a TestMain, and keeps other packages off this one's Shared server. It
 // is for tests that break an API, or look at the whole cluster.
 func Isolate() { sharedDir = "" }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// LessGC, in the environment of a Go program, saves much of the time that it takes to start.
+// LessGC is a variable that saves a Go program much of the time that it takes to start.
 const LessGC = "GOGC=400"
 
 // SkipIfShort skips the test under -short, and says why. Each helper that gives a
