@@ -91,6 +91,8 @@ func (p *puller) pull(ctx context.Context, home helmHome, wanted wantedChart, pi
 	}
 	pulled, err := p.pullFrom(ctx, home, address, wanted, pins)
 	if err != nil {
+		// A request that is broken off can end in any error, such as that of half an answer.
+		err = cmp.Or(ctx.Err(), err)
 		return nil, fmt.Errorf("chart %s from %s: %w", strings.TrimSpace(wanted.name+" "+wanted.written()), transfer.Public(address), err)
 	}
 	return pulled, nil
