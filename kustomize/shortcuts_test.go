@@ -21,6 +21,7 @@ import (
 	"github.com/rendergate/rendergate/internal/source"
 	"github.com/rendergate/rendergate/internal/split"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 var seeds = flag.Uint64("seeds", 8, "how many ordinary stages to build, and half as many as odd ones")
@@ -90,6 +91,7 @@ func asText(files map[string]string) string {
 }
 
 func TestOrdinaryStagesAreSplitAndKeepTheirBytes(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	t.Parallel()
 	var built uint64
 	for seed := range *seeds {
@@ -109,6 +111,7 @@ func TestOrdinaryStagesAreSplitAndKeepTheirBytes(t *testing.T) {
 }
 
 func TestOddStagesKeepTheirBytesOrFail(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	t.Parallel()
 	var inParts, failed uint64
 	for seed := range 2 * *seeds {

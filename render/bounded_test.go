@@ -9,6 +9,7 @@ import (
 	"github.com/rendergate/rendergate/internal/generated"
 	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func TestBoundedFunctionsGiveWhatHelmsDo(t *testing.T) {
@@ -42,6 +43,7 @@ const (
 )
 
 func TestARunawayTemplateFailsWithItsFileAndLine(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	aliases := "a0: &a0 " + strings.Repeat("x", 1000) + "\n"
 	for i := range 9 {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))

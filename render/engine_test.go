@@ -21,6 +21,7 @@ import (
 	"github.com/rendergate/rendergate/internal/templates"
 	"github.com/rendergate/rendergate/internal/version"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func forEachHelm(t *testing.T, test func(*testing.T, version.Helm)) {
@@ -213,7 +214,10 @@ func (w *templateWriter) otherwise(depth int, inRange bool) string {
 	return w.action("else") + w.body(depth-1, inRange) + w.action("end")
 }
 
-func TestOutputAndErrorsAreThoseOfHelmsEngine(t *testing.T) { forEachHelm(t, checkRandomCharts) }
+func TestOutputAndErrorsAreThoseOfHelmsEngine(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
+	forEachHelm(t, checkRandomCharts)
+}
 
 func checkRandomCharts(t *testing.T, major version.Helm) {
 	values := map[string]any{

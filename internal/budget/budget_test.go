@@ -8,6 +8,7 @@ import (
 	"text/template"
 
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // Package render has a template for each function and each kind of recursion.
@@ -33,6 +34,7 @@ func TestEachCountEndsAtItsLimit(t *testing.T) {
 }
 
 func TestMemoryIsBlamedOnlyOnARenderThatHasMadeMuchOrIsDeepAndOnlyWhileItIsHeld(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	runtime.GC()
 	small, large := New(t.Context()), New(t.Context())
 	held := make([]byte, mostHeapGrowth+madePerLook)
@@ -47,6 +49,7 @@ func TestMemoryIsBlamedOnlyOnARenderThatHasMadeMuchOrIsDeepAndOnlyWhileItIsHeld(
 }
 
 func TestARenderOutlastsAnotherThatFillsTheMemory(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	runtime.GC()
 	b := New(t.Context())
 	var held atomic.Pointer[[mostHeapGrowth + madePerLook]byte]

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/internal/object"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func fieldsOf(document string) map[string]any {
@@ -127,6 +128,7 @@ func mutate(r *rand.Rand, value any) any {
 }
 
 func TestFieldsAreEmptyExactlyWhenTheJSONIsEqual(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	r := rand.New(rand.NewPCG(1, 2))
 	outcomes := map[bool]int{}
 	for range 30000 {

@@ -16,6 +16,7 @@ import (
 	goldtext "github.com/yuin/goldmark/text"
 
 	"github.com/rendergate/rendergate/step"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // hostileText is full of markup, and each piece of it is next to the word EVIL.
@@ -66,6 +67,7 @@ func hostileResults(visit func(*step.Result)) {
 }
 
 func TestForeignTextCannotCommandATerminalOrARunner(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	command := regexp.MustCompile(`(?m)^\s*::|##\[|##vso\[|^same: forged`)
 	unprintable := func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) }
 	hostileResults(func(r *step.Result) {
@@ -113,6 +115,7 @@ func prose(t *testing.T, markdown string) string {
 }
 
 func TestForeignTextStaysInsideMarkdownCode(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	hostileResults(func(r *step.Result) {
 		whole := Markdown(r, 0)
 		for _, got := range []string{whole, view(t, r, Options{Format: "markdown", Verbose: true}), Markdown(r, len(whole)/2)} {
@@ -125,6 +128,7 @@ func TestForeignTextStaysInsideMarkdownCode(t *testing.T) {
 }
 
 func TestMarkdownIsCutCleanlyAtAnyLimit(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	for _, r := range []*step.Result{manyDifferences(), fleet()} {
 		whole := Markdown(r, 0)
 		for limit := 1; limit <= len(whole); limit++ {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 const fakeJob = "fake-job"
@@ -114,6 +115,7 @@ func TestARedirectCannotTurnASourceIntoADestination(t *testing.T) {
 }
 
 func TestAJobPastALimitIsKilled(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	cases := [][3]string{{"hang", "timeout: 200ms", "time limit of 200ms"}}
 	if canMeasureMemory {
 		cases = append(cases, [3]string{"hoard", "memory: 128Mi", "memory limit of 128Mi"})

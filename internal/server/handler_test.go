@@ -9,6 +9,7 @@ import (
 
 	"github.com/rendergate/rendergate/step"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func TestRefusalsStartNoJob(t *testing.T) {
@@ -115,6 +116,7 @@ func TestDigestHidesSetValuesAndOtherwiseOutlivesTheToken(t *testing.T) {
 }
 
 func TestHugeResultsShrinkToFit(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	for _, c := range []struct {
 		stages, fieldsEach    int
 		isTruncated, isListed bool

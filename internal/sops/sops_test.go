@@ -9,6 +9,7 @@ import (
 	"github.com/rendergate/rendergate/internal/diff"
 	"github.com/rendergate/rendergate/internal/object"
 	"github.com/rendergate/rendergate/test/check"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 func TestUpdateChangesAsLittleAsItCan(t *testing.T) {
@@ -131,6 +132,7 @@ func TestIsEncryptedDoesNotDecodeOtherObjects(t *testing.T) {
 }
 
 func TestAnyTextSurvives(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	p := newParty(t)
 	keys, recipients := keyringOf(p), to(t, p)
 	pieces := []string{"", " ", "\n", "\r", "\t", "a", "0", "1", "e", ".", "-", ":", "#", "'", `"`, "null", "yes", "0x", "0o", "_", "2001-01-01", "é", "\u2028", "\x00", "---"}

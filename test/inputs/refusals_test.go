@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rendergate/rendergate/test/harness"
+	"github.com/rendergate/rendergate/test/tool"
 )
 
 // aliasBomb expands to just over the limit, so that a missing check cannot take all memory.
@@ -20,6 +21,7 @@ func aliasBomb() string {
 }
 
 func TestBadInputGetsOneClearMessage(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	const (
 		secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData: {password: hunter2}\n"
 		extra  = stage + "/extra.yaml"
@@ -200,6 +202,7 @@ func TestLinksStayInsideTheRoot(t *testing.T) {
 }
 
 func TestATemplateThatNeverEndsFailsAlone(t *testing.T) {
+	tool.SkipIfShort(t, "is slow")
 	t.Parallel()
 	repo := folder(t, app("shop", files{
 		template:                            configMap("a: b{{ if .Values.spin }}{{ range 1000000000000 }}{{ end }}{{ end }}"),

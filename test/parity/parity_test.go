@@ -43,6 +43,7 @@ func archive(t *testing.T, name string) map[string]string {
 
 func layOut(t *testing.T, with helm, files map[string]string) string {
 	t.Helper()
+	tool.SkipIfShort(t, "needs kustomize")
 	dir, all := gitserver.TempDir(t), archive(t, "shared")
 	maps.Copy(all, files)
 	if with.setting != "" {
