@@ -81,7 +81,7 @@ func newClient(config *rest.Config, options Options) (*client, error) {
 		config.Proxy = proxyFrom(options.Getenv)
 	}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return wire{next: next, onRequest: options.OnRequest}
+		return wire{next: newFirstAlone(next), onRequest: options.OnRequest}
 	})
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {

@@ -16,13 +16,14 @@ func (s *Stage) OpenCluster() (cluster.Cluster, error) {
 	return s.Request.Pass.Cluster(s.Request.Target)
 }
 
-// startDiscovery connects while the charts load. Whoever needs the answer gets it, or its error.
+// startDiscovery connects while the charts load. Whoever needs an answer gets it, or its error.
 func (s *Stage) startDiscovery(ctx context.Context) {
 	if locked := s.Request.Lock; locked == nil || locked.Cluster.Mode != string(cluster.ModeLive) {
 		return
 	}
 	if c, err := s.OpenCluster(); err == nil {
 		go func() { _, _ = c.Capabilities(ctx) }()
+		go func() { _, _ = c.Identity(ctx) }()
 	}
 }
 
