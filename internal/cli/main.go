@@ -13,14 +13,13 @@ import (
 
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
+
+	_ "github.com/rendergate/rendergate/internal/heap" // Here, so that a user of the Go packages keeps their own heap.
 )
 
 // Main runs the process's command line and gives its exit status. An empty
 // version stands for the one that Go recorded.
 func Main(version string) int {
-	if os.Getenv("GOGC") == "" {
-		paceCollector()
-	}
 	// Helm and client-go log values, which may be secret.
 	log.SetOutput(io.Discard)
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))

@@ -19,7 +19,6 @@ import (
 	"github.com/rendergate/rendergate/test/apiserver"
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/gitserver"
-	"github.com/rendergate/rendergate/test/tool"
 )
 
 const programName = "rendergate"
@@ -65,7 +64,7 @@ func NewRepo(t testing.TB, files map[string]string) *Repo {
 
 // In runs commands in an existing folder, with a cache and a scratch folder of their own.
 func In(t testing.TB, dir string) *Repo {
-	return &Repo{T: t, Dir: dir, Env: []string{"PATH=", "TMPDIR=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir(), noRaceDelay, tool.LessGC}}
+	return &Repo{T: t, Dir: dir, Env: []string{"PATH=", "TMPDIR=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir(), noRaceDelay}}
 }
 
 // Write changes files in the work tree.

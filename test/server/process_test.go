@@ -15,7 +15,6 @@ import (
 
 	"github.com/rendergate/rendergate/test/check"
 	"github.com/rendergate/rendergate/test/harness"
-	"github.com/rendergate/rendergate/test/tool"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -50,7 +49,7 @@ func serve(t testing.TB, configFile, listen string, environment ...string) *proc
 	log := check.Value(os.Create(p.logFile))(t)
 	defer func() { _ = log.Close() }()
 	p.command = exec.Command(harness.Binary(t), "serve", "--server-config", configFile, "--listen", listen)
-	p.command.Env, p.command.Stdout, p.command.Stderr = append([]string{"PATH=", tool.LessGC}, environment...), log, log
+	p.command.Env, p.command.Stdout, p.command.Stderr = append([]string{"PATH="}, environment...), log, log
 	check.NoError(t, p.command.Start())
 	t.Cleanup(func() {
 		p.kill()

@@ -39,7 +39,7 @@ var layers = []string{
 
 	"diff inputs",
 	"kustomization object settings transfer",
-	"fault memo phrase source version",
+	"fault heap memo phrase source version",
 }
 
 func short(name string) string { return strings.TrimPrefix(name, "internal/") }

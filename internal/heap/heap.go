@@ -1,6 +1,8 @@
-package cli
+// Package heap tunes the memory of a program that imports it, unless GOGC is set.
+package heap
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -17,8 +19,13 @@ const (
 	headroom = 384 << 20
 )
 
-func paceCollector() {
+// This package imports little, so it starts before the libraries, whose own start then gains too.
+func init() { //nolint:gochecknoinits // main would be too late.
+	if os.Getenv("GOGC") != "" {
+		return
+	}
 	debug.SetGCPercent(firstPercent)
+	askForHugePages()
 	paceAfterNextCollection()
 }
 
