@@ -16,7 +16,7 @@ const (
 	mostPercent  = 400
 	leastPercent = 100
 	// headroom is how much garbage may gather, unless that is below leastPercent.
-	headroom = 384 << 20
+	headroom = 256 << 20
 )
 
 // This package imports little, so it starts before the libraries, whose own start then gains too.

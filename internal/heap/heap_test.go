@@ -7,7 +7,7 @@ import (
 )
 
 func TestALargerHeapIsCollectedSooner(t *testing.T) {
-	for live, want := range map[uint64]int{0: mostPercent, 192 << 20: 200, 4 << 30: leastPercent} {
+	for live, want := range map[uint64]int{0: mostPercent, 128 << 20: 200, 4 << 30: leastPercent} {
 		check.Equal(t, "the percent", percentFor(live), want)
 	}
 }
