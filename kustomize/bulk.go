@@ -13,9 +13,9 @@ import (
 	"github.com/rendergate/rendergate/internal/source"
 )
 
-// The schemas in CRDs and the data of ConfigMaps are most of what many charts
-// render, and Kustomize hardly ever touches them. So this bulk goes around
-// Kustomize, and is written once for all stages, unless something could reach it.
+// The schemas in CRDs, the data of ConfigMaps and the specs of custom resources are most
+// of what many charts render, and Kustomize hardly ever touches them. So this bulk goes
+// around Kustomize, and is written once for all stages, unless something could reach it.
 
 const (
 	crdKind       = "CustomResourceDefinition"
@@ -23,10 +23,10 @@ const (
 )
 
 // holding says whose bulk to hold back.
-type holding struct{ crds, configMaps bool }
+type holding struct{ crds, configMaps, customResources bool }
 
 type heldBulk struct {
-	// placeholder is the line that text replaces in Kustomize's output.
+	// placeholder is what text replaces in Kustomize's output.
 	placeholder, text []byte
 	// kind is what a CRD defines.
 	kind cluster.Kind
@@ -50,6 +50,8 @@ func (h holding) hold(id object.ID, node *kyaml.RNode) *heldBulk {
 		return held
 	case h.configMaps && id.Group == "" && id.Kind == configMapKind:
 		return holdField(node, kyaml.MappingNode, "data")
+	case h.customResources && isCustom(id.Kind) && !mayHoldImages(node):
+		return holdField(node, kyaml.MappingNode, "spec")
 	}
 	return nil
 }
@@ -59,25 +61,35 @@ func holdField(node *kyaml.RNode, shape kyaml.Kind, path ...string) *heldBulk {
 	if err != nil || field == nil || field.YNode().Kind != shape {
 		return nil
 	}
-	if hasNil, _ := field.HasNilEntryInList(); hasNil {
+	// Kustomize refuses the one, and merges the other in a way of its own.
+	if hasNil, _ := field.HasNilEntryInList(); hasNil || hasKey(field.YNode(), "<<") {
 		return nil
 	}
-	// Written at its real depth, since that decides where long lines break.
-	wrapped := field.YNode()
-	for _, key := range slices.Backward(path) {
-		wrapped = &kyaml.Node{Kind: kyaml.MappingNode, Content: []*kyaml.Node{{Kind: kyaml.ScalarNode, Tag: kyaml.NodeTagString, Value: key}, wrapped}}
-	}
-	text, err := asKustomizeYAML(kyaml.NewRNode(wrapped))
+	text, err := writeAt(path, field.YNode())
 	if err != nil {
 		return nil
 	}
-	depth := len(path) - 1
-	token := "held-" + strings.TrimPrefix(source.Digest(text), "sha256:")
-	*field.YNode() = kyaml.Node{Kind: kyaml.ScalarNode, Tag: kyaml.NodeTagString, Value: token}
-	return &heldBulk{
-		placeholder: []byte(strings.Repeat("  ", depth) + path[depth] + ": " + token + "\n"),
-		text:        bytes.SplitAfterN(text, []byte("\n"), depth+1)[depth],
+	// It is a map, because Kustomize fails on anything else where it looks for a field.
+	standIn := kyaml.NewMapRNode(&map[string]string{"held": source.Digest(text)}).YNode()
+	placeholder, err := writeAt(path, standIn)
+	if err != nil {
+		return nil
 	}
+	*field.YNode() = *standIn
+	return &heldBulk{placeholder: placeholder, text: text}
+}
+
+// writeAt gives the lines of a field at its real depth, since that decides where long lines break.
+func writeAt(path []string, value *kyaml.Node) ([]byte, error) {
+	for _, key := range slices.Backward(path) {
+		value = &kyaml.Node{Kind: kyaml.MappingNode, Content: []*kyaml.Node{{Kind: kyaml.ScalarNode, Tag: kyaml.NodeTagString, Value: key}, value}}
+	}
+	text, err := asKustomizeYAML(kyaml.NewRNode(value))
+	if err != nil {
+		return nil, err
+	}
+	depth := len(path) - 1
+	return bytes.SplitAfterN(text, []byte("\n"), depth+1)[depth], nil
 }
 
 // kindOf reads a CRD without decoding its schemas.

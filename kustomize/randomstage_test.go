@@ -48,6 +48,7 @@ var randomKinds = []struct{ apiVersion, kind, body string }{
 	{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "webhooks: [{clientConfig: {service: {name: NAME, namespace: SPACE}}}]\n"},
 	{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1}]}\n"},
 	{"example.com/v1", "Widget", "spec: {size: 1.50}\n"},
+	{"example.com/v1", "Gadget", "spec: {pods: [{containers: [{image: 'app:1'}]}]}\n"},
 }
 
 func newRandomStage(seed uint64, isOdd bool) map[string]string {

@@ -80,7 +80,7 @@ func compare(t *testing.T, with helm, dir, stage, reference string, flags ...str
 
 func TestOutputEqualsTheRealTools(t *testing.T) {
 	t.Run("helm3", func(t *testing.T) {
-		compareCases(t, helm3, "entries", "charts", "layers", "kustomize", "crds", "configmaps", "large")
+		compareCases(t, helm3, "entries", "charts", "layers", "kustomize", "crds", "configmaps", "custom", "large")
 	})
 	// The other archives are about what Kustomize does with a chart's output.
 	t.Run("helm4", func(t *testing.T) { compareCases(t, helm4, "entries", "charts", "layers") })
