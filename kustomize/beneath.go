@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -56,7 +57,7 @@ func leavesAsText(values map[string]any) string {
 }
 
 // beneathImages reads texts, which spares a second build with no carried image.
-func (s *Stage) beneathImages(charts [][]byte) []inputs.Beneath {
+func (s *Stage) beneathImages(charts []func() []byte) []inputs.Beneath {
 	var all []inputs.Beneath
 	for _, image := range s.request.Carried.Images {
 		versions := s.versionsInImageLists(image.Name)
@@ -92,8 +93,11 @@ func (s *Stage) versionsInImageLists(name string) []string {
 	return nil
 }
 
-func (s *Stage) versionsInManifests(name string, charts [][]byte) []string {
-	texts := slices.Clone(charts)
+func (s *Stage) versionsInManifests(name string, charts []func() []byte) []string {
+	var texts [][]byte
+	for _, chart := range charts {
+		texts = append(texts, chart())
+	}
 	for path, text := range s.files.contents {
 		if !s.files.verbatim[path] && !s.isValuesFile(path) {
 			texts = append(texts, text)
@@ -102,8 +106,13 @@ func (s *Stage) versionsInManifests(name string, charts [][]byte) []string {
 	field := regexp.MustCompile(`\bimage"?: *["']?(` + regexp.QuoteMeta(name) + `[:@][\w.:@-]+)`)
 	var versions []string
 	for _, text := range texts {
-		for _, found := range field.FindAllSubmatch(text, -1) {
-			versions = append(versions, string(found[1]))
+		for line := range bytes.Lines(text) {
+			if !bytes.Contains(line, []byte(name)) {
+				continue // The pattern is slow on megabytes of CRDs.
+			}
+			for _, found := range field.FindAllSubmatch(line, -1) {
+				versions = append(versions, string(found[1]))
+			}
 		}
 	}
 	return versions

@@ -75,8 +75,46 @@ func holdField(node *kyaml.RNode, shape kyaml.Kind, path ...string) *heldBulk {
 	if err != nil {
 		return nil
 	}
-	*field.YNode() = *standIn
+	bulk := *field.YNode()
+	if *field.YNode() = *standIn; !survivesRewriting(node.YNode()) {
+		*field.YNode() = bulk
+		return nil
+	}
+	// The placeholder must read the same on its way into Kustomize as on its way out.
+	for _, key := range path {
+		entry := node.Field(key)
+		entry.Key.YNode().Style, entry.Value.YNode().Style, node = 0, 0, entry.Value
+	}
 	return &heldBulk{placeholder: placeholder, text: text}
+}
+
+// survivesRewriting is for what is left of an object, which no longer reaches Kustomize as the
+// chart printed it. The metadata is written anew in any case.
+func survivesRewriting(root *kyaml.Node) bool {
+	rest := *root
+	rest.Content = nil
+	for pair := range slices.Chunk(root.Content, 2) {
+		if pair[0].Value != "metadata" {
+			rest.Content = append(rest.Content, pair...)
+		}
+	}
+	_, isPlain := plainValue(&rest, false)
+	return isPlain
+}
+
+// withBulk gives the chart's text with what was held back in its place again.
+func (chart *inflated) withBulk() []byte {
+	var parts [][]byte
+	rest := chart.text
+	for _, held := range chart.held {
+		if held == nil {
+			continue
+		}
+		if before, after, found := bytes.Cut(rest, held.placeholder); found {
+			parts, rest = append(parts, before, held.text), after
+		}
+	}
+	return slices.Concat(append(parts, rest)...)
 }
 
 // writeAt gives the lines of a field at its real depth, since that decides where long lines break.

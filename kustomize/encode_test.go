@@ -95,7 +95,7 @@ func FuzzChartObjects(f *testing.F) {
 	f.Add("metadata:\n-")
 	f.Add("{kind: List, items: [{kind: Pod, metadata: &a {name: a}, spec: *a}]}")
 	f.Fuzz(func(t *testing.T, text string) {
-		objects, err := parseChartObjects(rendering.Document{Template: "a", Text: text + "\n"}, holding{crds: true, configMaps: true})
+		objects, err := parseChartObjects(rendering.Document{Template: "a", Text: text + "\n"}, holding{crds: true, configMaps: true, customResources: true})
 		if err != nil {
 			return
 		}

@@ -32,8 +32,8 @@ type Output struct {
 	Warnings []string
 
 	Values []Values
-	// ChartTexts hold what the charts rendered, before Kustomize.
-	ChartTexts [][]byte
+	// ChartTexts give what the charts rendered, before Kustomize. Few runs ask.
+	ChartTexts []func() []byte
 	// Beneath and UnmatchedImages are for the carried images.
 	Beneath         []inputs.Beneath
 	UnmatchedImages []UnmatchedImage

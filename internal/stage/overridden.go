@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -75,8 +74,12 @@ func (s *Stage) earlierValuesFiles(ctx context.Context, fresh *pipeline.Render) 
 // overriddenFields changed in what the charts rendered, and not in the finished objects.
 func overriddenFields(before, now *pipeline.Render) []field.ID {
 	rendered := func(render *pipeline.Render) []*object.Object {
-		objects, _ := object.Parse("the charts", bytes.Join(render.ChartTexts, []byte("\n---\n")))
-		return objects
+		var all []*object.Object
+		for _, text := range render.ChartTexts {
+			objects, _ := object.Parse("the charts", text())
+			all = append(all, objects...)
+		}
+		return all
 	}
 	finished := map[object.ID][]diff.Field{}
 	for _, change := range diff.Objects(before.Objects, now.Objects) {

@@ -99,6 +99,41 @@ func TestAnEditThatAPatchOverridesIsToldOf(t *testing.T) {
 	check.Contains(t, warnings(s.promote("prod", "--set", "replicas=4")), "the edit to --set replicas changes nothing in Deployment a-web spec.replicas")
 }
 
+// withRules has a chart whose bulk goes around Kustomize.
+func withRules(more string) files {
+	return files{
+		stage("prod") + "/kustomization.yaml":      "helmCharts: [{name: rules, valuesFile: own.yaml}]\nimages: [{name: other, newTag: '2'}]\n" + more,
+		stage("prod") + "/own.yaml":                "level: low\n",
+		stage("prod") + "/charts/rules/Chart.yaml": "apiVersion: v2\nname: rules\nversion: 1.0.0\n",
+		stage("prod") + "/charts/rules/templates/all.yaml": `apiVersion: example.com/v1
+kind: Rule
+metadata: {name: rule, namespace: shop}
+"spec": {level: {{ .Values.level }}, image: "shop/web:1"}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: rule, namespace: shop}, data: {level: {{ .Values.level }} }}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: web, namespace: shop}
+spec: {containers: [{name: web, image: "shop/web:2"}]}
+`,
+	}
+}
+
+func TestAnEditThatArrivesInHeldBulkIsNotCalledOverridden(t *testing.T) {
+	s := newShop(t, withRules(""))
+	s.promote("prod")
+	s.Commit("Raise", files{stage("prod") + "/own.yaml": "level: high\n"})
+	check.Equal(t, "the warnings", warnings(s.promote("prod")), "")
+}
+
+func TestAPatchThatReachesHeldBulkIsNoEditBeneathAnImage(t *testing.T) {
+	s := newShop(t, withRules(""))
+	s.promote("prod", "--image", "shop/web=3")
+	s.Commit("Patch", withRules("patches: [{target: {kind: Rule}, patch: '- {op: add, path: /spec/more, value: text}'}]\n"))
+	check.Equal(t, "the warnings", warnings(s.promote("prod", "--carried", "keep")), "")
+}
+
 func TestStrictRefusesAnUnknownKeyAndAHookWithNoAppliedBy(t *testing.T) {
 	s := newShop(t, files{
 		values("dev"):                         "replicsa: 2\n",
