@@ -109,7 +109,7 @@ func enginesFor(t testing.TB, major version.Helm, c *chart.Chart, values map[str
 			return files, err
 		},
 		plain: func() (map[string]string, error) {
-			return original.execute(release.scope("r", capabilities.whole), nil)
+			return original.execute(release.scope("r", capabilities.whole), &hooks{ctx: t.Context(), env: tapeEnvironment{}})
 		},
 	}
 }
