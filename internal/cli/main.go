@@ -13,8 +13,6 @@ import (
 
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
-
-	_ "github.com/rendergate/rendergate/internal/heap" // Here, so that a user of the Go packages keeps their own heap.
 )
 
 // Main runs the process's command line and gives its exit status. An empty

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rendergate/rendergate/internal/heap"
 	"github.com/rendergate/rendergate/internal/options"
 	"github.com/rendergate/rendergate/internal/server"
 	"github.com/rendergate/rendergate/step"
@@ -31,6 +32,7 @@ func (p *program) serveCommand() *cobra.Command {
 		}
 		serving.JobCommand = []string{self, jobCommandName}
 		serving.Log = slog.New(slog.NewJSONHandler(p.stderr, nil))
+		heap.KeepSmall()
 		return server.Serve(command.Context(), serving)
 	}
 	return command
