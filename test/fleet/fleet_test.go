@@ -120,7 +120,7 @@ func TestStagesInOneCheckout(t *testing.T) {
 	t.Parallel()
 	repo := fleet(t, files{"slow/kustomization.yaml": "helmGlobals: {chartHome: ../charts}\nhelmCharts: [{name: slow}]\n",
 		"charts/slow/Chart.yaml":       "apiVersion: v2\nname: slow\nversion: 1.0.0\n",
-		"charts/slow/templates/a.yaml": "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}",
+		"charts/slow/templates/a.yaml": harness.EndlessTemplate,
 	})
 	const all = "*/stages/*"
 	repo.Run(2, "promote", all, "--out", "out/{stage}", "--offline").Says("one destination", "{path}")

@@ -175,3 +175,6 @@ func (o Outcome) Lacks(texts ...string) Outcome {
 	}
 	return o
 }
+
+// EndlessTemplate has rounds so slow that a time limit stops it before the limit on loops does, on any machine.
+const EndlessTemplate = `{{ $text := repeat 4000000 "a" }}{{ range 1000000000000 }}{{ $_ := contains "b" $text }}{{ end }}`

@@ -205,7 +205,7 @@ func TestATemplateThatNeverEndsFailsAlone(t *testing.T) {
 	tool.SkipIfShort(t, "is slow")
 	t.Parallel()
 	repo := folder(t, app("shop", files{
-		template:                            configMap("a: b{{ if .Values.spin }}{{ range 1000000000000 }}{{ end }}{{ end }}"),
+		template:                            configMap("a: b{{ if .Values.spin }}" + harness.EndlessTemplate + "{{ end }}"),
 		values:                              "spin: true",
 		"web/stages/dev/kustomization.yaml": onBase,
 	}))

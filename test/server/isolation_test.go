@@ -33,7 +33,7 @@ func (w *world) otherCaller(lines string) string {
 func TestARunawayTemplateFailsOnlyItsOwnJob(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ limits, template string }{
-		"time":   {"timeout: 3s", `{{ $all := until 5000 }}{{ range $all }}{{ range $all }}{{ range $all }}{{ end }}{{ end }}{{ end }}`},
+		"time":   {"timeout: 3s", harness.EndlessTemplate},
 		"memory": {"memory: 128Mi", `{{ $kept := list }}{{ range until 1000 }}{{ $kept = append $kept (repeat 1000000 "x") }}{{ end }}`},
 	} {
 		t.Run(name, func(t *testing.T) {
