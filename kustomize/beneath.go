@@ -57,7 +57,7 @@ func leavesAsText(values map[string]any) string {
 }
 
 // beneathImages reads texts, which spares a second build with no carried image.
-func (s *Stage) beneathImages(charts []func() []byte) []inputs.Beneath {
+func (s *Stage) beneathImages(charts [][]byte) []inputs.Beneath {
 	var all []inputs.Beneath
 	for _, image := range s.request.Carried.Images {
 		versions := s.versionsInImageLists(image.Name)
@@ -93,11 +93,8 @@ func (s *Stage) versionsInImageLists(name string) []string {
 	return nil
 }
 
-func (s *Stage) versionsInManifests(name string, charts []func() []byte) []string {
-	var texts [][]byte
-	for _, chart := range charts {
-		texts = append(texts, chart())
-	}
+func (s *Stage) versionsInManifests(name string, charts [][]byte) []string {
+	texts := slices.Clone(charts)
 	for path, text := range s.files.contents {
 		if !s.files.verbatim[path] && !s.isValuesFile(path) {
 			texts = append(texts, text)

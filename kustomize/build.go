@@ -97,7 +97,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 	var checksums, wordHashes []string
 	var read cluster.APIVersionsRead
 	var allValues []rendering.Values
-	var texts []func() []byte
+	var texts [][]byte
 	for _, e := range s.entries {
 		values, err := s.values(ctx, r, e)
 		if err != nil {
@@ -107,7 +107,7 @@ func (s *Stage) buildWith(ctx context.Context, r *resolver, shape variant) (*ren
 			return nil, e.blame(err)
 		}
 		key += charts[e].digest
-		allValues, texts = append(allValues, values), append(texts, charts[e].withBulk)
+		allValues, texts = append(allValues, values), append(texts, charts[e].withBulk()...)
 		checksums, wordHashes = append(checksums, charts[e].checksums...), append(wordHashes, charts[e].wordHashes...)
 		read = read.With(charts[e].answers.read)
 	}

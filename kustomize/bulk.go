@@ -102,8 +102,9 @@ func survivesRewriting(root *kyaml.Node) bool {
 	return isPlain
 }
 
-// withBulk gives the chart's text with what was held back in its place again.
-func (chart *inflated) withBulk() []byte {
+// withBulk gives the chart's text with what was held back in its place again. It comes
+// in pieces, which spares a copy of megabytes that few runs read.
+func (chart *inflated) withBulk() [][]byte {
 	var parts [][]byte
 	rest := chart.text
 	for _, held := range chart.held {
@@ -114,7 +115,7 @@ func (chart *inflated) withBulk() []byte {
 			parts, rest = append(parts, before, held.text), after
 		}
 	}
-	return slices.Concat(append(parts, rest)...)
+	return append(parts, rest)
 }
 
 // writeAt gives the lines of a field at its real depth, since that decides where long lines break.

@@ -32,8 +32,8 @@ type Output struct {
 	Warnings []string
 
 	Values []Values
-	// ChartTexts give what the charts rendered, before Kustomize. Few runs ask.
-	ChartTexts []func() []byte
+	// ChartTexts hold what the charts rendered, before Kustomize. They are one stream, cut between lines.
+	ChartTexts [][]byte
 	// Beneath and UnmatchedImages are for the carried images.
 	Beneath         []inputs.Beneath
 	UnmatchedImages []UnmatchedImage

@@ -74,12 +74,8 @@ func (s *Stage) earlierValuesFiles(ctx context.Context, fresh *pipeline.Render) 
 // overriddenFields changed in what the charts rendered, and not in the finished objects.
 func overriddenFields(before, now *pipeline.Render) []field.ID {
 	rendered := func(render *pipeline.Render) []*object.Object {
-		var all []*object.Object
-		for _, text := range render.ChartTexts {
-			objects, _ := object.Parse("the charts", text())
-			all = append(all, objects...)
-		}
-		return all
+		objects, _ := object.Parse("the charts", slices.Concat(render.ChartTexts...))
+		return objects
 	}
 	finished := map[object.ID][]diff.Field{}
 	for _, change := range diff.Objects(before.Objects, now.Objects) {
