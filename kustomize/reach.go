@@ -3,13 +3,12 @@ package kustomize
 import (
 	"regexp"
 	"slices"
-	"sync"
 
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/kustomize/api/types"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rendergate/rendergate/internal/cluster"
 	"github.com/rendergate/rendergate/internal/object"
 )
 
@@ -38,15 +37,7 @@ func selects(kind string) kindTest {
 }
 
 // isCustom goes by the kind alone, as most of Kustomize's built-in rules do.
-func isCustom(kind string) bool { return !builtInKinds()[kind] }
-
-var builtInKinds = sync.OnceValue(func() map[string]bool {
-	kinds := map[string]bool{crdKind: true, "APIService": true}
-	for known := range scheme.Scheme.AllKnownTypes() {
-		kinds[known.Kind] = true
-	}
-	return kinds
-})
+func isCustom(kind string) bool { return !cluster.IsBuiltinInAnyGroup(kind) }
 
 // mayHoldImages looks for the keys that Kustomize follows to an image in an object of any kind.
 func mayHoldImages(node *kyaml.RNode) bool {

@@ -11,74 +11,62 @@ var builtinVersion = regexp.MustCompile(`(^|/)v[12]((alpha|beta)[1-3])?$`)
 // IsBuiltin reports whether a kind is Kubernetes' own, and not a CRD's.
 func IsBuiltin(apiVersion, kind string) bool { return builtinScope(apiVersion, kind) != ScopeUnknown }
 
+// IsBuiltinInAnyGroup is IsBuiltin for a kind's name alone.
+func IsBuiltinInAnyGroup(kind string) bool {
+	for group := range builtinKinds {
+		if scopeInGroup(group, kind) != ScopeUnknown {
+			return true
+		}
+	}
+	return false
+}
+
 // builtinScope knows Kubernetes' own kinds, removed ones included, since old
 // charts still print them.
 func builtinScope(apiVersion, kind string) Scope {
 	if !builtinVersion.MatchString(apiVersion) {
 		return ScopeUnknown
 	}
-	namespaced, clusterWide := builtinKinds(groupOf(apiVersion))
+	return scopeInGroup(groupOf(apiVersion), kind)
+}
+
+func scopeInGroup(group, kind string) Scope {
+	kinds := builtinKinds[group]
 	switch {
-	case slices.Contains(strings.Fields(namespaced), kind):
+	case slices.Contains(strings.Fields(kinds.namespaced), kind):
 		return ScopeNamespaced
-	case slices.Contains(strings.Fields(clusterWide), kind):
+	case slices.Contains(strings.Fields(kinds.clusterWide), kind):
 		return ScopeCluster
 	}
 	return ScopeUnknown
 }
 
-func builtinKinds(group string) (namespaced, clusterWide string) {
-	switch group {
-	case "":
-		return "Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate " +
-			"ReplicationController ResourceQuota Secret Service ServiceAccount", "ComponentStatus Namespace Node PersistentVolume"
-	case "admissionregistration.k8s.io":
-		return "", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration " +
-			"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration"
-	case "apiextensions.k8s.io":
-		return "", "CustomResourceDefinition"
-	case "apiregistration.k8s.io":
-		return "", "APIService"
-	case "apps":
-		return "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet", ""
-	case "authentication.k8s.io":
-		return "", "SelfSubjectReview TokenReview"
-	case "authorization.k8s.io":
-		return "LocalSubjectAccessReview", "SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview"
-	case "autoscaling":
-		return "HorizontalPodAutoscaler", ""
-	case "batch":
-		return "CronJob Job", ""
-	case "certificates.k8s.io":
-		return "PodCertificateRequest", "CertificateSigningRequest ClusterTrustBundle"
-	case "coordination.k8s.io":
-		return "Lease LeaseCandidate", ""
-	case "discovery.k8s.io":
-		return "EndpointSlice", ""
-	case "events.k8s.io":
-		return "Event", ""
-	case "extensions":
-		return "DaemonSet Deployment Ingress NetworkPolicy ReplicaSet", "PodSecurityPolicy"
-	case "flowcontrol.apiserver.k8s.io":
-		return "", "FlowSchema PriorityLevelConfiguration"
-	case "internal.apiserver.k8s.io":
-		return "", "StorageVersion"
-	case "networking.k8s.io":
-		return "Ingress NetworkPolicy", "IPAddress IngressClass ServiceCIDR"
-	case "node.k8s.io":
-		return "", "RuntimeClass"
-	case "policy":
-		return "PodDisruptionBudget", "PodSecurityPolicy"
-	case "rbac.authorization.k8s.io":
-		return "Role RoleBinding", "ClusterRole ClusterRoleBinding"
-	case "resource.k8s.io":
-		return "ResourceClaim ResourceClaimTemplate", "DeviceClass DeviceTaintRule ResourceSlice"
-	case "scheduling.k8s.io":
-		return "PodGroup Workload", "PriorityClass"
-	case "storage.k8s.io":
-		return "CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"
-	case "storagemigration.k8s.io":
-		return "", "StorageVersionMigration"
-	}
-	return "", ""
+// builtinKinds are by API group, with spaces between the kinds.
+var builtinKinds = map[string]struct{ namespaced, clusterWide string }{
+	"": {"Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate " +
+		"ReplicationController ResourceQuota Secret Service ServiceAccount", "ComponentStatus Namespace Node PersistentVolume"},
+	"admissionregistration.k8s.io": {"", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration " +
+		"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration"},
+	"apiextensions.k8s.io":         {"", "CustomResourceDefinition"},
+	"apiregistration.k8s.io":       {"", "APIService"},
+	"apps":                         {"ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet", ""},
+	"authentication.k8s.io":        {"", "SelfSubjectReview TokenReview"},
+	"authorization.k8s.io":         {"LocalSubjectAccessReview", "SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview"},
+	"autoscaling":                  {"HorizontalPodAutoscaler", ""},
+	"batch":                        {"CronJob Job", ""},
+	"certificates.k8s.io":          {"PodCertificateRequest", "CertificateSigningRequest ClusterTrustBundle"},
+	"coordination.k8s.io":          {"Lease LeaseCandidate", ""},
+	"discovery.k8s.io":             {"EndpointSlice", ""},
+	"events.k8s.io":                {"Event", ""},
+	"extensions":                   {"DaemonSet Deployment Ingress NetworkPolicy ReplicaSet", "PodSecurityPolicy"},
+	"flowcontrol.apiserver.k8s.io": {"", "FlowSchema PriorityLevelConfiguration"},
+	"internal.apiserver.k8s.io":    {"", "StorageVersion"},
+	"networking.k8s.io":            {"Ingress NetworkPolicy", "IPAddress IngressClass ServiceCIDR"},
+	"node.k8s.io":                  {"", "RuntimeClass"},
+	"policy":                       {"PodDisruptionBudget", "PodSecurityPolicy"},
+	"rbac.authorization.k8s.io":    {"Role RoleBinding", "ClusterRole ClusterRoleBinding"},
+	"resource.k8s.io":              {"ResourceClaim ResourceClaimTemplate", "DeviceClass DeviceTaintRule ResourceSlice"},
+	"scheduling.k8s.io":            {"PodGroup Workload", "PriorityClass"},
+	"storage.k8s.io":               {"CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"},
+	"storagemigration.k8s.io":      {"", "StorageVersionMigration"},
 }
