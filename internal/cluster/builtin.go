@@ -3,7 +3,6 @@ package cluster
 import (
 	"regexp"
 	"slices"
-	"strings"
 )
 
 var builtinVersion = regexp.MustCompile(`(^|/)v[12]((alpha|beta)[1-3])?$`)
@@ -33,40 +32,74 @@ func builtinScope(apiVersion, kind string) Scope {
 func scopeInGroup(group, kind string) Scope {
 	kinds := builtinKinds[group]
 	switch {
-	case slices.Contains(strings.Fields(kinds.namespaced), kind):
+	case slices.Contains(kinds.namespaced, kind):
 		return ScopeNamespaced
-	case slices.Contains(strings.Fields(kinds.clusterWide), kind):
+	case slices.Contains(kinds.clusterWide, kind):
 		return ScopeCluster
 	}
 	return ScopeUnknown
 }
 
-// builtinKinds are by API group, with spaces between the kinds.
-var builtinKinds = map[string]struct{ namespaced, clusterWide string }{
-	"": {"Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate " +
-		"ReplicationController ResourceQuota Secret Service ServiceAccount", "ComponentStatus Namespace Node PersistentVolume"},
-	"admissionregistration.k8s.io": {"", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration " +
-		"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration"},
-	"apiextensions.k8s.io":         {"", "CustomResourceDefinition"},
-	"apiregistration.k8s.io":       {"", "APIService"},
-	"apps":                         {"ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet", ""},
-	"authentication.k8s.io":        {"", "SelfSubjectReview TokenReview"},
-	"authorization.k8s.io":         {"LocalSubjectAccessReview", "SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview"},
-	"autoscaling":                  {"HorizontalPodAutoscaler", ""},
-	"batch":                        {"CronJob Job", ""},
-	"certificates.k8s.io":          {"PodCertificateRequest", "CertificateSigningRequest ClusterTrustBundle"},
-	"coordination.k8s.io":          {"Lease LeaseCandidate", ""},
-	"discovery.k8s.io":             {"EndpointSlice", ""},
-	"events.k8s.io":                {"Event", ""},
-	"extensions":                   {"DaemonSet Deployment Ingress NetworkPolicy ReplicaSet", "PodSecurityPolicy"},
-	"flowcontrol.apiserver.k8s.io": {"", "FlowSchema PriorityLevelConfiguration"},
-	"internal.apiserver.k8s.io":    {"", "StorageVersion"},
-	"networking.k8s.io":            {"Ingress NetworkPolicy", "IPAddress IngressClass ServiceCIDR"},
-	"node.k8s.io":                  {"", "RuntimeClass"},
-	"policy":                       {"PodDisruptionBudget", "PodSecurityPolicy"},
-	"rbac.authorization.k8s.io":    {"Role RoleBinding", "ClusterRole ClusterRoleBinding"},
-	"resource.k8s.io":              {"ResourceClaim ResourceClaimTemplate", "DeviceClass DeviceTaintRule ResourceSlice"},
-	"scheduling.k8s.io":            {"PodGroup Workload", "PriorityClass"},
-	"storage.k8s.io":               {"CSIStorageCapacity", "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass"},
-	"storagemigration.k8s.io":      {"", "StorageVersionMigration"},
+// builtinKinds are by API group.
+var builtinKinds = map[string]struct{ namespaced, clusterWide []string }{
+	"": {
+		namespaced: []string{
+			"Binding", "ConfigMap", "Endpoints", "Event", "LimitRange", "PersistentVolumeClaim", "Pod", "PodTemplate",
+			"ReplicationController", "ResourceQuota", "Secret", "Service", "ServiceAccount",
+		},
+		clusterWide: []string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"},
+	},
+	"admissionregistration.k8s.io": {clusterWide: []string{
+		"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
+		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration",
+	}},
+	"apiextensions.k8s.io":   {clusterWide: []string{"CustomResourceDefinition"}},
+	"apiregistration.k8s.io": {clusterWide: []string{"APIService"}},
+	"apps":                   {namespaced: []string{"ControllerRevision", "DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"}},
+	"authentication.k8s.io":  {clusterWide: []string{"SelfSubjectReview", "TokenReview"}},
+	"authorization.k8s.io": {
+		namespaced:  []string{"LocalSubjectAccessReview"},
+		clusterWide: []string{"SelfSubjectAccessReview", "SelfSubjectRulesReview", "SubjectAccessReview"},
+	},
+	"autoscaling": {namespaced: []string{"HorizontalPodAutoscaler"}},
+	"batch":       {namespaced: []string{"CronJob", "Job"}},
+	"certificates.k8s.io": {
+		namespaced:  []string{"PodCertificateRequest"},
+		clusterWide: []string{"CertificateSigningRequest", "ClusterTrustBundle"},
+	},
+	"coordination.k8s.io": {namespaced: []string{"Lease", "LeaseCandidate"}},
+	"discovery.k8s.io":    {namespaced: []string{"EndpointSlice"}},
+	"events.k8s.io":       {namespaced: []string{"Event"}},
+	"extensions": {
+		namespaced:  []string{"DaemonSet", "Deployment", "Ingress", "NetworkPolicy", "ReplicaSet"},
+		clusterWide: []string{"PodSecurityPolicy"},
+	},
+	"flowcontrol.apiserver.k8s.io": {clusterWide: []string{"FlowSchema", "PriorityLevelConfiguration"}},
+	"internal.apiserver.k8s.io":    {clusterWide: []string{"StorageVersion"}},
+	"networking.k8s.io": {
+		namespaced:  []string{"Ingress", "NetworkPolicy"},
+		clusterWide: []string{"IPAddress", "IngressClass", "ServiceCIDR"},
+	},
+	"node.k8s.io": {clusterWide: []string{"RuntimeClass"}},
+	"policy": {
+		namespaced:  []string{"PodDisruptionBudget"},
+		clusterWide: []string{"PodSecurityPolicy"},
+	},
+	"rbac.authorization.k8s.io": {
+		namespaced:  []string{"Role", "RoleBinding"},
+		clusterWide: []string{"ClusterRole", "ClusterRoleBinding"},
+	},
+	"resource.k8s.io": {
+		namespaced:  []string{"ResourceClaim", "ResourceClaimTemplate"},
+		clusterWide: []string{"DeviceClass", "DeviceTaintRule", "ResourceSlice"},
+	},
+	"scheduling.k8s.io": {
+		namespaced:  []string{"PodGroup", "Workload"},
+		clusterWide: []string{"PriorityClass"},
+	},
+	"storage.k8s.io": {
+		namespaced:  []string{"CSIStorageCapacity"},
+		clusterWide: []string{"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
+	},
+	"storagemigration.k8s.io": {clusterWide: []string{"StorageVersionMigration"}},
 }
