@@ -76,16 +76,22 @@ func holdField(node *kyaml.RNode, shape kyaml.Kind, path ...string) *heldBulk {
 		return nil
 	}
 	bulk := *field.YNode()
-	if *field.YNode() = *standIn; !survivesRewriting(node.YNode()) {
+	*field.YNode() = *standIn
+	if !survivesRewriting(node.YNode()) {
 		*field.YNode() = bulk
 		return nil
 	}
 	// The placeholder must read the same on its way into Kustomize as on its way out.
+	clearStyleAlong(path, node)
+	return &heldBulk{placeholder: placeholder, text: text}
+}
+
+func clearStyleAlong(path []string, node *kyaml.RNode) {
 	for _, key := range path {
 		entry := node.Field(key)
-		entry.Key.YNode().Style, entry.Value.YNode().Style, node = 0, 0, entry.Value
+		entry.Key.YNode().Style, entry.Value.YNode().Style = 0, 0
+		node = entry.Value
 	}
-	return &heldBulk{placeholder: placeholder, text: text}
 }
 
 // survivesRewriting is for what is left of an object, which no longer reaches Kustomize as the
